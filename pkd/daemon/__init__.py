@@ -1,0 +1,1 @@
+"""The supervisor, its actors and their transports."""

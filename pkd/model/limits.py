@@ -1,0 +1,15 @@
+"""The stated limits, each well above what real trees hold."""
+
+MEGABYTE = 1 << 20
+
+FILE_BYTES = 4 * MEGABYTE
+NESTING = 64
+ALIAS_EXPANSION = MEGABYTE  # characters that the aliases of one file may add
+REQUEST_BYTES = 8 * MEGABYTE
+BATCH_OPERATIONS = 500
+PAGE_ROWS = 1000
+TRAVERSAL_DEPTH = 20
+SEARCH_WORDS = 64
+TEMPLATE_OUTPUT = MEGABYTE
+MANIFEST_BYTES = 64 * MEGABYTE
+UNPACKED_BYTES = 128 * MEGABYTE

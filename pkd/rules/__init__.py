@@ -1,0 +1,1 @@
+"""What may change and how: plain functions from entities to a change set."""

@@ -28,6 +28,10 @@ _ONLY_INCLUDES = (
 _RUN_CHARACTERS = 16 * limits.TEMPLATE_OUTPUT
 _INCLUDE_COST = 1000  # so that includes which add no text still run out
 _JSON_TYPES = ("string", "number", "integer", "boolean", "array", "object")
+_SHORT_KEYS: dict[Keys, str] = {
+    ("spec_schema", "properties"): "fields",
+    ("spec_schema", "required"): "required",
+}
 # What says which kind this is, where its files go and when they leave. A new kind starts without these.
 _IDENTITY = (
     "version",
@@ -73,9 +77,8 @@ class Source:
 
     def spelled(self, keys: Keys) -> Keys:
         """As much of a path into the composed schema as this file holds, in the file's own keys."""
-        short = {("spec_schema", "properties"): "fields", ("spec_schema", "required"): "required"}
-        if (key := short.get((*map(str, keys[:2]),))) in self.values:  # type: ignore[arg-type]
-            keys = (str(key), *keys[2:])
+        if keys[:2] in _SHORT_KEYS and _SHORT_KEYS[keys[:2]] in self.values:
+            keys = (_SHORT_KEYS[keys[:2]], *keys[2:])
         held: list[str | int] = []
         value: Any = self.values
         for step in keys:
@@ -276,7 +279,7 @@ def _heritable(parent: Json, child: Json) -> Json:
 
 
 def _long_form(values: Json) -> Json:
-    """The source with `fields` and `required` moved into `spec_schema`, so either spelling overrides the other."""
+    """`fields` and `required` moved into `spec_schema`, so that either spelling overrides the other."""
     schema = {"required": values["required"]} if values.get("required") is not None else {}
     if values.get("fields") is not None:
         schema["properties"] = _field_schemas(values["fields"])

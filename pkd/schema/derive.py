@@ -25,7 +25,7 @@ def completed(composed: Json) -> Json:
     kind = present(resolved(composed))
     check_shape(kind)
     name = kind["name"]
-    stored_as = kind.get("parent", name)
+    stored_as: str = kind.get("parent") or name
     defaults = {
         "version": "1.0.0",
         "description": f"The project's {name} entities.",
@@ -74,7 +74,7 @@ def envelope(kind: Json, kind_class: str, source: str) -> Json:
 
 
 def _spec_schema(kind: Json) -> Json:
-    schema = kind.get("spec_schema", {})
+    schema: Json = kind.get("spec_schema", {})
     fields, required = schema.get("properties", {}), schema.get("required", [])
     if "lifecycle" in kind:
         fields.setdefault("state", {"type": "string", "description": "Its place in the lifecycle."})

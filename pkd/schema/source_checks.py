@@ -1,26 +1,38 @@
 """Checks that the parts of a kind agree with each other and with the other kinds. Each raises a Fault."""
 
+import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
 import jsonschema_rs
 
+from pkd.model import limits
 from pkd.model.values import Json, as_list, did_you_mean
-from pkd.schema.merge import Fault, Keys
+from pkd.schema.merge import Fault, Keys, resolved
 from pkd.schema.source_keys import VOCABULARIES
 
 DIALECT = "https://json-schema.org/draft/2020-12/schema"
 
 _FIELDS = ("spec_schema", "properties")
 NOT_SCANNED = ("templates", "skills", "schemas", "state-machines")
-_ONE_SCHEMA = ["items", "contains", "additionalProperties", "propertyNames", "not", "if", "then", "else", "contentSchema"]
-_ONE_SCHEMA += ["unevaluatedItems", "unevaluatedProperties"]
-_NAMED_SCHEMAS = ["properties", "patternProperties", "dependentSchemas", "$defs"]
-_LISTED_SCHEMAS = ["allOf", "anyOf", "oneOf", "prefixItems"]
-_KEYWORDS = {*_ONE_SCHEMA, *_NAMED_SCHEMAS, *_LISTED_SCHEMAS} | set(
-    ["$schema", "$ref", "$anchor", "$dynamicRef", "$dynamicAnchor", "$comment", "type", "enum", "const", "format", "title", "description", "default", "examples", "deprecated", "readOnly", "writeOnly", "multipleOf", "minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "minLength", "maxLength", "pattern", "minItems", "maxItems", "uniqueItems", "minContains", "maxContains", "minProperties", "maxProperties", "required", "dependentRequired", "contentEncoding", "contentMediaType"]
-)
+_ONE_SCHEMA = {
+    *("items", "contains", "unevaluatedItems", "not", "if", "then", "else", "contentSchema"),
+    *("additionalProperties", "unevaluatedProperties", "propertyNames"),
+}
+_NAMED_SCHEMAS = {"properties", "patternProperties", "dependentSchemas", "$defs"}
+_LISTED_SCHEMAS = {"allOf", "anyOf", "oneOf", "prefixItems"}
+_KEYWORDS = {
+    *_ONE_SCHEMA,
+    *_NAMED_SCHEMAS,
+    *_LISTED_SCHEMAS,
+    *("$schema", "$ref", "$anchor", "$dynamicRef", "$dynamicAnchor", "$comment"),
+    *("title", "description", "default", "examples", "deprecated", "readOnly", "writeOnly"),
+    *("type", "enum", "const", "multipleOf", "minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum"),
+    *("format", "pattern", "minLength", "maxLength", "contentEncoding", "contentMediaType"),
+    *("minItems", "maxItems", "uniqueItems", "minContains", "maxContains"),
+    *("required", "dependentRequired", "minProperties", "maxProperties"),
+}
 
 
 def check_kind(kind: Json) -> None:
@@ -35,25 +47,47 @@ def check_kind(kind: Json) -> None:
         raise Fault("A variant has a discriminator, and extends the kind that it varies.", "discriminator")
 
 
+def count_patterns(schema: Any) -> int:
+    """At least the number of regular expressions that a validator for `schema` would compile."""
+    if isinstance(schema, list):
+        return sum(map(count_patterns, schema))
+    if not isinstance(schema, dict):
+        return 0
+    keyed = resolved(schema.get("patternProperties"))
+    own = ("pattern" in schema) + (len(keyed) if isinstance(keyed, dict) else 0)
+    return own + sum(map(count_patterns, schema.values()))
+
+
 @dataclass
 class Neighbours:
     """What the kinds of a project, the built-in ones included, claim and offer."""
 
-    prefixes: dict[str, str] = field(default_factory=dict)  # prefix -> the kind that had it first
+    prefixes: dict[str, list[str]] = field(default_factory=dict)  # prefix -> the kinds that claim it
     targets: set[str] = field(default_factory=set)
+    variants: dict[tuple[str, str], str] = field(default_factory=dict)  # parent and value -> built-in name
     guards: set[str] = field(default_factory=set)
 
-    def add(self, kind: Json, *, builtin: bool = False) -> None:
-        self.prefixes.setdefault(kind["id_prefix"], _reads_as(kind))
+    def add(self, kind: Json) -> None:
+        self.prefixes.setdefault(kind["id_prefix"], []).append(_reads_as(kind))
         self.targets |= {kind["name"], *kind["interfaces"]}
-        if builtin:
-            self.guards |= {name for name, _ in _guards(kind)}
+
+    def add_builtin(self, kind: Json) -> None:
+        self.add(kind)
+        self.guards |= {name for name, _ in _guards(kind)}
+        if variant := kind.get("discriminator"):
+            self.variants[kind["parent"], variant["value"]] = kind["name"]
 
     def check(self, kind: Json) -> None:
+        if variant := kind.get("discriminator"):
+            holder = self.variants.get((kind["parent"], variant["value"]), kind["name"])
+            if holder != kind["name"]:
+                raise Fault(f"The value {variant['value']!r} belongs to {holder}.", "discriminator")
         prefix = kind["id_prefix"]
-        # A tree's own 0.x Scope schema claims SCOPE without saying that it reads as a Container.
-        if (holder := self.prefixes[prefix]) not in (_reads_as(kind), kind["name"]):
-            raise Fault(f"The prefix {prefix} belongs to {holder}; choose another id_prefix.", "id_prefix")
+        for holder in self.prefixes[prefix]:
+            if holder != _reads_as(kind):
+                raise Fault(
+                    f"The prefix {prefix} belongs to {holder}; choose another id_prefix.", "id_prefix"
+                )
         for path, reference in kind.get("references", {}).items():
             for name in reference.get("to", []):
                 _among(name, self.targets, "a kind or an interface", "references", path, "to")
@@ -79,39 +113,52 @@ def _among(name: str, choices: Collection[str], what: str, *keys: str | int) -> 
 
 
 def _check_json_schema(schema: Json) -> None:
-    _check_keywords(schema, ("spec_schema",))
+    references = {}
+    for keys, value in _keywords(schema, ("spec_schema",)):
+        _check_keyword(keys, value)
+        if keys[-1] == "$ref":
+            references[f"'{value[1:]}'"] = keys
     try:
         jsonschema_rs.meta.validate(schema)
         jsonschema_rs.Draft202012Validator(
-            schema, validate_formats=True, ignore_unknown_formats=False, offline=True
+            schema,
+            validate_formats=True,
+            ignore_unknown_formats=False,
+            offline=True,
+            pattern_options=jsonschema_rs.FancyRegexOptions(size_limit=limits.MEGABYTE),
         )
     except (ValueError, jsonschema_rs.ReferencingError) as error:
         problem = str(getattr(error, "message", error)).rstrip(".")
-        keys = getattr(error, "instance_path", [])
-        raise Fault(f"Invalid JSON Schema: {problem:.200}.", "spec_schema", *keys) from None
+        # An error for a dangling $ref quotes the pointer, but has no path to it.
+        quoted = (keys for pointer, keys in references.items() if pointer in problem)
+        keys = next(quoted, ("spec_schema", *getattr(error, "instance_path", [])))
+        raise Fault(f"Invalid JSON Schema: {problem:.200}.", *keys) from None
 
 
-def _check_keywords(schema: Any, keys: Keys) -> None:
-    """JSON Schema ignores a keyword that it does not know, which would hide a misspelt rule."""
+def _keywords(schema: Any, keys: Keys) -> Iterator[tuple[Keys, Any]]:
+    """The path and value of each keyword, in the schema and in those inside it."""
     for key, value in schema.items() if isinstance(schema, dict) else ():
-        here = (*keys, key)
-        if key not in _KEYWORDS and not key.startswith("x-"):
-            hint = (
-                " Quote text that holds a comma." if value is None else did_you_mean(key, sorted(_KEYWORDS))
-            )
-            raise Fault(f"Unknown JSON Schema keyword {key!r}.{hint}", *here)
-        if key in ("$ref", "$dynamicRef") and not str(value).startswith("#"):
-            raise Fault(f"A {key} stays inside its own schema, so it begins with #.", *here)
-        if key == "$schema" and value != DIALECT:
-            raise Fault("Schemas are written in JSON Schema draft 2020-12.", *here)
+        yield (*keys, key), value
         if key in _ONE_SCHEMA:
-            _check_keywords(value, here)
+            yield from _keywords(value, (*keys, key))
         elif key in _NAMED_SCHEMAS and isinstance(value, dict):
             for name, inner in value.items():
-                _check_keywords(inner, (*here, name))
+                yield from _keywords(inner, (*keys, key, name))
         elif key in _LISTED_SCHEMAS:
             for index, inner in enumerate(as_list(value)):
-                _check_keywords(inner, (*here, index))
+                yield from _keywords(inner, (*keys, key, index))
+
+
+def _check_keyword(keys: Keys, value: Any) -> None:
+    key = str(keys[-1])
+    # JSON Schema ignores a keyword that it does not know, which would hide a misspelt rule.
+    if key not in _KEYWORDS and not key.startswith("x-"):
+        hint = " Quote text that holds a comma." if value is None else did_you_mean(key, sorted(_KEYWORDS))
+        raise Fault(f"Unknown JSON Schema keyword {key!r}.{hint}", *keys)
+    if key in ("$ref", "$dynamicRef") and not str(value).startswith("#"):
+        raise Fault(f"A {key} stays inside its own schema, so it begins with #.", *keys)
+    if key == "$schema" and value != DIALECT:
+        raise Fault("Schemas are written in JSON Schema draft 2020-12.", *keys)
 
 
 def _check_fields(kind: Json) -> None:
@@ -121,6 +168,8 @@ def _check_fields(kind: Json) -> None:
             _among(kind[key], fields, "a field", key)
     for name in kind["spec_schema"].get("required", []):
         _among(name, fields, "a field", "spec_schema", "required")
+    for name in re.findall(r"\{(\w+)\}", kind.get("file_pattern", "")):
+        _among(name, fields, "a field", "file_pattern")
     for path in kind.get("references", {}):
         _among(path.partition(".")[0], fields, "a field", "references", path)
     for name, key in (VOCABULARIES | {"state": "lifecycle"}).items():

@@ -72,7 +72,7 @@ class File:
             raise self.refusal("The file is not UTF-8.", data.count(b"\n", 0, error.start) + 1) from None
 
     def source_named(self, name: str, *, beside: bool) -> "File | None":
-        """The file that `name` means, from this file's folder or from `src/`; None if it is outside `src/`."""
+        """The file that `name` means, from beside this one or from `src/`; None if outside `src/`."""
         folder, base = self.folder, posixpath.dirname(self.relative) if beside else "src"
         if name.startswith(BUILTIN_MARK):
             folder, base, name = BUILTIN_SCHEMAS, "src", name.removeprefix(BUILTIN_MARK)
@@ -88,6 +88,8 @@ class File:
             return []
         except OSError as error:
             raise self.refusal(f"The folder cannot be read: {error.strerror}.") from None
+        if odd := [name for name in names if not name.isprintable()]:
+            raise self.refusal(f"The name {odd[0]!r} is not printable text; rename the file.")
         return [File(self.folder, posixpath.join(self.relative, name)) for name in names]
 
 

@@ -12,7 +12,7 @@ class PkdError(Exception):
     def __init_subclass__(cls) -> None:
         cls.code = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", cls.__name__).lower()
 
-    def __init__(self, message: str, remedy: str | None = None, **details: object) -> None:
+    def __init__(self, message: str, remedy: str | None = None, /, **details: object) -> None:
         super().__init__(message)
         self.message = message
         self.remedy = remedy or self.remedy
@@ -117,7 +117,7 @@ class BrokenFile(PkdError):
 
     remedy = "Repair the file at the line given, or revert it with resolve_drift."
 
-    def __init__(self, message: str, line: int = 1, **details: object) -> None:
+    def __init__(self, message: str, line: int = 1, /, **details: object) -> None:
         super().__init__(message, line=line, **details)
         self.line = line
 

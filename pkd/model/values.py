@@ -1,15 +1,24 @@
 """Small helpers for the JSON-like values that entities are made of."""
 
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from difflib import get_close_matches
 from typing import Any
 
 Json = dict[str, Any]
 
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
+
 
 def present(values: Mapping[str, Any] | None = None, /, **more: Any) -> Json:
     """The entries that were given: no null is ever stored."""
     return {key: value for key, value in {**(values or {}), **more}.items() if value is not None}
+
+
+def without_nulls(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: without_nulls(item) for key, item in value.items() if item is not None}
+    return [without_nulls(item) for item in value if item is not None] if isinstance(value, list) else value
 
 
 def as_list(value: Any) -> list[Any]:
@@ -48,3 +57,8 @@ def did_you_mean(word: str, choices: Iterable[str]) -> str:
 
 def counted(count: int, singular: str, plural: str | None = None) -> str:
     return f"{count:,} {singular if count == 1 else plural or singular + 's'}"
+
+
+def printable(text: str, keep: str = "") -> str:
+    """Control characters spelled out, so that users' text cannot steer a terminal or forge a log line."""
+    return _CONTROL.sub(lambda match: match[0] if match[0] in keep else ascii(match[0])[1:-1], text)

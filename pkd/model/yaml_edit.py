@@ -1,7 +1,7 @@
 """Changing values in YAML text while every other byte stays."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from difflib import SequenceMatcher
@@ -88,7 +88,9 @@ def _without_aliases(text: str, value: Any) -> str:
             yield node.start, node.end, inline(value, flow=True)
         for name, (_, child) in node.entries.items():
             own = name in value
-            yield from expansions(child, value[name] if own else {k: v for k, v in value.items() if k not in node.entries})
+            yield from expansions(
+                child, value[name] if own else {k: v for k, v in value.items() if k not in node.entries}
+            )
         for child, item in zip(node.items, value if node.items else [], strict=False):
             yield from expansions(child, item)
 
@@ -96,7 +98,7 @@ def _without_aliases(text: str, value: Any) -> str:
 
 
 def _spans(text: str) -> _Node:
-    next_event = CParser(text).get_event
+    next_event: Callable[[], Any] = CParser(text).get_event
 
     def node_from(event: Any) -> _Node:
         node = _Node(event.start_mark.index, event.end_mark.index, event.start_mark.column)
@@ -111,7 +113,7 @@ def _spans(text: str) -> _Node:
                 node.end = node.start + len(span.removesuffix("\n") if keeps_blanks else span.rstrip())
         else:
             is_mapping = isinstance(event, yaml.MappingStartEvent)
-            while not isinstance(inner := next_event(), yaml.CollectionEndEvent):
+            while not issubclass(type(inner := next_event()), yaml.CollectionEndEvent):
                 child = node_from(inner)
                 if is_mapping:
                     node.entries[inner.value] = (child, child := node_from(next_event()))

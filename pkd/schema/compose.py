@@ -235,9 +235,7 @@ def _parsed(file: File, text: str) -> Iterator[_Text | tuple[File, int]]:
         raise file.refusal(f"Invalid Jinja: {str(error.message).rstrip('.')}.", error.lineno) from None
     except (RecursionError, ValueError, SyntaxError):  # from endless brackets or digits
         raise file.refusal(_ONLY_INCLUDES) from None
-    for node in (
-        inner for outer in body for inner in (outer.nodes if isinstance(outer, nodes.Output) else [outer])
-    ):
+    for node in (inner for outer in body for inner in (outer.nodes if isinstance(outer, nodes.Output) else [outer])):
         if isinstance(node, nodes.TemplateData):
             yield _Text(file, node.lineno, node.data)
         elif isinstance(node, nodes.Include) and isinstance(node.template, nodes.Const):
@@ -296,9 +294,7 @@ def _field_schemas(fields: Any) -> Any:
     schemas = dict(fields)
     for name, field in fields.items():
         if isinstance(field, str):
-            schemas[name] = (
-                {"type": field} if field in _JSON_TYPES else {"type": "string", "description": field}
-            )
+            schemas[name] = {"type": field} if field in _JSON_TYPES else {"type": "string", "description": field}
     return schemas
 
 

@@ -72,9 +72,7 @@ def scaffold(name: str) -> tuple[str, str]:
     spelled = {kind["name"].lower(): kind["name"] for kind in builtins}
     prefixes = {kind["id_prefix"] for kind in builtins}
     stem = name.upper()[:12]
-    prefix = next(
-        each for number in count(1) if (each := f"{stem}{number if number > 1 else ''}") not in prefixes
-    )
+    prefix = next(each for number in count(1) if (each := f"{stem}{number if number > 1 else ''}") not in prefixes)
     directory = default_directory(name)
     if directory.removeprefix("context/") in NOT_SCANNED:
         directory = default_directory(f"{name}Record")
@@ -120,9 +118,7 @@ class _Run:
                     neighbours.check(kind)
                     self._compare(generation, output, kind["name"], self._text(composed, kind), on_disk)
         if names is None:
-            generation.removed = [
-                name for name, text in on_disk.items() if name not in claims and _ours(text)
-            ]
+            generation.removed = [name for name, text in on_disk.items() if name not in claims and _ours(text)]
         else:
             # A built-in kind that the project does not change is already up to date.
             asked = {name.lower() for name in names}
@@ -142,9 +138,7 @@ class _Run:
                 self.errors.append(error)
 
     def _generated_files(self) -> dict[str, str]:
-        files = [
-            file for file in File(self.folder, "_generated").listing() if file.relative.endswith(".yaml")
-        ]
+        files = [file for file in File(self.folder, "_generated").listing() if file.relative.endswith(".yaml")]
         return {file.path.name: self._read(file) for file in files}
 
     def _read(self, file: File) -> str:
@@ -232,9 +226,7 @@ class _Run:
                 raise Fault(f"{name} is built in. {remedy}", "name")
         return "project"
 
-    def _compare(
-        self, generation: Generation, output: str, name: str, text: str, on_disk: dict[str, str]
-    ) -> None:
+    def _compare(self, generation: Generation, output: str, name: str, text: str, on_disk: dict[str, str]) -> None:
         if on_disk.get(output) == text:
             generation.unchanged.append(name)
         elif output in on_disk and not _ours(on_disk[output]):

@@ -85,9 +85,7 @@ class Neighbours:
         prefix = kind["id_prefix"]
         for holder in self.prefixes[prefix]:
             if holder != _reads_as(kind):
-                raise Fault(
-                    f"The prefix {prefix} belongs to {holder}; choose another id_prefix.", "id_prefix"
-                )
+                raise Fault(f"The prefix {prefix} belongs to {holder}; choose another id_prefix.", "id_prefix")
         for path, reference in kind.get("references", {}).items():
             for name in reference.get("to", []):
                 _among(name, self.targets, "a kind or an interface", "references", path, "to")
@@ -209,9 +207,7 @@ def _check_states(kind: Json) -> None:
         ("sharding", "states"): kind.get("sharding", {}).get("states", {}),
         ("retention", "states"): retention.get("states", []),
         ("retention", "hot_states"): retention.get("hot_states", []),
-        ("events",): [
-            name for name in kind.get("events", {}) if name not in ("created", "updated", "transitioned")
-        ],
+        ("events",): [name for name in kind.get("events", {}) if name not in ("created", "updated", "transitioned")],
     }
     for keys, names in uses.items():
         for name in names:

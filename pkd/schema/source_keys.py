@@ -33,9 +33,7 @@ _NAME = _matching(KIND_NAME, "letters and digits that begin with a capital, such
 _WORD = _matching("[a-z0-9][a-z0-9_-]{0,63}", "lower-case letters, digits, - and _")
 _PART = r"[\w-][\w.-]*"
 _SHARD_PART = r"(?:[\w-]|\{(?:year|month|state)\})+"
-_SHARD = _matching(
-    f"{_SHARD_PART}(?:/{_SHARD_PART})*", "a relative folder that may use {year}, {month} and {state}"
-)
+_SHARD = _matching(f"{_SHARD_PART}(?:/{_SHARD_PART})*", "a relative folder that may use {year}, {month} and {state}")
 _PATTERN_PART = r"(?:[\w-]|\{\w+\})+"
 
 KEYS: Json = {
@@ -98,9 +96,7 @@ def check_shape(values: Json) -> None:
         if rule.get("additionalProperties") is False and error.schema_path[-1] == "additionalProperties":
             known = [*rule["properties"], *([] if keys else ["extends", "fields", "required"])]
             key = next(key for key in dict(error.instance) if key not in rule["properties"])  # type: ignore[arg-type]
-            raise Fault(
-                f"Unknown key {key!r}{where and ' in '}{where}.{did_you_mean(key, known)}", *keys, key
-            )
+            raise Fault(f"Unknown key {key!r}{where and ' in '}{where}.{did_you_mean(key, known)}", *keys, key)
         if "description" in rule:
             raise Fault(f"{where} takes {rule['description']}, not {error.instance!r:.80}.", *keys)
         raise Fault(f"{where}: {error.message:.200}.", *keys)

@@ -102,6 +102,15 @@ spec:
   - migration.filename-normalized
   - migration.v2-context-converted
   - migration.v0-v1-corpus-applied
+  - migration.planned
+  - migration.executed
+  - drift.accepted
+  - drift.reverted
+  - drift.sealed
+  - doctor.fixed
+  - workitem.claimed
+  - schema.regenerated
+  - context_archive.restored
   - context_archive.created
   - process.instance.created
   - sep.handoff.created

@@ -54,9 +54,7 @@ def wrapped(strategy: str, value: Any) -> dict[str, Any]:
         (wrapped("concat", [1]), wrapped("concat", [2]), wrapped("concat", [1, 2])),
     ],
 )
-def test_merge_follows_the_strategy_and_changes_neither_operand(
-    inherited: Any, own: Any, merged: Any
-) -> None:
+def test_merge_follows_the_strategy_and_changes_neither_operand(inherited: Any, own: Any, merged: Any) -> None:
     before = repr((inherited, own))
     assert merge(inherited, own) == merged
     assert repr((inherited, own)) == before
@@ -80,8 +78,7 @@ def test_a_wrong_wrapper_is_refused(inherited: Any, own: Any, message: str) -> N
 def test_parents_merge_left_to_right_and_the_file_last(src: Path) -> None:
     values = compose(
         src,
-        "name: K\nextends: [fragments/a.yaml, fragments/b.yaml]\nz: own\n"
-        "alone: {__merge: concat, value: [1]}",
+        "name: K\nextends: [fragments/a.yaml, fragments/b.yaml]\nz: own\nalone: {__merge: concat, value: [1]}",
         a="{x: a, y: a, z: a, list: [a]}",
         b="{y: b, z: b, list: {__merge: concat, value: [b]}}",
     )

@@ -195,9 +195,7 @@ def test_a_faulty_source_is_refused_at_its_line(folder: Path, line: str, message
         ("name: Hazard\ndiscriminator: {field: kind, value: hazard}", "extends the kind that it varies"),
         ("name: ../x", "begin with a capital"),
         ("name: A\nlifecycle: {open: []}\nretention: {after_days: 1}", "retention needs `states`"),
-        pytest.param(
-            "name: A\nspec_schema: {allOf: [" + "{pattern: a}," * 400 + "]}", "patterns", id="patterns"
-        ),
+        pytest.param("name: A\nspec_schema: {allOf: [" + "{pattern: a}," * 400 + "]}", "patterns", id="patterns"),
     ],
 )
 def test_a_kind_that_cannot_stand_is_refused(folder: Path, source: str, message: str) -> None:

@@ -1,0 +1,130 @@
+"""Reaching a project's daemon, starting one if need be."""
+
+import json
+import os
+import socket
+import time
+from collections.abc import Callable
+
+from pkd import __version__
+from pkd.client.locations import (
+    DAEMON_FILE,
+    STATE_FOLDER,
+    is_locked,
+    is_private,
+    runtime_folders,
+    socket_name,
+)
+from pkd.client.ownership import Ownership
+from pkd.model.errors import PkdError
+
+HELLO = "pkd/hello"
+NOTICE = "pkd/notice"
+
+Fallback = Callable[[str], socket.socket]
+
+_RETRY_SECONDS = 0.005
+_PATIENCE_SECONDS = 15
+_STARTS = 3
+
+
+class Refusal(PkdError):
+    """Any refusal of the daemon's, as a client receives it."""
+
+    def __init__(self, body: dict[str, object]) -> None:
+        details = body.get("details")
+        super().__init__(str(body.get("error")), str(body.get("remedy") or ""))
+        self.code, self.details = str(body.get("code")), details if isinstance(details, dict) else {}
+
+
+class Connection:
+    """Lines to and from a daemon that has been told this client's options."""
+
+    def __init__(self, stream: socket.socket, options: dict[str, object]) -> None:
+        """Raises ConnectionError where the daemon goes before it answers."""
+        self.socket = stream
+        self.received = bytearray()
+        try:
+            self.send({"id": HELLO, "method": HELLO, "params": options | {"version": __version__}})
+            greeting = json.loads(self.read_line())["result"]
+            if "error" in greeting:
+                raise Refusal(greeting)
+        except BaseException:
+            stream.close()
+            raise
+        self.repeatable: frozenset[str] = frozenset(greeting["repeatable"])
+
+    def send(self, message: dict[str, object]) -> None:
+        self.socket.sendall(json.dumps({"jsonrpc": "2.0"} | message).encode() + b"\n")
+
+    def read_line(self) -> bytes:
+        searched = 0
+        while (end := self.received.find(b"\n", searched)) < 0:
+            searched = len(self.received)
+            if not (chunk := self.socket.recv(1 << 16)):
+                raise ConnectionResetError("the daemon closed the connection")
+            self.received += chunk
+        line = bytes(self.received[: end + 1])
+        del self.received[: end + 1]
+        return line
+
+    def close(self) -> None:
+        self.socket.close()
+
+
+def connect(root: str, options: dict[str, object], fallback: Fallback, *, start: bool = True) -> Connection:
+    """To the daemon; to a new one where `start` allows; else to what `fallback` serves in this process."""
+    for _ in range(_STARTS):
+        if (stream := _dial_or_start(root) if start else dial(root)) is None:
+            break
+        try:
+            return Connection(stream, options)
+        except ConnectionError:
+            continue  # it was stopping, or made way for this version
+    return Connection(fallback(root), options)
+
+
+def dial(root: str) -> socket.socket | None:
+    """A running daemon's socket. Only a private folder can hold one, whatever a file in the project claims."""
+    for folder in _folders_to_try(root):
+        if is_private(folder):
+            try:
+                stream = socket.socket(socket.AF_UNIX)
+            except OSError:
+                return None
+            if stream.connect_ex(os.path.join(folder, socket_name(root))) == 0:
+                return stream
+            stream.close()
+    return None
+
+
+def daemon_card(root: str) -> dict[str, object]:
+    """The `pid` and `socket` that a living daemon shows; empty where there is none."""
+    path = os.path.join(root, STATE_FOLDER, DAEMON_FILE)
+    try:
+        if os.path.realpath(path) == path and is_locked(path):
+            with open(path, "rb") as file:
+                return dict(json.loads(file.read(4096)))
+    except (OSError, ValueError):
+        pass
+    return {}
+
+
+def _folders_to_try(root: str) -> list[str]:
+    shown = str(daemon_card(root).get("socket", ""))  # it may have had another environment
+    return [*([os.path.dirname(shown)] if shown else []), *runtime_folders()]
+
+
+def _dial_or_start(root: str) -> socket.socket | None:
+    deadline = time.monotonic() + _PATIENCE_SECONDS
+    while (stream := dial(root)) is None and time.monotonic() < deadline:
+        try:
+            if ownership := Ownership.take(root):
+                ownership.hand_to_daemon("--on-demand")
+                return dial(root)
+        except OSError:
+            return None
+        if daemon_card(root):
+            return dial(root)
+        time.sleep(_RETRY_SECONDS)  # the lock's holder is starting, stopping, or making one call
+    return stream

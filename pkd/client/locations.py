@@ -1,0 +1,93 @@
+"""Where a project and its daemon are."""
+
+import fcntl
+import os
+import stat
+
+from pkd.model.errors import NoProject
+
+STATE_FOLDER = ".pkd"
+DAEMON_FILE = "daemon.json"
+LOG_FILE = "daemon.log"
+
+_LONGEST_SOCKET_FOLDER = 60  # a socket's whole path holds at most 103 bytes on macOS, 107 on Linux
+
+
+def find_root(given: str | None = None) -> str:
+    """`--root`, else PKD_ROOT, else the nearest project upwards, stopping at a git top level."""
+    if given := given or os.environ.get("PKD_ROOT"):
+        if not os.path.isdir(given):
+            raise NoProject(f"The root {given!r} is not a folder.")
+        return os.path.realpath(given)
+    folder = start = os.getcwd()
+    while True:
+        has = {name for name in ("pkd.toml", "AGENTS.md", "aibox.toml", ".git") if os.path.exists(f"{folder}/{name}")}
+        if "pkd.toml" in has or (has and os.path.isdir(f"{folder}/context")):
+            return folder
+        if ".git" in has or folder == os.path.dirname(folder):
+            raise NoProject(f"There is no project in or above {start}.")
+        folder = os.path.dirname(folder)
+
+
+def project_key(root: str) -> str:
+    """Short, and the same however the root is reached."""
+    status = os.stat(root)
+    return f"{status.st_dev:x}-{status.st_ino:x}"
+
+
+def runtime_folders() -> list[str]:
+    """In order of preference. The first does not depend on the environment, which MCP clients strip."""
+    user = os.getuid()
+    named = [os.environ.get("XDG_RUNTIME_DIR"), os.environ.get("TMPDIR")]
+    bases = [f"/run/user/{user}", named[0], "/tmp", named[1]]
+    folders = dict.fromkeys(os.path.join(base, f"pkd-{user}") for base in bases if base and os.path.isabs(base))
+    return [folder for folder in folders if len(os.fsencode(folder)) <= _LONGEST_SOCKET_FOLDER]
+
+
+def is_private(folder: str) -> bool:
+    try:
+        status = os.lstat(folder)
+    except OSError:
+        return False
+    return stat.S_ISDIR(status.st_mode) and status.st_uid == os.getuid() and not status.st_mode & 0o077
+
+
+def private_folder() -> str | None:
+    """A runtime folder that only this user can enter, made if need be."""
+    for folder in runtime_folders():
+        try:
+            os.mkdir(folder, 0o700)
+        except FileExistsError:
+            pass
+        except OSError:
+            continue
+        if is_private(folder) and os.access(folder, os.W_OK):
+            return folder
+    return None
+
+
+def socket_name(root: str) -> str:
+    return f"{project_key(root)}.sock"
+
+
+def try_lock(path: str, mode: int = fcntl.LOCK_EX) -> int | None:
+    """A descriptor that holds the lock until it is closed; None where another process holds it.
+
+    A project's lock is on its root folder, which `git clean` cannot delete.
+    """
+    descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
+    try:
+        fcntl.flock(descriptor, mode | fcntl.LOCK_NB)
+    except BlockingIOError:
+        os.close(descriptor)
+        return None
+    return descriptor
+
+
+def is_locked(path: str) -> bool:
+    if not os.path.exists(path):
+        return False
+    descriptor = try_lock(path, fcntl.LOCK_SH)
+    if descriptor is not None:
+        os.close(descriptor)
+    return descriptor is None

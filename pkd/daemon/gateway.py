@@ -1,0 +1,112 @@
+"""The gateway: MCP connections on the project's socket."""
+
+import asyncio
+import socket
+import time
+from collections.abc import Callable
+from contextlib import suppress
+
+import anyio
+
+from pkd import __version__
+from pkd.client.connection import HELLO, NOTICE
+from pkd.daemon.actor import Actor, log
+from pkd.daemon.session import Backend, Options, Session, is_repeatable
+from pkd.daemon.wire import Wire
+from pkd.model import limits
+from pkd.model.errors import PkdError
+from pkd.model.values import Json
+from pkd.tools.definition import TOOLS
+from pkd.tools.registry import listed_tools
+
+_DRAIN_SECONDS = 5
+
+
+class Gateway(Actor):
+    def __init__(
+        self, backend: Backend, listener: socket.socket | None, on_newer_client: Callable[[], bool] = bool
+    ) -> None:
+        """`on_newer_client` may stop the daemon so that the client starts its own version, and says if it did."""
+        self._backend, self._listener, self._on_newer_client = backend, listener, on_newer_client
+        self._wires: set[Wire] = set()
+        self._emptied = anyio.Event()
+        self._last_seen = time.monotonic()
+        self._draining = False
+
+    def status(self) -> Json:
+        return super().status() | {"connections": len(self._wires)}
+
+    @property
+    def idle_seconds(self) -> float:
+        return 0 if self._wires else time.monotonic() - self._last_seen
+
+    async def run(self) -> None:
+        async with anyio.create_task_group() as connections:
+            while self._listener and not self._draining:
+                self._listener.setblocking(False)
+                with suppress(BlockingIOError, ConnectionError, anyio.ClosedResourceError):
+                    await anyio.wait_readable(self._listener)
+                    connections.start_soon(self.serve, self._listener.accept()[0])
+
+    def listen_on(self, listener: socket.socket) -> None:
+        """Replace a socket whose file was deleted, as cleaners of /tmp do."""
+        old, self._listener = self._listener, listener
+        if old:
+            anyio.notify_closing(old)
+            old.close()
+
+    async def drain(self) -> None:
+        """Stop reading, and wait for the replies to what was read."""
+        self._draining, self._emptied = True, anyio.Event()
+        for wire in self._wires:
+            wire.end_input()
+        with anyio.move_on_after(_DRAIN_SECONDS if self._wires else 0):
+            await self._emptied.wait()
+
+    async def serve(self, connection: socket.socket) -> None:
+        reader, writer = await asyncio.open_unix_connection(sock=connection, limit=limits.REQUEST_BYTES)
+        self._wires.add(wire := Wire(reader, writer))
+        try:
+            if not self._draining and (session := await self._greet(wire)):
+                async with anyio.create_task_group() as tasks:
+                    tasks.start_soon(session.deliver)
+                    await session.server.run(wire, wire, session.server.create_initialization_options())
+                    tasks.cancel_scope.cancel()
+        except Exception:
+            log.exception("A connection failed")
+        finally:
+            writer.close()
+            self._wires.discard(wire)
+            self._last_seen = time.monotonic()
+            if not self._wires:
+                self._emptied.set()
+
+    async def _greet(self, wire: Wire) -> Session | None:
+        """pkd's own clients open with their options; any other client goes straight to MCP."""
+        if (hello := await wire.read()) is None:
+            return None
+        if hello.get("method") != HELLO:
+            wire.push_back(hello)
+            return Session(self._backend)
+        params, reply = hello["params"], {"jsonrpc": "2.0", "id": hello["id"]}
+        if _release(params["version"]) > _release(__version__) and self._on_newer_client():
+            return None
+        options = Options(params.get("tools"), bool(params.get("read_only")), params.get("actor"))
+        try:
+            listed_tools(options.tools, read_only=options.read_only)
+        except PkdError as error:
+            await wire.write(reply | {"result": error.as_json()})
+            return None
+
+        async def forward(notice: Json) -> None:
+            await wire.write({"jsonrpc": "2.0", "method": NOTICE, "params": notice})
+
+        session = Session(self._backend, options, forward if params.get("watch") else None)
+        await wire.write(
+            reply | {"result": {"repeatable": [name for name, tool in TOOLS.items() if is_repeatable(tool)]}}
+        )
+        return session
+
+
+def _release(version: str) -> list[int]:
+    return [int(part) for part in version.split(".") if part.isdigit()]

@@ -1,0 +1,99 @@
+"""The same actors without a daemon, for sandboxes. The lock is taken for each call, so nobody is shut out."""
+
+import os
+import socket
+import sqlite3
+import threading
+from collections.abc import Callable
+from pathlib import Path
+
+import anyio
+
+from pkd.client.locations import DAEMON_FILE, is_locked, try_lock
+from pkd.daemon.core import Core
+from pkd.daemon.gateway import Gateway
+from pkd.daemon.notices import Notices
+from pkd.model.errors import DaemonUnreachable
+from pkd.model.values import Json
+from pkd.rules.transaction import Transaction
+from pkd.store.project import Project
+from pkd.tools.call import Progress, no_progress
+
+_RETRY_SECONDS = 0.01
+_PATIENCE_SECONDS = 120
+
+
+class Onlooker(Core):
+    """Reads the index that an unreachable daemon keeps current."""
+
+    async def catch_up(self) -> None:
+        self.project.reload()
+        try:
+            await self.read(lambda view: self.ledger.judge(view.index))
+        except sqlite3.Error as error:
+            raise DaemonUnreachable(f"A daemon holds this project, and its index cannot be read: {error}.") from error
+
+    async def sweep(self, progress: Progress = no_progress, *, rebuild: bool = False) -> None:
+        if rebuild:
+            raise DaemonUnreachable("A daemon that cannot be reached from here holds the index.")
+
+    async def write(self, job: Callable[[Transaction], Json], actor: str, *, slow: bool = False) -> Json:
+        raise DaemonUnreachable("A daemon that cannot be reached from here holds this project, so nothing was written.")
+
+
+class InProcess:
+    def __init__(self, project: Project) -> None:
+        self.notices = Notices()
+        self._project = project
+        self._turn = anyio.Lock()
+
+    async def call(
+        self,
+        name: str,
+        arguments: Json,
+        actor: str,
+        read_only: bool = False,
+        progress: Progress = no_progress,
+    ) -> Json:
+        async with self._turn:
+            if (lock := await self._lock()) is None:
+                onlooker = Onlooker(self._project, self.notices, listen=False)
+                try:
+                    return await onlooker.call(name, arguments, actor, read_only, progress)
+                finally:
+                    await onlooker.database.close()
+            try:
+                async with Core(self._project, self.notices, listen=False).running() as core:
+                    try:
+                        await core.give_alerts()
+                        return await core.call(name, arguments, actor, read_only, progress)
+                    except Exception as error:
+                        failure = error  # raised outside the task group, so that it is not wrapped
+                raise failure
+            finally:
+                os.close(lock)
+
+    async def _lock(self) -> int | None:
+        """None where a daemon has it for good; another process like this one soon lets go."""
+        with anyio.move_on_after(_PATIENCE_SECONDS):
+            while (lock := try_lock(str(self._project.root))) is None:
+                if is_locked(str(self._project.state.path / DAEMON_FILE)):
+                    return None
+                await anyio.sleep(_RETRY_SECONDS)
+            return lock
+        raise DaemonUnreachable("Another process holds this project and does not let go.")
+
+
+def serve_in_thread(root: str) -> socket.socket:
+    """One end of a connection whose other end is served until it closes."""
+    ours, theirs = socket.socketpair()
+    project = Project(Path(root))
+
+    async def serve() -> None:
+        try:
+            await Gateway(InProcess(project), None).serve(theirs)
+        finally:
+            project.close()
+
+    threading.Thread(target=anyio.run, args=(serve,), name="pkd").start()
+    return ours

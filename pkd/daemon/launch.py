@@ -1,0 +1,37 @@
+"""Becoming the daemon."""
+
+import gc
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+import anyio
+
+from pkd.client.ownership import Ownership
+from pkd.daemon.actor import log
+from pkd.daemon.logs import start_logging
+from pkd.daemon.notifier import Notifier
+from pkd.daemon.supervisor import Companion, Daemon
+from pkd.store.project import Project
+
+_GIL_SLICE_SECONDS = 0.0005  # long work runs in threads, and must not make a quick call wait for long
+
+
+def launch(
+    ownership: Ownership,
+    idle_seconds: float | None,
+    notify_desktop: bool,
+    notify_command: Sequence[str],
+    companions: Sequence[Companion] = (),
+) -> None:
+    project = Project(Path(ownership.root))
+    start_logging(project.state)
+    sys.setswitchinterval(_GIL_SLICE_SECONDS)
+    gc.freeze()  # what is imported never goes, so no collection needs to walk it
+    try:
+        notifier = Notifier(notify_desktop, tuple(notify_command)).with_user_settings()
+        daemon = Daemon(project, ownership, idle_seconds, notifier, companions)
+        anyio.run(daemon.run, backend_options={"use_uvloop": True})
+    except Exception:
+        log.exception("The daemon failed")
+        sys.exit(1)

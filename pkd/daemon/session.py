@@ -1,0 +1,205 @@
+"""The tools and resources as one MCP client sees them."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+from urllib.parse import quote, unquote
+
+import anyio
+import orjson
+from mcp import MCPError, types
+from mcp.server import CallNext, HandlerResult, Server, ServerRequestContext
+from mcp.server.subscriptions import InMemorySubscriptionBus, ListenHandler, ResourceUpdated
+
+from pkd import __version__
+from pkd.daemon.actor import log
+from pkd.daemon.notices import Notices
+from pkd.model.errors import InternalError, PkdError, StorageFailed
+from pkd.model.values import Json
+from pkd.tools.call import Progress, no_progress
+from pkd.tools.definition import Tool
+from pkd.tools.registry import listed_tools
+
+DRIFT_URI = "pkd://drift"
+ENTITY_URI = "pkd://entity/"
+INSTRUCTIONS = """\
+pkd is this project's memory: work items, decisions and their history, as Markdown in git.
+1. Start with get_briefing. Search (search_entities) before you create or decide anything.
+2. Take work with claim_workitem (no id: the best ready item), then read get_briefing(id).
+3. Move it with transition_workitem: review, then done. Moving to backlog releases it.
+4. File what you discover with create_workitem, and link_entities (blocks, parent). Use apply_batch for many.
+5. Record choices with record_decision; replace one with supersede_decision. Use log_event for handovers.
+Change files under context/ only through these tools. A hand edit shows in `notices`: see list_drift, and ask \
+the user before you revert theirs.
+An id's token (such as BoldSwiftCrow) works as the id. Errors carry a remedy: follow it.
+list_gateway_tools finds the tools that are not listed."""
+
+Context = ServerRequestContext[Any, Any]
+
+_QUEUED_NOTICES = 256
+
+
+class Backend(Protocol):
+    notices: Notices
+
+    async def call(
+        self,
+        name: str,
+        arguments: Json,
+        actor: str,
+        read_only: bool = False,
+        progress: Progress = no_progress,
+    ) -> Json: ...
+
+
+@dataclass
+class Options:
+    tools: str | None = None
+    read_only: bool = False
+    actor: str | None = None
+
+
+@dataclass
+class Session:
+    """One connection. `server` answers it; `deliver` must run beside that for subscriptions to be served."""
+
+    backend: Backend
+    options: Options = field(default_factory=Options)
+    on_notice: Callable[[Json], Awaitable[None]] | None = None
+
+    def __post_init__(self) -> None:
+        self._told = self.backend.notices.announced
+        self._bus = InMemorySubscriptionBus()
+        self._listen = ListenHandler(self._bus)
+        self._subscribed: dict[str, Context] = {}
+        self._wants_notices = anyio.Event()
+        self.server: Server[Any] = Server(
+            "pkd",
+            version=__version__,
+            instructions=INSTRUCTIONS,
+            on_list_tools=self._list_tools,
+            on_call_tool=self._call_tool,
+            on_list_prompts=self._list_prompts,
+            on_list_resources=self._list_resources,
+            on_list_resource_templates=self._list_resource_templates,
+            on_read_resource=self._read_resource,
+            on_subscribe_resource=self._subscribe,
+            on_unsubscribe_resource=self._unsubscribe,
+            on_subscriptions_listen=self._open_listener,
+        )
+        self.server.middleware[:] = [self._attach_structure]  # in place of tracing, which nothing here collects
+
+    async def deliver(self) -> None:
+        """Send notices to subscribers. A slow reader loses the newest ones rather than holding anyone up."""
+        if not self.on_notice:
+            await self._wants_notices.wait()
+        send, queued = anyio.create_memory_object_stream[Json](_QUEUED_NOTICES)
+
+        def queue(notice: Json) -> None:
+            if send.statistics().current_buffer_used < _QUEUED_NOTICES:
+                send.send_nowait(notice)
+
+        with send, queued, self.backend.notices.listening(queue):
+            async for notice in queued:
+                if self.on_notice:
+                    await self.on_notice(notice)
+                uris = [DRIFT_URI] if notice["type"] == "drift" else []
+                for uri in uris + [ENTITY_URI + quote(each) for each in notice.get("ids", [])]:
+                    await self._bus.publish(ResourceUpdated(uri=uri))
+                    if subscriber := self._subscribed.get(uri):
+                        await subscriber.session.send_resource_updated(uri)
+
+    async def call(
+        self, name: str, arguments: Json, client: str, progress: Progress = no_progress
+    ) -> tuple[Json, bool]:
+        """A tool's result or refusal with the notices that are new to this connection, and whether it failed."""
+        failed = True
+        try:
+            result = await self.backend.call(
+                name, arguments, self.options.actor or client, self.options.read_only, progress
+            )
+            failed = False
+        except PkdError as error:
+            result = error.as_json()
+        except OSError as error:
+            result = StorageFailed(f"{name} could not use a file: {error}.").as_json()
+        except Exception as error:
+            log.exception("%s failed", name)
+            result = InternalError(f"{name} failed: {type(error).__name__}: {error}").as_json()
+        if notices := self.backend.notices.since(self._told):
+            self._told = self.backend.notices.announced
+            result = result | {"notices": notices}
+        return result, failed
+
+    async def _call_tool(self, context: Context, params: types.CallToolRequestParams) -> Any:
+        client = context.session.client_params
+        progress = context.session.report_progress if context.meta and "progress_token" in context.meta else no_progress
+        result, failed = await self.call(
+            params.name, params.arguments or {}, client.client_info.name if client else "unknown", progress
+        )
+        return {"content": [{"type": "text", "text": orjson.dumps(result).decode()}], "isError": failed}
+
+    async def _attach_structure(self, ctx: Context, call_next: CallNext) -> HandlerResult:
+        """The structured result is the text again. Added here, it is spared two copies through the SDK's models."""
+        result = await call_next(ctx)
+        if ctx.method == "tools/call" and isinstance(result, dict):
+            result["structuredContent"] = orjson.loads(result["content"][0]["text"])
+        return result
+
+    async def _list_tools(self, context: Context, params: object) -> types.ListToolsResult:
+        tools = listed_tools(self.options.tools, read_only=self.options.read_only)
+        return types.ListToolsResult(tools=list(map(_described, tools)))
+
+    async def _list_prompts(self, context: Context, params: object) -> types.ListPromptsResult:
+        return types.ListPromptsResult(prompts=[])
+
+    async def _list_resources(self, context: Context, params: object) -> types.ListResourcesResult:
+        description = "Hand edits that are not accepted or reverted yet."
+        drift = types.Resource(uri=DRIFT_URI, name="drift", description=description, mime_type="application/json")
+        return types.ListResourcesResult(resources=[drift])
+
+    async def _list_resource_templates(self, context: Context, params: object) -> types.ListResourceTemplatesResult:
+        entity = types.ResourceTemplate(uri_template=ENTITY_URI + "{id}", name="entity", mime_type="application/json")
+        return types.ListResourceTemplatesResult(resource_templates=[entity])
+
+    async def _read_resource(
+        self, context: Context, params: types.ReadResourceRequestParams
+    ) -> types.ReadResourceResult:
+        uri = params.uri
+        if uri != DRIFT_URI and not uri.startswith(ENTITY_URI):
+            raise MCPError(types.INVALID_PARAMS, f"There is no resource {uri}.")
+        call = ("list_drift", {}) if uri == DRIFT_URI else ("get_entity", {"id": unquote(uri.removeprefix(ENTITY_URI))})
+        try:
+            text = orjson.dumps(await self.backend.call(*call, "")).decode()
+        except PkdError as error:
+            raise MCPError(types.INVALID_PARAMS, error.message, error.as_json()) from None
+        return types.ReadResourceResult(
+            contents=[types.TextResourceContents(uri=uri, mime_type="application/json", text=text)]
+        )
+
+    async def _subscribe(self, context: Context, params: types.SubscribeRequestParams) -> types.EmptyResult:
+        self._subscribed[params.uri] = context
+        self._wants_notices.set()
+        return types.EmptyResult()
+
+    async def _unsubscribe(self, context: Context, params: types.UnsubscribeRequestParams) -> types.EmptyResult:
+        self._subscribed.pop(params.uri, None)
+        return types.EmptyResult()
+
+    async def _open_listener(
+        self, context: Context, params: types.SubscriptionsListenRequestParams
+    ) -> types.SubscriptionsListenResult:
+        self._wants_notices.set()
+        return await self._listen(context, params)
+
+
+def is_repeatable(tool: Tool) -> bool:
+    """Whether a call that was cut off may simply be sent again. A task may write, as doctor's `fix` does."""
+    return tool.mode == "read" or tool.name in ("gateway_health", "list_gateway_tools", "reindex")
+
+
+def _described(tool: Tool) -> types.Tool:
+    annotations = types.ToolAnnotations(read_only_hint=True) if is_repeatable(tool) else None
+    return types.Tool(
+        name=tool.name, description=tool.description, input_schema=tool.input_schema, annotations=annotations
+    )

@@ -1,0 +1,108 @@
+-- A batch of files is applied by one INSERT into the view below, each argument a JSON array of rows.
+-- That makes it atomic, and costs one trip to the writer's thread, which then needs no GIL.
+-- `$3` stands for the fourth value of such a row, and `$0..2` for its first three.
+
+CREATE TEMP TABLE touched (id TEXT COLLATE NOCASE PRIMARY KEY) WITHOUT ROWID;
+CREATE TEMP TABLE stale (n INTEGER PRIMARY KEY);
+
+CREATE TEMP VIEW batch (
+    seen, edited, replaced, unreadable,
+    files, findings, entities, contents, search, names, labels, edges, events, subjects
+) AS SELECT 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0;
+
+CREATE TEMP TRIGGER apply INSTEAD OF INSERT ON batch BEGIN
+    -- An unreadable file keeps its last good rows.
+    INSERT INTO stale SELECT n FROM entities WHERE file IN (SELECT value FROM json_each(new.replaced));
+
+    INSERT INTO displaced (id, digest, path, text, seen)
+    SELECT id, digest, path, text, new.seen FROM entities JOIN contents USING (n)
+    WHERE new.seen AND n IN stale AND location IS NULL AND file IN (SELECT value FROM json_each(new.edited));
+    INSERT INTO displaced (id, seen)
+    SELECT $1, new.seen FROM json_each(new.entities)
+    WHERE new.seen AND NOT EXISTS (SELECT 1 FROM entities WHERE entities.id = $1);
+
+    INSERT OR IGNORE INTO touched
+    SELECT id FROM entities WHERE n IN stale
+    UNION ALL SELECT id FROM subjects WHERE n IN stale AND digest IS NOT NULL
+    UNION ALL SELECT source FROM edges WHERE n IN stale AND +relation = 'blocks'
+    UNION ALL SELECT target FROM edges WHERE n IN stale AND +relation = 'blocks'
+    UNION ALL SELECT $1 FROM json_each(new.entities)
+    UNION ALL SELECT $1 FROM json_each(new.subjects) WHERE $3 IS NOT NULL
+    UNION ALL SELECT $2 FROM json_each(new.edges) WHERE $3 = 'blocks'
+    UNION ALL SELECT $4 FROM json_each(new.edges) WHERE $3 = 'blocks';
+
+    DELETE FROM entities WHERE n IN stale;
+    DELETE FROM contents WHERE n IN stale;
+    DELETE FROM search WHERE rowid IN stale;
+    DELETE FROM names WHERE n IN stale;
+    DELETE FROM labels WHERE n IN stale;
+    DELETE FROM edges WHERE n IN stale;
+    DELETE FROM events WHERE n IN stale;
+    DELETE FROM subjects WHERE n IN stale;
+    DELETE FROM files WHERE path IN (SELECT value FROM json_each(new.replaced));
+    DELETE FROM findings WHERE file IN (
+        SELECT value FROM json_each(new.replaced) UNION ALL SELECT value FROM json_each(new.unreadable)
+    );
+
+    INSERT OR REPLACE INTO files SELECT $0..2 FROM json_each(new.files);
+    INSERT INTO findings SELECT $0..6 FROM json_each(new.findings);
+    INSERT INTO entities SELECT $0..21, 0, 0, 0 FROM json_each(new.entities);
+    INSERT INTO contents SELECT $0..2 FROM json_each(new.contents);
+    INSERT INTO search (rowid, title, body) SELECT $0..2 FROM json_each(new.search);
+    INSERT OR IGNORE INTO names SELECT $0..2 FROM json_each(new.names);
+    INSERT OR IGNORE INTO labels SELECT $0..1 FROM json_each(new.labels);
+    INSERT INTO edges SELECT $0..8 FROM json_each(new.edges);
+    INSERT INTO events SELECT $0..7 FROM json_each(new.events);
+    INSERT OR IGNORE INTO subjects SELECT $0..5 FROM json_each(new.subjects);
+
+    -- A plain file wins over a cold copy. Of plain files, the first by path wins; of cold copies, the one
+    -- that the last seal names, else the later.
+    UPDATE entities SET shadowed = n IS NOT (
+        SELECT n FROM entities copy WHERE copy.id = entities.id
+        ORDER BY
+            location IS NOT NULL,
+            CASE WHEN location IS NULL THEN replace(path, '/', char(1)) END,
+            EXISTS (
+                SELECT 1 FROM subjects seal WHERE seal.id = copy.id AND seal.digest = copy.digest
+                AND NOT EXISTS (SELECT 1 FROM subjects later WHERE later.id = seal.id AND instr(later.follows, seal.log))
+            ) DESC,
+            changed DESC,
+            location DESC
+        LIMIT 1
+    )
+    WHERE id IN touched
+    AND (shadowed OR EXISTS (SELECT 1 FROM entities copy WHERE copy.id = entities.id AND copy.n != entities.n));
+
+    -- Entities made in one second keep the order in which they were made.
+    UPDATE entities SET born = coalesce((
+        SELECT min(timestamp) FROM subjects JOIN events USING (n)
+        WHERE subjects.id = entities.id AND digest IS NOT NULL AND replaces IS NULL
+        AND substr(timestamp, 1, 19) = substr(entities.created, 1, 19)
+    ), created, '')
+    WHERE id IN touched AND kind != 'LogEntry'
+    AND (born != created OR EXISTS (SELECT 1 FROM subjects WHERE subjects.id = entities.id));
+
+    -- The ready queue's two counts. Dated Bindings are left to the query, which knows the time.
+    INSERT OR IGNORE INTO touched
+    SELECT target FROM edges WHERE source IN touched AND relation = 'blocks'
+    UNION ALL SELECT source FROM edges WHERE target IN touched AND relation = 'blocks';
+    UPDATE entities SET
+        blockers = (
+            SELECT count(DISTINCT source) FROM edges CROSS JOIN entities other ON other.id = source
+            WHERE target = entities.id AND relation = 'blocks' AND other.open AND NOT other.shadowed
+            AND valid_from IS NULL AND valid_until IS NULL AND edges.n NOT IN (SELECT n FROM entities WHERE shadowed)
+        ),
+        unblocks = (
+            SELECT count(DISTINCT target) FROM edges CROSS JOIN entities other ON other.id = target
+            WHERE source = entities.id AND relation = 'blocks' AND other.open AND NOT other.shadowed
+            AND valid_until IS NULL
+        )
+    WHERE id IN touched AND +priority IS NOT NULL AND (
+        blockers OR unblocks
+        OR EXISTS (SELECT 1 FROM edges WHERE source = entities.id AND relation = 'blocks')
+        OR EXISTS (SELECT 1 FROM edges WHERE target = entities.id AND relation = 'blocks')
+    );
+
+    DELETE FROM touched;
+    DELETE FROM stale;
+END;

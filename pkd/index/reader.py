@@ -1,0 +1,183 @@
+"""Looking things up in one snapshot of the index."""
+
+import sqlite3
+from collections.abc import Collection, Iterator, Sequence
+from typing import Any, NamedTuple
+
+import orjson
+
+from pkd.model.edges import Edge
+from pkd.model.findings import Finding
+from pkd.model.ids import split_id
+from pkd.model.seals import Seal
+from pkd.model.values import Json
+
+_MATCHES_SHOWN = 25
+
+
+class Row(NamedTuple):
+    n: int
+    id: str
+    kind: str
+    discriminator: str | None
+    title: str | None
+    state: str | None
+    created: str | None
+    updated: str | None
+    path: str
+    location: str | None
+    warm_from: str | None
+    api_version: str
+    contract: str
+    digest: str
+    revision: str
+    open: bool
+    born: str
+    changed: str | None
+    owner: str | None
+
+    def tier(self, now: str) -> str:
+        if self.location:
+            return "cold"
+        return "warm" if self.warm_from is not None and self.warm_from <= now else "hot"
+
+
+class Displaced(NamedTuple):
+    sequence: int
+    digest: str | None
+    path: str | None
+    text: str | None
+    seen: float
+
+
+ROW_COLUMNS = ", ".join(f"e.{name}" for name in Row._fields)
+EACH = "(SELECT value FROM json_each(?))"
+SHADOWED = "(SELECT n FROM entities WHERE shadowed)"
+
+
+def packed(values: Collection[Any]) -> str:
+    """The argument for `IN EACH`."""
+    return orjson.dumps(list(values)).decode()
+
+
+class Reader:
+    def __init__(self, connection: sqlite3.Connection, folder_findings: dict[str, list[Finding]]) -> None:
+        self._connection = connection
+        self._folder_findings = folder_findings
+
+    def all(self, query: str, *arguments: Any) -> list[Any]:
+        return self._connection.execute(query, arguments).fetchall()
+
+    def each(self, query: str, *arguments: Any) -> Iterator[Any]:
+        return self._connection.execute(query, arguments)
+
+    def column(self, query: str, *arguments: Any) -> list[Any]:
+        return [row[0] for row in self.all(query, *arguments)]
+
+    def value(self, query: str, *arguments: Any) -> Any:
+        rows = self.all(query, *arguments)
+        return rows[0][0] if rows else None
+
+    def rows(self, clauses: str, *arguments: Any) -> list[Row]:
+        return list(map(Row._make, self.all(f"SELECT {ROW_COLUMNS} FROM entities e {clauses}", *arguments)))
+
+    def each_row(self, clauses: str, *arguments: Any) -> Iterator[Row]:
+        return map(Row._make, self.each(f"SELECT {ROW_COLUMNS} FROM entities e {clauses}", *arguments))
+
+    def row(self, entity_id: str) -> Row | None:
+        return next(iter(self.rows("WHERE id = ? AND NOT shadowed", entity_id)), None)
+
+    def rows_of(self, ids: Collection[str]) -> list[Row]:
+        return self.rows(f"WHERE id IN {EACH} AND NOT shadowed", packed(ids))
+
+    def copies(self, entity_id: str) -> list[Row]:
+        """The copy in force first."""
+        return self.rows("WHERE id = ? ORDER BY shadowed, path", entity_id)
+
+    def in_file(self, path: str) -> list[Row]:
+        return self.rows("WHERE file = ?", path)
+
+    def answering_to(self, name: str) -> list[Row]:
+        """By a former id, a person's name, a token, or an id without its time or slug."""
+        by_name = "JOIN names USING (n) WHERE name = ? AND NOT shadowed"
+        if (rows := self.rows(by_name, name)) or not (parts := split_id(name)) or parts.slug:
+            return rows
+        start = f"{parts.prefix}-{parts.time or ''}"
+        return [row for row in self.rows(by_name, parts.token) if row.id.startswith(start)]
+
+    def starting_with(self, start: str) -> list[Row]:
+        clauses = f"WHERE id > ? AND id < ? AND NOT shadowed LIMIT {_MATCHES_SHOWN}"
+        return self.rows(clauses, f"{start}-", f"{start}.")
+
+    def containing(self, part: str) -> list[Row]:
+        """The only lookup that reads every id; log entries come last, because they repeat their subjects' words."""
+        holds = "SELECT n FROM entities INDEXED BY entities_by_id WHERE instr(lower(id) || '-', ?)"
+        clauses = f"WHERE n IN ({holds}) AND NOT shadowed ORDER BY kind = 'LogEntry' LIMIT {_MATCHES_SHOWN}"
+        return self.rows(clauses, f"-{part.lower()}-")
+
+    def neighbouring_ids(self, text: str) -> list[str]:
+        """The ids that sort beside `text`, or whose tokens do."""
+        nearby = []
+        for side, order in ((">=", "ASC"), ("<", "DESC")):
+            nearby += self.column(f"SELECT id FROM entities WHERE id {side} ? ORDER BY id {order} LIMIT 5", text)
+            by_token = f"SELECT id FROM names JOIN entities USING (n) WHERE name {side} ? ORDER BY name {order} LIMIT 5"
+            nearby += self.column(by_token, parts.token if (parts := split_id(text)) else text)
+        return list(dict.fromkeys(nearby))
+
+    def former_names(self, numbers: Collection[int]) -> list[str]:
+        return self.column(f"SELECT name FROM names WHERE n IN {EACH} AND NOT is_token", packed(numbers))
+
+    def has_name(self, name: str) -> bool:
+        return bool(self.all("SELECT 1 FROM names WHERE name = ? LIMIT 1", name))
+
+    def spec_and_labels(self, row: Row) -> tuple[Json, Json]:
+        spec, labels = orjson.loads(self.value("SELECT spec FROM contents WHERE n = ?", row.n))
+        return spec, labels
+
+    def text(self, row: Row) -> str:
+        return str(self.value("SELECT text FROM contents WHERE n = ?", row.n))
+
+    def edges(self, names: Sequence[str], relation: str | None, *, outgoing: bool) -> list[Edge]:
+        query = (
+            f"SELECT {', '.join(Edge._fields)} FROM edges WHERE {'source' if outgoing else 'target'} IN {EACH}"
+            f" AND relation {'=' if relation else 'IS NOT'} ? AND n NOT IN {SHADOWED}"
+        )
+        return list(map(Edge._make, self.all(query, packed(names), relation)))
+
+    def seals(self, entity_id: str) -> list[Seal]:
+        query = "SELECT DISTINCT id, log, digest, replaces, follows FROM subjects WHERE id = ? AND digest IS NOT NULL"
+        return [Seal(*row[:4], tuple(row[4].split())) for row in self.all(query, entity_id)]  # type: ignore[call-arg]
+
+    def displaced(self, entity_id: str) -> list[Displaced]:
+        """Oldest first."""
+        query = f"SELECT {', '.join(Displaced._fields)} FROM displaced WHERE id = ? ORDER BY sequence"
+        return list(map(Displaced._make, self.all(query, entity_id)))
+
+    def revisions(self, paths: Collection[str]) -> dict[str, str]:
+        return dict(self.all(f"SELECT path, revision FROM files WHERE path IN {EACH}", packed(paths)))
+
+    def files_under(self, folder: str, column: str) -> dict[str, str]:
+        """Each file's `stamp` or `revision`."""
+        return dict(
+            self.each(f"SELECT path, {column} FROM files WHERE path > ? AND path < ?", f"{folder}/", f"{folder}0")
+        )
+
+    def ids_in_files(self, paths: Collection[str]) -> list[str]:
+        """The entities that these files hold or seal."""
+        held = f"SELECT n, id FROM entities WHERE file IN {EACH}"
+        sealed = "SELECT subjects.id FROM held JOIN subjects USING (n) WHERE digest IS NOT NULL"
+        return self.column(f"WITH held AS ({held}) SELECT id FROM held UNION {sealed}", packed(paths))
+
+    def findings(self, codes: Collection[str]) -> list[Finding]:
+        query = f"SELECT {', '.join(Finding._fields)} FROM findings WHERE code IN {EACH} ORDER BY path, line"
+        return list(map(Finding._make, self.all(query, packed(codes))))
+
+    def folder_findings(self) -> list[Finding]:
+        return [finding for findings in self._folder_findings.values() for finding in findings]
+
+    def has_errors(self, path: str) -> bool:
+        return bool(self.all("SELECT 1 FROM findings WHERE file = ? AND severity = 'error' LIMIT 1", path))
+
+    def memo(self, key: str) -> str | None:
+        value: str | None = self.value("SELECT value FROM memos WHERE key = ?", key)
+        return value

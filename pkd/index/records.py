@@ -1,0 +1,277 @@
+"""From files to the rows that the index holds for them."""
+
+import itertools
+from collections.abc import Iterable
+from datetime import datetime, timedelta
+from typing import Any
+
+import orjson
+
+from pkd.index.reader import Reader, Row
+from pkd.index.words import separated
+from pkd.model import limits
+from pkd.model.contract import WORK_ITEM
+from pkd.model.digests import revision_of
+from pkd.model.edges import mention_edges, stated_edges
+from pkd.model.entity import Entity
+from pkd.model.errors import BrokenFile, LimitExceeded, PkdError, UnsafePath
+from pkd.model.findings import ERROR, Finding
+from pkd.model.ids import slugify, split_id
+from pkd.model.seals import REQUEST, RESERVED_DETAILS, own_seal, seals_in
+from pkd.model.times import next_month, normal_time, parse_time
+from pkd.model.values import Json, as_list, as_text, at_path, strings_in
+from pkd.schema import validate
+from pkd.store import layout, packs
+from pkd.store.project import Project
+
+PRIORITIES = ("critical", "high", "medium", "low")
+_FAULTS = {
+    BrokenFile: "broken_file",
+    LimitExceeded: "too_large",
+    UnsafePath: "symlink",
+    packs.DamagedPack: "damaged_pack",
+}
+FAULT_CODES = (*_FAULTS.values(), "unreadable")
+
+_TABLES = (
+    "files",
+    "findings",
+    "entities",
+    "contents",
+    "search",
+    "names",
+    "labels",
+    "edges",
+    "events",
+    "subjects",
+)
+_UNSEARCHED_FIELDS = frozenset(["state", "timestamp", "subject_kind"])
+
+
+class RowNumbers:
+    """A row's number begins with its group, so that search can rank live before cold and entities before logs
+    without leaving the full-text index."""
+
+    GROUP_BITS = 40
+    FIRST_LOG = 2 << GROUP_BITS
+    ENDS = (1 << GROUP_BITS, 2 << GROUP_BITS, 3 << GROUP_BITS, 4 << GROUP_BITS)
+
+    def __init__(self, *highest: int) -> None:
+        self._counter = itertools.count(1 + max(number % self.ENDS[0] for number in highest))
+
+    def next(self, *, is_log: bool, is_cold: bool) -> int:
+        return (2 * is_log + is_cold) << self.GROUP_BITS | next(self._counter)
+
+
+def row_of(entity: Entity, n: int = 0, location: str | None = None) -> Row:
+    contract, state = entity.contract, entity.state
+    timestamp = normal_time(entity.spec.get("timestamp")) if entity.is_log else None
+    return Row(
+        n,
+        entity.id,
+        contract.kind,
+        contract.discriminator,
+        entity.title,
+        state,
+        entity.created,
+        entity.updated,
+        entity.path,
+        location,
+        _warm_from(entity, timestamp),
+        entity.api_version,
+        contract.name,
+        entity.digest,
+        entity.revision,
+        contract.lifecycle is not None and not contract.is_finished(state),
+        timestamp or entity.created or "",
+        timestamp or entity.changed,
+        entity.text_of(contract.owner_field) if contract.owner_field else None,
+    )
+
+
+def other_names(entity: Entity) -> list[tuple[str, bool]]:
+    """What else the entity answers to, each with whether it is the token of its id."""
+    names = [(name, False) for name in entity.former_ids]
+    if "Actor" in entity.contract.interfaces:
+        spoken = filter(None, map(entity.text_of, ("name", "handle", "slug")))
+        names += [(person_id(name), False) for name in spoken]
+    if not entity.is_log and (parts := split_id(entity.id)):
+        names.append((parts.token, True))
+    return names
+
+
+def person_id(name: str) -> str:
+    """The id that a bare name stands for until a person of that name is recorded."""
+    return f"ACTOR-{slugify(name) or revision_of(name.encode())[:12]}"
+
+
+def current_revision(project: Project, path: str) -> str | None:
+    """What `files.revision` would be if the file were read now."""
+    try:
+        return _read(project, path)[1]
+    except (OSError, PkdError):
+        return ""
+
+
+class Batch:
+    """The rows of some files, which replace the rows that they had."""
+
+    def __init__(self, project: Project, numbers: RowNumbers, seen: float = 0) -> None:
+        """For outside edits, `seen` is when the old files were last known; the index keeps what they held."""
+        self._project, self._numbers, self._seen = project, numbers, seen
+        self._rows: dict[str, list[Any]] = {table: [] for table in _TABLES}
+        self.edited: list[str] = []  # the files that differ from what the index held
+        self.replaced: list[str] = []
+        self.unreadable: list[str] = []
+        self.ids: set[str] = set()  # of the entities, and of those that the log entries seal
+        self.weight = 0  # bytes read
+
+    def __bool__(self) -> bool:
+        return bool(self.replaced or self._rows["files"])
+
+    def arguments(self) -> list[Any]:
+        self._rows["search"].sort()  # FTS5 starts a new segment whenever a rowid goes down
+        tables = (self.edited, self.replaced, self.unreadable, *self._rows.values())
+        return [self._seen, *(orjson.dumps(rows).decode() for rows in tables)]
+
+    def read(self, path: str, indexed: str | None, *, force: bool = False) -> None:
+        """Add a file as it is on disk. `indexed` is the revision that the index holds for it."""
+        stamp, revision = layout.stamp_of(self._project.disk, path), None
+        try:
+            content, revision = _read(self._project, path)
+            if force or revision != indexed:
+                if content is not None:
+                    self._parse(path, content)
+                self.replaced.append(path)
+        except (OSError, PkdError) as error:
+            if revision is None:
+                stamp, revision = "", ""  # nothing says when it becomes readable, so every sweep tries
+            if force or revision != indexed:
+                self._fault(path, error)
+        if revision != indexed:
+            self.edited.append(path)
+        if revision is not None:
+            self._rows["files"].append((path, stamp, revision))
+
+    def written(self, entity: Entity) -> None:
+        """Add an entity that pkd has just written."""
+        self._entity(entity, entity.path)
+        self.replaced.append(entity.path)
+        self._rows["files"].append((entity.path, "", entity.revision))
+
+    def include_former_ids(self, reader: Reader) -> None:
+        """Add the ids that these files held or sealed until now."""
+        self.ids.update(reader.ids_in_files(self.edited))
+
+    def _parse(self, path: str, content: bytes) -> None:
+        self.weight += len(content)
+        if not layout.is_manifest(path):
+            if entity := self._project.parse(path, content):
+                self._entity(entity, path)
+        elif manifest := packs.parse_manifest(path, content):
+            self._pack(manifest)
+
+    def _pack(self, manifest: packs.Manifest) -> None:
+        try:
+            payloads = packs.read_pack(self._project.disk, manifest)
+        except (OSError, PkdError) as error:
+            self._findings(manifest.path, [Finding("damaged_pack", ERROR, manifest.pack_path, 1, str(error))])
+            payloads = {}
+        for member in manifest.members:
+            entity = self._member(member, payloads.get(member.path)) or self._member(member, member.from_manifest())
+            if entity:
+                self._entity(entity, manifest.path, manifest.location(member))
+            else:
+                message = f"The packed entity {member.id} cannot be read."
+                self._findings(manifest.path, [Finding("damaged_pack", ERROR, manifest.path, 1, message, member.id)])
+
+    def _member(self, member: packs.Member, content: bytes | None) -> Entity | None:
+        try:
+            return self._project.parse(member.path, content or b"")
+        except BrokenFile:
+            return None
+
+    def _fault(self, path: str, error: Exception) -> None:
+        self.unreadable.append(path)
+        message = f"The file cannot be read: {error.strerror}." if isinstance(error, OSError) else str(error)
+        code = _FAULTS.get(type(error), "unreadable")
+        self._findings(path, [Finding(code, ERROR, path, getattr(error, "line", 1), message)])
+
+    def _findings(self, file: str, findings: Iterable[Finding]) -> None:
+        self._rows["findings"] += [(*finding, file) for finding in findings]
+
+    def _entity(self, entity: Entity, file: str, location: str | None = None) -> None:
+        rows, is_log = self._rows, entity.is_log
+        n = self._numbers.next(is_log=is_log, is_cold=location is not None)
+        row, labels = row_of(entity, n, location), entity.labels
+        tampered = is_log and own_seal(entity) not in (None, entity.digest)
+        rows["entities"].append((*row, _priority(entity), tampered, file))
+        rows["contents"].append((n, orjson.dumps([entity.spec, labels]).decode(), entity.document.text))
+        rows["names"] += [(n, *name) for name in other_names(entity)]
+        for key, values in labels.items():
+            rows["labels"] += [(n, key), *((n, f"{key}={as_text(value)}") for value in as_list(values))]
+        text = _searched_text(entity, labels)
+        rows["search"].append((n, "" if is_log else separated(row.title or ""), separated(text)))
+        edges = list(stated_edges(entity))
+        known = {entity.id, *(end for edge in edges for end in (edge.source, edge.target))}
+        if is_log:
+            known.update(self._event(n, entity, row))
+        edges += mention_edges(entity, f"{row.title}\n{text}", self._project.catalog.prefixes, known)
+        rows["edges"] += [(n, position, *edge) for position, edge in enumerate(edges)]
+        self.ids.add(entity.id)
+        if location is None:
+            self._findings(file, validate.findings(entity))
+
+    def _event(self, n: int, entry: Entity, row: Row) -> list[str]:
+        """Returns the ids that the entry is about."""
+        event_type, actor, subject, summary = map(entry.text_of, ("event_type", "actor", "subject", "summary"))
+        request = next(map(str, at_path(entry.spec, f"details.{REQUEST}.key")), None)
+        self._rows["events"].append((n, entry.id, row.born, event_type, actor, subject, summary, request))
+        about: dict[str, tuple[Any, ...]] = {
+            seal.id: (n, *seal[:4], " ".join(seal.follows)) for seal in seals_in(entry)
+        }
+        self.ids.update(about)
+        if subject:
+            about.setdefault(subject, (n, subject, entry.id, None, None, None))
+        self._rows["subjects"] += about.values()
+        return list(about)
+
+
+def _read(project: Project, path: str) -> tuple[bytes | None, str | None]:
+    """A file's content and revision. A manifest's revision covers its pack."""
+    if not layout.is_manifest(path):
+        content = project.disk.read(path)
+        return content, None if content is None else revision_of(content)
+    if (content := project.disk.read(path, limits.MANIFEST_BYTES)) is None:
+        return None, None
+    pack = project.disk.read(path.removesuffix(".json") + layout.PACK_SUFFIX, limits.UNPACKED_BYTES)
+    return content, revision_of(content) + revision_of(pack or b"")
+
+
+def _searched_text(entity: Entity, labels: Json) -> str:
+    """The body first, because snippets are cut from this."""
+    body, title_field = entity.body, None if entity.is_log else entity.contract.title_field
+    spec = {key: value for key, value in entity.spec.items() if key != title_field and key not in _UNSEARCHED_FIELDS}
+    if entity.is_log and isinstance(details := spec.get("details"), dict):
+        spec["details"] = {key: value for key, value in details.items() if key not in RESERVED_DETAILS}
+    fields = [text for text in strings_in(spec) if len(text) < 40 or text.strip() != body.strip()]
+    return "\n".join([body, *sorted(fields, key=len, reverse=True), *labels, *strings_in(labels)])
+
+
+def _priority(entity: Entity) -> int | None:
+    lifecycle = entity.contract.lifecycle
+    if entity.kind != WORK_ITEM or not lifecycle or entity.state != lifecycle.initial:
+        return None
+    priority = entity.spec.get("priority")
+    return PRIORITIES.index(priority if priority in PRIORITIES else "medium")
+
+
+def _warm_from(entity: Entity, timestamp: str | None) -> str | None:
+    """When the entity stops being hot; None while it is live."""
+    retention, state = entity.contract.retention, entity.state
+    if retention and (retention.by_month or state in retention.hot_states):
+        moment = parse_time(timestamp or entity.changed)
+        if moment is None or moment.year > datetime.max.year - 200:
+            return None
+        return (next_month(moment) if retention.by_month else moment + timedelta(retention.after_days)).isoformat()
+    return "" if entity.contract.is_finished(state) else None

@@ -1,0 +1,88 @@
+-- Any change to this file or to apply.sql makes pkd rebuild existing indexes.
+
+CREATE TABLE files (path TEXT PRIMARY KEY, stamp TEXT NOT NULL, revision TEXT NOT NULL) WITHOUT ROWID;
+
+CREATE TABLE findings (code TEXT, severity TEXT, path TEXT, line INTEGER, message TEXT, id TEXT, file TEXT);
+CREATE INDEX findings_by_file ON findings (file);
+CREATE INDEX findings_by_code ON findings (code);
+
+-- One row for each copy of an entity, hot or cold. Of the copies of one id, all but one are shadowed.
+CREATE TABLE entities (
+    n INTEGER PRIMARY KEY,  -- its high bits are the search group: see records.py
+    id TEXT NOT NULL COLLATE NOCASE,
+    kind TEXT NOT NULL,
+    discriminator TEXT,
+    title TEXT,
+    state TEXT COLLATE NOCASE,
+    created TEXT,
+    updated TEXT,
+    path TEXT NOT NULL,
+    location TEXT,          -- pack::member, for a cold copy
+    warm_from TEXT,
+    api_version TEXT,
+    contract TEXT NOT NULL,
+    digest TEXT NOT NULL,
+    revision TEXT NOT NULL,
+    open INTEGER NOT NULL,  -- has a lifecycle and is not at its end
+    born TEXT NOT NULL,     -- created, sharpened to the microsecond by the first seal
+    changed TEXT,
+    owner TEXT COLLATE NOCASE,
+    priority INTEGER,       -- set only for work that has not been started
+    tampered INTEGER NOT NULL,  -- a log entry that does not match its own seal
+    file TEXT NOT NULL,
+    shadowed INTEGER NOT NULL DEFAULT 0,
+    blockers INTEGER NOT NULL DEFAULT 0,
+    unblocks INTEGER NOT NULL DEFAULT 0
+);
+CREATE INDEX entities_by_id ON entities (id);
+CREATE INDEX entities_by_file ON entities (file);
+CREATE INDEX entities_by_age ON entities (born, id);
+CREATE INDEX entities_by_kind ON entities (kind, born, id);
+CREATE INDEX entities_by_state ON entities (state, kind, born, id) WHERE state IS NOT NULL;
+CREATE INDEX entities_by_variant ON entities (kind, discriminator, born, id) WHERE discriminator IS NOT NULL;
+CREATE INDEX entities_by_owner ON entities (owner, born, id) WHERE owner IS NOT NULL;
+CREATE INDEX entities_by_change ON entities (changed);
+CREATE INDEX entities_ready ON entities (priority, unblocks DESC, born, id) WHERE priority IS NOT NULL AND blockers = 0;
+CREATE INDEX entities_shadowed ON entities (n) WHERE shadowed;
+CREATE INDEX entities_tampered ON entities (id) WHERE tampered;
+
+CREATE TABLE contents (n INTEGER PRIMARY KEY, spec TEXT NOT NULL, text TEXT NOT NULL);
+
+CREATE VIRTUAL TABLE search USING fts5 (title, body, tokenize = 'porter unicode61 remove_diacritics 2');
+
+-- What else an entity answers to: its token, its former ids, a person's name.
+CREATE TABLE names (n INTEGER, name TEXT COLLATE NOCASE, is_token INTEGER, PRIMARY KEY (n, name)) WITHOUT ROWID;
+CREATE INDEX names_by_name ON names (name);
+
+CREATE TABLE labels (n INTEGER, label TEXT COLLATE NOCASE, PRIMARY KEY (n, label)) WITHOUT ROWID;
+CREATE INDEX labels_by_label ON labels (label);
+
+CREATE TABLE edges (
+    n INTEGER, position INTEGER, source TEXT COLLATE NOCASE, relation TEXT, target TEXT COLLATE NOCASE,
+    holder TEXT, field TEXT, valid_from TEXT, valid_until TEXT, PRIMARY KEY (n, position)
+) WITHOUT ROWID;
+CREATE INDEX edges_by_source ON edges (source, relation, target);
+CREATE INDEX edges_by_target ON edges (target, relation, source);
+
+CREATE TABLE events (
+    n INTEGER PRIMARY KEY, id TEXT, timestamp TEXT, event_type TEXT, actor TEXT COLLATE NOCASE,
+    subject TEXT, summary TEXT, request TEXT
+);
+CREATE INDEX events_by_time ON events (timestamp, id);
+CREATE INDEX events_by_type ON events (event_type, timestamp, id);
+CREATE INDEX events_by_actor ON events (actor, timestamp, id);
+CREATE INDEX events_by_request ON events (request) WHERE request IS NOT NULL;
+
+-- The entities that a log entry is about, with its seal for each where it has one.
+CREATE TABLE subjects (
+    n INTEGER, id TEXT COLLATE NOCASE, log TEXT, digest TEXT, replaces TEXT, follows TEXT, PRIMARY KEY (n, id)
+) WITHOUT ROWID;
+CREATE INDEX subjects_by_id ON subjects (id);
+
+-- The two tables below are memory, not derived: a rebuild keeps them, a lost index loses them.
+
+-- What an outside edit displaced, until the entity is clean again. No digest: the entity did not exist.
+CREATE TABLE displaced (sequence INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT COLLATE NOCASE, digest TEXT, path TEXT, text TEXT, seen REAL);
+CREATE INDEX displaced_by_id ON displaced (id);
+
+CREATE TABLE memos (key TEXT PRIMARY KEY, value TEXT) WITHOUT ROWID;

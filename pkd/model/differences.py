@@ -1,0 +1,29 @@
+"""What differs between two versions of an entity, field by field."""
+
+from typing import Any
+
+from pkd.model.contract import SKILL
+from pkd.model.digests import meaning_of
+from pkd.model.entity import Entity
+from pkd.model.values import Json
+
+
+def changed_fields(before: Entity, after: Entity) -> list[str]:
+    return [name for name in field_changes(before, after) if name != "metadata.updated"]
+
+
+def field_changes(before: Entity | None, after: Entity | None) -> dict[str, tuple[Any, Any]]:
+    """Each field that differs in meaning, with its two values."""
+    old, new = _fields(before), _fields(after)
+    pairs = {name: (old.get(name), new.get(name)) for name in old | new if old.get(name) != new.get(name)}
+    return {name: pair for name, pair in pairs.items() if meaning_of(pair[0]) != meaning_of(pair[1])}
+
+
+def _fields(entity: Entity | None) -> Json:
+    """Spec fields go by their bare names; the rest are named so that they cannot clash with one."""
+    if entity is None:
+        return {}
+    envelope = {} if entity.kind == SKILL else entity.document.data
+    top = {f"/{key}": value for key, value in envelope.items() if key not in ("metadata", "spec")}
+    metadata = {f"metadata.{key}": value for key, value in entity.metadata.items()}
+    return top | metadata | entity.spec | {"/body" if "body" in entity.spec else "body": entity.body.strip() or None}

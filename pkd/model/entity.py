@@ -1,0 +1,103 @@
+"""An entity: one parsed file, read through its kind's contract."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from pkd.model.contract import LOG_ENTRY, SKILL, Contract
+from pkd.model.document import Document
+from pkd.model.values import Json, as_list, as_text, at_path
+
+API_VERSION = "processkit.projectious.work/v2"
+
+FieldPath = tuple[str | int, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Entity:
+    id: str
+    contract: Contract
+    api_version: str
+    metadata: Json
+    spec: Json  # in the types that the contract asks for, without nulls
+    created: str | None
+    updated: str | None
+    path: str
+    document: Document
+    digest: str  # of the meaning: what seals hold
+    revision: str  # of the bytes: git's blob id
+
+    @property
+    def kind(self) -> str:
+        return self.contract.kind
+
+    @property
+    def is_log(self) -> bool:
+        return self.contract.kind == LOG_ENTRY
+
+    @property
+    def title(self) -> str | None:
+        return self.text_of(self.contract.title_field) or self.text_of("title") or self.text_of("name")
+
+    @property
+    def state(self) -> str | None:
+        return self.text_of("state")
+
+    @property
+    def labels(self) -> Json:
+        labels = self.metadata.get("labels")
+        return labels if isinstance(labels, dict) else {as_text(label): True for label in as_list(labels)}
+
+    @property
+    def body(self) -> str:
+        return self.document.body
+
+    @property
+    def changed(self) -> str | None:
+        return self.updated or self.created
+
+    @property
+    def former_ids(self) -> list[str]:
+        recorded = [
+            *at_path(self.metadata, "former_ids"),
+            *at_path(self.metadata, "legacy_id"),
+            *at_path(self.metadata, "labels.old_id"),
+            *at_path(self.spec, "legacy_model_id"),
+        ]
+        return [name for name in recorded if isinstance(name, str) and name != self.id]
+
+    @property
+    def validation_mode(self) -> str:
+        by_age = "tolerant" if self.api_version.endswith("/v1") else None
+        return self.contract.chosen_mode or by_age or self.contract.validation_mode
+
+    def text_of(self, field: str) -> str | None:
+        value = self.spec.get(field)
+        return None if value is None or isinstance(value, dict | list) else as_text(value)
+
+    def line_of(self, *path: str | int) -> int:
+        """The line of `("spec", field, ...)` or `("metadata", field, ...)`."""
+        return self.document.line_of(stored_path(self.contract, path))
+
+
+def stored_path(contract: Contract, path: FieldPath) -> FieldPath:
+    """Where a file keeps a field. A skill's manifest has no envelope."""
+    if contract.kind != SKILL:
+        return path
+    if path[:2] in (("spec", "name"), ("spec", "description")):
+        return path[1:]
+    return ("metadata", "processkit", *path[1:])
+
+
+def with_value(data: Any, path: FieldPath, value: Any) -> Any:
+    """A copy of nested mappings with one value set, or removed where it is None."""
+    key, rest = path[0], path[1:]
+    copy = dict(data) if isinstance(data, dict) else {}
+    if value is None and key not in copy:
+        return data
+    if rest:
+        copy[key] = with_value(copy.get(key), rest, value)
+    elif value is None:
+        del copy[key]
+    else:
+        copy[key] = value
+    return copy

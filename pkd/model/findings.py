@@ -1,0 +1,15 @@
+"""Something wrong with a file, said with its place."""
+
+from typing import NamedTuple
+
+ERROR = "error"
+WARNING = "warning"
+
+
+class Finding(NamedTuple):
+    code: str
+    severity: str
+    path: str
+    line: int
+    message: str
+    id: str | None = None

@@ -1,0 +1,79 @@
+"""Ids: `PREFIX-[YYYYMMDD_HHMM-]Token[-slug]`."""
+
+import random
+import re
+import unicodedata
+import uuid
+from dataclasses import dataclass
+from datetime import datetime
+
+from pkd.model.words import ADJECTIVES, NOUNS
+
+ID_IN_TEXT = re.compile(r"([A-Z](?<![\w-][A-Z])[A-Z0-9]++)-[A-Za-z0-9][A-Za-z0-9_-]*+")
+_ID = re.compile(r"[A-Z][A-Z0-9]*-[A-Za-z0-9][A-Za-z0-9_.-]{0,180}")
+_PARTS = re.compile(
+    r"(?P<prefix>[A-Z][A-Z0-9]*)-(?:(?P<time>\d{8}_\d{4})-)?"
+    r"(?P<token>[0-9a-f]{8}-[0-9a-f]{4}-[0-9a-f]{4}|[A-Za-z][a-z]+[A-Z][A-Za-z0-9]+|[^-]+(?:-[^-]+)?)"
+    r"(?:-(?P<slug>.+))?"
+)
+_SLUG_WORDS = 6
+_SLUG_LENGTH = 60
+_random = random.SystemRandom()
+
+
+@dataclass(frozen=True)
+class IdStyle:
+    format: str = "word"
+    word_style: str = "pascal"
+    datetime_prefix: bool = True
+    slug: bool = True
+
+
+@dataclass(frozen=True, slots=True)
+class IdParts:
+    prefix: str
+    time: str | None
+    token: str
+    slug: str | None
+
+
+def looks_like_id(text: str) -> bool:
+    return _ID.fullmatch(text) is not None
+
+
+def split_id(text: str) -> IdParts | None:
+    match = _PARTS.fullmatch(text)
+    return IdParts(*match.groups()) if match else None
+
+
+def short_id(entity_id: str) -> str:
+    """The token, where it is one that a person can say; else the whole id."""
+    parts = split_id(entity_id)
+    return parts.token if parts and parts.time and "-" not in parts.token else entity_id
+
+
+def slugify(text: str, words: int = _SLUG_WORDS) -> str:
+    plain = re.sub(r"[\u0300-\u036f]", "", unicodedata.normalize("NFKD", text[:400].lower()))
+    return "-".join(re.findall(r"[a-z0-9]+", plain)[:words])[:_SLUG_LENGTH].rstrip("-")
+
+
+def new_token(style: IdStyle) -> str:
+    """Three words give millions of tokens, where two would run out."""
+    if style.format == "uuid":
+        return str(uuid.uuid4())[:18]
+    draw, noun = divmod(_random.getrandbits(64), len(NOUNS))
+    first, second = divmod(draw % len(ADJECTIVES) ** 2, len(ADJECTIVES))
+    words = [ADJECTIVES[first], ADJECTIVES[second], NOUNS[noun]]
+    if style.word_style == "kebab":
+        return "-".join(words)
+    token = "".join(word.capitalize() for word in words)
+    return words[0] + token[len(words[0]) :] if style.word_style == "camel" else token
+
+
+def new_id(prefix: str, token: str, slug_text: str, now: datetime, style: IdStyle, *, common_slug: bool) -> str:
+    """Where the slug does not tell two clones' ids apart, random digits do."""
+    slug = slugify(slug_text) if style.slug else ""
+    told_apart = style.format == "uuid" or (slug and not common_slug)
+    minute = f"{now:%Y%m%d_%H%M}" if style.datetime_prefix else ""
+    digits = "" if told_apart else f"{_random.getrandbits(24):06x}"
+    return "-".join(filter(None, [prefix, minute, token, digits, slug]))

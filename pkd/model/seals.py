@@ -1,0 +1,61 @@
+"""Seals: what a log entry says that its write left behind."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from pkd.model.entity import Entity
+from pkd.model.values import Json, as_list, at_path, present
+
+SEALS = "seals"
+OWN_SEAL = "seal"
+REQUEST = "request"
+RESERVED_DETAILS = (SEALS, OWN_SEAL, REQUEST)
+TOMBSTONE = "deleted"
+
+
+class Seal(NamedTuple):
+    id: str
+    log: str
+    digest: str
+    replaces: str | None
+    follows: tuple[str, ...]
+
+    def as_json(self) -> Json:
+        return present(id=self.id, digest=self.digest, replaces=self.replaces, follows=list(self.follows) or None)
+
+
+def seals_in(entry: Entity) -> list[Seal]:
+    def text(value: Any) -> str | None:
+        return None if value is None else str(value)
+
+    return [
+        Seal(
+            str(seal["id"]),
+            entry.id,
+            str(seal["digest"]),
+            text(seal.get("replaces")),
+            tuple(map(str, as_list(seal.get("follows")))),
+        )
+        for seal in at_path(entry.spec, f"details.{SEALS}")
+        if isinstance(seal, dict) and "id" in seal and "digest" in seal
+    ]
+
+
+def own_seal(entry: Entity) -> str | None:
+    return next(map(str, at_path(entry.spec, f"details.{OWN_SEAL}")), None)
+
+
+def heads(seals: Sequence[Seal]) -> list[Seal]:
+    """The seals that none follows."""
+    followed = {log for seal in seals for log in seal.follows}
+    return [seal for seal in seals if seal.log not in followed]
+
+
+def has_gap(seals: Sequence[Seal]) -> bool:
+    """Whether the newest seals follow a log entry that is not here."""
+    here = {seal.log for seal in seals}
+    return any(log not in here for head in heads(seals) for log in head.follows)
+
+
+def earlier_digests(seals: Sequence[Seal]) -> set[str]:
+    return {digest for seal in seals for digest in (seal.digest, seal.replaces) if digest}

@@ -1,0 +1,188 @@
+"""Changes that are not on disk yet, seen as if they were, and the events that will record them."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import NamedTuple
+
+from pkd.index.filters import Event
+from pkd.index.reader import Reader, Row
+from pkd.index.records import row_of
+from pkd.model import limits
+from pkd.model.contract import LOG_ENTRY, Contract
+from pkd.model.digests import revision_of
+from pkd.model.edges import Edge, stated_edges
+from pkd.model.entity import Entity
+from pkd.model.errors import LimitExceeded
+from pkd.model.ids import new_id, new_token
+from pkd.model.seals import TOMBSTONE
+from pkd.model.values import Json, present
+from pkd.rules.ledger import Ledger
+from pkd.rules.view import View
+from pkd.store.journal import FileChange
+from pkd.store.project import Project
+
+_TOKEN_DRAWS = 50
+
+
+class Sealing(NamedTuple):
+    replaces: str | None
+    digest: str
+    path: str
+
+
+@dataclass
+class Entry:
+    """A log entry in the making."""
+
+    id: str
+    time: datetime
+    event_type: str
+    summary: str
+    actor: str
+    subject: str | None = None
+    details: Json = field(default_factory=dict)
+    fields: Json = field(default_factory=dict)  # more of its spec
+    sealed: dict[str, Sealing] = field(default_factory=dict)
+    is_private: bool = False  # also where it names no entity that the index knows as private
+
+
+class ChangeSet(View):
+    def __init__(self, project: Project, index: Reader, ledger: Ledger, actor: str) -> None:
+        super().__init__(project, index, ledger)
+        self.actor = actor
+        self.files: dict[str, FileChange] = {}
+        self.staged: dict[str, Entity | None] = {}  # None: removed
+        self.entries: list[Entry] = []
+        self.warnings: list[str] = []
+        self.on_commit: list[Callable[[], object]] = []
+        self.on_abort: list[Callable[[], object]] = []
+        # Two change sets can be committed together if neither looked at what the other wrote.
+        self.looked_at: set[str] = set()
+        self.wrote: set[str] = set()
+        self._staged_edges: dict[tuple[str, bool], list[Edge]] = defaultdict(list)
+        self._open_entry: Entry | None = None
+
+    def find(self, name: str) -> Row | None:
+        stored = super().find(name)
+        entity_id = stored.id if stored and name not in self.staged else name
+        self.looked_at.add(entity_id)
+        if entity_id not in self.staged:
+            return stored
+        entity = self.staged[entity_id]
+        return row_of(entity, stored.n if stored else 0) if entity else None
+
+    def load(self, row: Row) -> Entity:
+        self.looked_at.add(row.id)
+        return self.staged.get(row.id) or super().load(row)
+
+    def spec(self, row: Row) -> Json:
+        self.looked_at.add(row.id)
+        entity = self.staged.get(row.id)
+        return entity.spec if entity else super().spec(row)
+
+    def history(self, entity_id: str, limit: int, *event_types: str) -> list[Event]:
+        pending = [
+            Event(each.id, each.time.isoformat(), each.event_type, each.actor, each.subject, each.summary)
+            for each in reversed(self.entries)
+            if (each.subject == entity_id or entity_id in each.sealed)
+            and each.event_type in (event_types or [each.event_type])
+        ]
+        return [*pending, *super().history(entity_id, limit, *event_types)][:limit]
+
+    def _edges(self, names: list[str], relation: str | None, outgoing: bool) -> list[Edge]:
+        self.looked_at.update(names)
+        stored = [edge for edge in super()._edges(names, relation, outgoing) if edge.holder not in self.staged]
+        staged = [edge for name in names for edge in self._staged_edges.get((name, outgoing), ())]
+        return stored + [edge for edge in staged if relation in (None, edge.relation)]
+
+    def allocate_id(self, contract: Contract, slug_text: str) -> str:
+        style = self.project.settings.ids
+        for _ in range(_TOKEN_DRAWS):
+            token = new_token(style)
+            if is_free := contract.kind == LOG_ENTRY or not (self.index.has_name(token) or token in self.wrote):
+                break
+        self.looked_at.add(token)
+        self.wrote.add(token)
+        common_slug = contract.slug_field is not None or not is_free
+        return new_id(contract.prefix, token, slug_text, self.now, style, common_slug=common_slug)
+
+    @contextmanager
+    def event(self, event_type: str, summary: str, subject: str | None = None, /, **details: object) -> Iterator[Entry]:
+        """Record everything that changes inside in one log entry. Inside another event, join that one."""
+        if self._open_entry:
+            yield self._open_entry
+            return
+        self._open_entry = self.log(event_type, summary, subject, **details)
+        try:
+            yield self._open_entry
+        finally:
+            self._open_entry = None
+
+    def log(self, event_type: str, summary: str, subject: str | None = None, /, **details: object) -> Entry:
+        """Add a log entry that changes nothing by itself."""
+        log_id = self.allocate_id(self.catalog.named(LOG_ENTRY), event_type)
+        entry = Entry(log_id, self.project.clock.now(), event_type, summary, self.actor, subject, present(details))
+        self.entries.append(entry)
+        self.wrote.update([subject] if subject else [])
+        return entry
+
+    def put(self, before: Entity | None, after: Entity | None) -> None:
+        """Stage and seal a change without checking it. Must be inside an event."""
+        if before and (not after or after.id != before.id):
+            self._stage(before, before.id, None)
+            self.seal(before.id, before.path, before.digest, None)
+        if before and (not after or after.path != before.path):
+            self.write_file(before.path, None, before.revision)
+        if after:
+            same = before if before and before.id == after.id else None
+            in_place = before.revision if before and before.path == after.path else None
+            self.write_entity(after, in_place)
+            self._stage(same, after.id, after)
+            self.seal(after.id, after.path, same.digest if same else None, after.digest)
+
+    def seal(self, entity_id: str, path: str, replaces: str | None, digest: str | None) -> None:
+        assert self._open_entry, "every change belongs to an event"
+        earlier = self._open_entry.sealed.get(entity_id)
+        self._open_entry.sealed[entity_id] = Sealing(
+            earlier.replaces if earlier else replaces, digest or TOMBSTONE, path
+        )
+        self.wrote.add(entity_id)
+
+    def write_entity(self, entity: Entity, before: str | None) -> None:
+        """Stage an entity's file alone, with no seal."""
+        content = entity.document.text.encode()
+        if len(content) > limits.FILE_BYTES:
+            raise LimitExceeded(f"An entity holds at most {limits.FILE_BYTES // limits.MEGABYTE} MB.")
+        self.write_file(entity.path, content, before)
+
+    def write_file(self, path: str, content: bytes | None, before: str | None, *, read_back: bool = False) -> None:
+        """Stage any file of the project. `before` is the revision that must be on disk; None for no file."""
+        self.project.disk.locate(path)
+        if earlier := self.files.pop(path, None):
+            before = earlier.before
+        if content is not None or before is not None:
+            self.files[path] = FileChange(path, before, content, read_back)
+        self.looked_at.add(path)
+        self.wrote.add(path)
+
+    def replace_file(self, path: str, content: bytes | None) -> None:
+        """Stage a file that is no entity, over whatever is there now."""
+        current = self.project.disk.read(path)
+        if current != content:
+            self.write_file(path, content, None if current is None else revision_of(current))
+
+    def _stage(self, before: Entity | None, entity_id: str, after: Entity | None) -> None:
+        earlier = self.staged.get(entity_id)
+        for edge in stated_edges(earlier) if earlier else ():
+            self._staged_edges[edge.source, True].remove(edge)
+            self._staged_edges[edge.target, False].remove(edge)
+        edges = list(stated_edges(after)) if after else []
+        for edge in edges:
+            self._staged_edges[edge.source, True].append(edge)
+            self._staged_edges[edge.target, False].append(edge)
+        changed = set(edges).symmetric_difference(stated_edges(before) if before else ())
+        self.wrote.update(end for edge in changed for end in (edge.source, edge.target))
+        self.staged[entity_id] = after

@@ -1,0 +1,77 @@
+"""Questions about links: traversal, backlinks, containers and blockers."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from pkd.index.reader import Row
+from pkd.model.edges import BLOCKS, PARENT
+from pkd.model.errors import NotFound
+from pkd.rules.view import Link, View
+
+
+class Step(NamedTuple):
+    id: str
+    relation: str
+    direction: str
+    depth: int
+    via: str
+
+
+def traverse(view: View, start: str, relation: str | None, direction: str, depth: int) -> Iterator[Step]:
+    """Breadth first; each entity once. A field that states a relation backwards, such as `blocked_by`,
+    follows that relation the other way."""
+    backwards = relation in view.catalog.inverses
+    stored = view.catalog.inverses.get(relation or "", relation)
+    sides = [side for side in ("out", "in") if direction in (side, "both")]
+    seen, frontier = {start}, [start]
+    for level in range(1, depth + 1):
+        found = []
+        for side in sides:
+            for link in view.links(frontier, stored, outgoing=(side == "out") != backwards):
+                if link.other not in seen:
+                    seen.add(link.other)
+                    found.append(link.other)
+                    yield Step(link.other, relation or link.edge.relation, side, level, link.own)
+        if not (frontier := found):
+            return
+
+
+def all_links(view: View, entity_id: str) -> list[Link]:
+    return [*view.links([entity_id], outgoing=True), *view.links([entity_id], outgoing=False)]
+
+
+def backlinks(view: View, entity_id: str) -> list[tuple[str, str]]:
+    """Each entity that points here from another file, with the field or Binding type that does it."""
+    links = (link for link in all_links(view, entity_id) if link.edge.holder != entity_id)
+    return list(dict.fromkeys((link.other, link.edge.field) for link in links))
+
+
+def contents_of(view: View, container: str) -> list[str]:
+    """What is directly in a scope, under a parent, or a member. A scope may be free text."""
+    relations = {each.relation for each in view.catalog.references if each.container}
+    try:
+        container_id = view.row(container).id
+    except NotFound:
+        in_scope = "SELECT id FROM entities JOIN contents USING (n) WHERE json_extract(spec, '$[0].scope') = ?"
+        if named := view.index.column(in_scope, container):
+            return named
+        raise
+    return [link.other for relation in relations for link in view.links([container_id], relation, outgoing=False)]
+
+
+def ancestors(view: View, entity_id: str) -> list[Row]:
+    """Nearest first."""
+    steps = traverse(view, entity_id, PARENT, "out", depth=1000)
+    return [row for step in steps if (row := view.find(step.id))]
+
+
+def open_blockers(view: View, entity_id: str) -> list[Row]:
+    return [row for row in view.linked(entity_id, BLOCKS, outgoing=False) if row.open]
+
+
+def inherited_blockers(view: View, entity_id: str) -> list[Row]:
+    """The open blockers of an entity and of its ancestors. Work never waits for itself or its own tree above."""
+    line = [entity_id, *(row.id for row in ancestors(view, entity_id))]
+    links = view.links(line, BLOCKS, outgoing=False)
+    others = dict.fromkeys(link.other for link in links if link.own == entity_id or link.other not in line)
+    return [row for row in map(view.find, others) if row and row.open]

@@ -1,0 +1,67 @@
+"""Closing a transaction: its log entries, the fields that every write returns, and repeated requests."""
+
+import hashlib
+from typing import NamedTuple
+
+import orjson
+
+from pkd.model.entity import Entity
+from pkd.model.errors import IdempotencyConflict
+from pkd.model.seals import REQUEST
+from pkd.model.values import Json, at_path
+from pkd.rules.logbook import write_entries
+from pkd.rules.transaction import ACCEPTED, RESTORED, Transaction
+
+
+class Request(NamedTuple):
+    """A call with an idempotency key. It is kept in the log entry, so it outlives the daemon and the index."""
+
+    key: str
+    arguments: str
+
+    @classmethod
+    def of(cls, key: str, tool: str, arguments: Json) -> "Request":
+        call = orjson.dumps([tool, arguments], option=orjson.OPT_SORT_KEYS)
+        return cls(*(hashlib.sha256(each).hexdigest()[:32] for each in (key.encode(), call)))
+
+    def earlier_reply(self, tx: Transaction) -> Json | None:
+        tx.looked_at.add(self.key)
+        log_id = tx.index.value("SELECT id FROM events WHERE request = ?", self.key)
+        if not log_id or not (row := tx.find(log_id)):
+            return None
+        [earlier] = at_path(tx.spec(row), f"details.{REQUEST}")
+        if earlier.get("arguments") != self.arguments:
+            raise IdempotencyConflict("That idempotency_key was used for a different request.", event_id=log_id)
+        reply: Json = earlier.get("reply", {})
+        return reply | {"event_id": log_id, "event_logged": True, "replayed": True}
+
+    def remember(self, tx: Transaction, reply: Json) -> None:
+        if tx.entries:
+            tx.wrote.add(self.key)
+            reply = {"id": tx.subject} | reply if tx.subject else reply
+            tx.entries[0].details[REQUEST] = self._asdict() | {"reply": reply}
+
+
+def close(tx: Transaction, result: Json) -> tuple[Json, list[Entity]]:
+    """The full reply, and every entity that the transaction writes."""
+    own = [entry for entry in tx.entries if entry.event_type not in (ACCEPTED, RESTORED)] or tx.entries
+    logs = write_entries(tx)
+    subject_id = result.get("id") or tx.subject
+    subject = next((log for log in logs if log.id == subject_id), None)
+    if subject is None and subject_id and (row := tx.find(subject_id)):
+        subject = tx.load(row)
+    receipt: Json = {"ok": True}
+    if subject:
+        receipt |= {
+            "id": subject.id,
+            "path": subject.path,
+            "state": subject.state,
+            "revision": subject.revision,
+            "validation_mode": subject.validation_mode,
+        }
+    receipt |= {
+        "warnings": list(dict.fromkeys(tx.warnings)),
+        "event_id": own[0].id if own else None,
+        "event_logged": bool(own),
+    }
+    return receipt | result, [*filter(None, tx.staged.values()), *logs]

@@ -1,0 +1,97 @@
+"""Reference fields: bringing what a caller gave to full ids, and checking the links that a change adds."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from pkd.model.contract import Contract, Reference
+from pkd.model.edges import ACYCLIC, Edge, referenced_ids, stated_edges
+from pkd.model.entity import Entity
+from pkd.model.errors import Cycle, InvalidReference, NotFound
+from pkd.model.ids import looks_like_id
+from pkd.model.values import Json, at_path
+from pkd.rules.changeset import ChangeSet
+from pkd.rules.view import View
+
+
+def with_full_ids(view: View, contract: Contract, fields: Json, before: Json) -> Json:
+    """Short ids and bare names spelled out. References that were there before are left as they are."""
+    for reference in contract.references.values():
+        if reference.field.partition(".")[0] in fields:
+            spelled_out = partial(_full_id, view, reference, at_path(before, reference.field))
+            fields = _mapped(fields, reference.field.split("."), spelled_out)
+    return fields
+
+
+def is_meant_as_id(view: View, reference: Reference, name: str) -> bool:
+    """In a field that allows free text, `CVE-2024-1` is text."""
+    return not reference.loose or (looks_like_id(name) and name.partition("-")[0] in view.catalog.prefixes)
+
+
+def check_new_references(changes: ChangeSet, before: Entity | None, after: Entity) -> None:
+    for reference in after.contract.references.values():
+        old = referenced_ids(before, reference) if before else []
+        for name in referenced_ids(after, reference):
+            if name not in old and is_meant_as_id(changes, reference, name):
+                _check_target(changes, reference, name)
+    old_edges = set(stated_edges(before)) if before else set()
+    for edge in stated_edges(after):
+        if edge.relation in ACYCLIC and edge not in old_edges and (cycle := _cycle_through(changes, edge)):
+            raise Cycle(f"That would make a cycle of {edge.relation!r} links: {' -> '.join(cycle)}.", cycle=cycle)
+
+
+def _full_id(view: View, reference: Reference, kept: list[Any], name: str) -> str:
+    if name in kept:
+        return name
+    if reference.person and not reference.loose:
+        return view.person(name)
+    if not is_meant_as_id(view, reference, name):
+        row = view.find(name) if reference.to or reference.field == "subject" else None
+        return row.id if row and view.is_a(row, reference.to) else name
+    try:
+        return view.row(name, *reference.to).id
+    except NotFound as error:
+        if names_a_person(view, reference, name):
+            return name
+        raise InvalidReference(f"{reference.field}: {error.message}", field=reference.field, **error.details) from None
+
+
+def _check_target(changes: ChangeSet, reference: Reference, name: str) -> None:
+    row = changes.find(name)
+    if row is None and names_a_person(changes, reference, name):
+        changes.warnings.append(f"{reference.field}: {name} is not a recorded person; create_actor records one.")
+    elif row is None:
+        raise InvalidReference(f"{reference.field}: there is no entity {name!r}.", field=reference.field, id=name)
+    elif not changes.is_a(row, reference.to):
+        problem = f"{row.id} is a {row.contract}, not a {' or '.join(reference.to)}"
+        raise InvalidReference(f"{reference.field}: {problem}.", field=reference.field, id=name)
+
+
+def names_a_person(view: View, reference: Reference, name: str) -> bool:
+    """People need not be recorded."""
+    takes_people = not reference.to or "Actor" in reference.to
+    return reference.person or (takes_people and name.startswith(("ACTOR-", "TEAMMEMBER-")))
+
+
+def _cycle_through(view: View, edge: Edge) -> list[str] | None:
+    source, target = view.canonical(edge.source), view.canonical(edge.target)
+    reached_from, frontier = {target: source}, [target]
+    while frontier and source not in reached_from:
+        links = view.links(frontier, edge.relation, outgoing=True)
+        found = {link.other: link.own for link in links if link.other not in reached_from}
+        reached_from |= found
+        frontier = list(found)
+    if source not in reached_from:
+        return None
+    cycle = [source, reached_from[source]]
+    while cycle[-1] != source:
+        cycle.append(reached_from[cycle[-1]])
+    return cycle[::-1]
+
+
+def _mapped(value: Any, path: list[str], change: Callable[[str], str]) -> Any:
+    if isinstance(value, list):
+        return [_mapped(item, path, change) for item in value]
+    if path and isinstance(value, dict) and path[0] in value:
+        return value | {path[0]: _mapped(value[path[0]], path[1:], change)}
+    return change(value) if not path and isinstance(value, str) else value

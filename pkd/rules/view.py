@@ -1,0 +1,181 @@
+"""The project as one call sees it: entities by any of their names, and the links between them."""
+
+from collections.abc import Collection, Iterable
+from datetime import datetime
+from difflib import get_close_matches
+from functools import cached_property
+from typing import NamedTuple
+
+from pkd.index import filters
+from pkd.index.filters import Event, EventFilters
+from pkd.index.reader import Reader, Row
+from pkd.index.records import FAULT_CODES, person_id
+from pkd.model.contract import LOG_ENTRY, Contract
+from pkd.model.edges import Edge
+from pkd.model.entity import Entity
+from pkd.model.errors import AmbiguousId, NotFound
+from pkd.model.findings import ERROR, Finding
+from pkd.model.ids import looks_like_id, split_id
+from pkd.model.values import Json
+from pkd.rules.ledger import Ledger
+from pkd.store.project import Project
+
+_LONGEST_ID = 300
+
+
+class Link(NamedTuple):
+    """An edge as seen from one of its ends."""
+
+    own: str
+    other: str  # its id today; as written, where it names no entity
+    edge: Edge
+    outgoing: bool
+
+
+class View:
+    def __init__(self, project: Project, index: Reader, ledger: Ledger) -> None:
+        self.project, self.index, self.ledger = project, index, ledger
+        self.catalog = project.catalog
+        self._rows: dict[str, Row | None] = {}
+
+    @cached_property
+    def now(self) -> datetime:
+        return self.project.clock.now()
+
+    @cached_property
+    def now_text(self) -> str:
+        return self.now.isoformat()
+
+    def contract(self, row: Row) -> Contract:
+        return self.catalog.find(row.contract) or self.catalog.for_spec(row.kind, {})
+
+    def is_a(self, row: Row, kinds: Collection[str]) -> bool:
+        return not kinds or any(map(self.contract(row).is_a, kinds))
+
+    def find(self, name: str) -> Row | None:
+        """The entity that a stored reference means: by its id, or by another name that is its alone."""
+        if name not in self._rows:
+            row = self.index.row(name)
+            if row is None and len(rows := self.index.answering_to(name)) == 1:
+                row = rows[0]
+            self._rows[name] = row
+        return self._rows[name]
+
+    def preload(self, names: Iterable[str]) -> None:
+        """Spare `find` one query a name."""
+        if unknown := set(names) - self._rows.keys():
+            self._rows.update((row.id, row) for row in self.index.rows_of(unknown))
+
+    def row(self, text: str, *kinds: str) -> Row:
+        """The entity that a caller means by an id or a short form of one, among `kinds` where given."""
+        text = text.strip()[:_LONGEST_ID]
+        exact = self.find(text) if text else None
+        if exact and self.is_a(exact, kinds):
+            return exact
+        for lookup in (self.index.answering_to, self.index.starting_with, self.index.containing) if text else ():
+            rows = [row for row in lookup(text) if self.is_a(row, kinds)]
+            rows = [row for row in rows if row.kind != LOG_ENTRY] or rows
+            if len(rows) > 1:
+                matches = sorted(row.id for row in rows)
+                raise AmbiguousId(f"{text!r} fits several entities: {', '.join(matches[:5])}.", matches=matches)
+            if rows and (row := self.find(rows[0].id)):
+                return row
+        wanted = " or ".join(kinds) or "entity"
+        if exact:
+            raise NotFound(f"{exact.id} is a {exact.contract}, not a {wanted}.", id=text, nearest=[])
+        raise NotFound(f"There is no {wanted} {text!r}.", id=text, nearest=self._nearest(text))
+
+    def entity(self, text: str, *kinds: str) -> Entity:
+        return self.load(self.row(text, *kinds))
+
+    def load(self, row: Row) -> Entity:
+        entity = self.project.parse(row.path, self.index.text(row))
+        assert entity, "the index holds only text that was read as an entity"
+        return entity
+
+    def spec(self, row: Row) -> Json:
+        return self.index.spec_and_labels(row)[0]
+
+    def person(self, name: str) -> str:
+        """The id for a person's id, short id or bare name, whether or not they are recorded."""
+        name = name.strip()
+        for candidate in (name, person_id(name)):
+            if (row := self.find(candidate)) and self.is_a(row, ["Actor"]):
+                return row.id
+        return name if looks_like_id(name) and name.partition("-")[0] in self.catalog.prefixes else person_id(name)
+
+    def person_names(self, name: str) -> list[str]:
+        """Every way in which a file may name that person."""
+        return list(dict.fromkeys([name, person_id(name), *self.names([self.person(name)])]))
+
+    def names(self, ids: Collection[str]) -> list[str]:
+        """The ids, and the former and slugless ids that files may use for the same entities."""
+        self.preload(ids)
+        names = [*ids, *self.index.former_names([row.n for row in map(self.find, ids) if row])]
+        for parts in filter(None, map(split_id, ids)):
+            names += (
+                [f"{parts.prefix}-{parts.time}-{parts.token}", f"{parts.prefix}-{parts.token}"] if parts.time else []
+            )
+        return names
+
+    def links(self, ids: Collection[str], relation: str | None = None, *, outgoing: bool) -> list[Link]:
+        """The edges in force that leave or reach these entities."""
+        edges = [edge for edge in self._edges(self.names(ids), relation, outgoing) if edge.is_active(self.now_text)]
+        self.preload(edge.target if outgoing else edge.source for edge in edges)
+        links, wanted = [], set(ids)
+        for edge in edges:
+            own, other = (edge.source, edge.target) if outgoing else (edge.target, edge.source)
+            if (own := own if own in wanted else self.canonical(own)) in wanted:
+                links.append(Link(own, self.canonical(other), edge, outgoing))
+        return links
+
+    def linked(self, entity_id: str, relation: str, *, outgoing: bool) -> list[Row]:
+        others = dict.fromkeys(link.other for link in self.links([entity_id], relation, outgoing=outgoing))
+        return [row for row in map(self.find, others) if row]
+
+    def canonical(self, name: str) -> str:
+        row = self.find(name)
+        return row.id if row else name
+
+    def history(self, entity_id: str, limit: int, *event_types: str) -> list[Event]:
+        """Newest first."""
+        return filters.events(self.index, EventFilters(event_types or None, self.names([entity_id])), limit)
+
+    def summary(self, row: Row) -> Json:
+        """The short row that listings give."""
+        summary = {
+            "id": row.id,
+            "kind": row.kind,
+            "discriminator": row.discriminator,
+            "title": row.title,
+            "state": row.state,
+            "created": row.created,
+            "updated": row.updated,
+            "path": row.path,
+            "tier": row.tier(self.now_text),
+            "storage_location": row.location,
+            "api_version": row.api_version,
+        }
+        if drift := self.ledger.open.get(row.id):
+            summary["drift"] = drift.change
+        return summary
+
+    def unreadable_files(self) -> list[Finding]:
+        """What keeps files from being read at all, as opposed to what makes an entity invalid."""
+        error = self.project.settings_error
+        settings = [Finding(error.code, ERROR, str(error.details.get("path", "")), 1, error.message)] if error else []
+        return [
+            *settings,
+            *self.catalog.findings,
+            *self.index.folder_findings(),
+            *self.index.findings(FAULT_CODES),
+        ]
+
+    def _edges(self, names: list[str], relation: str | None, outgoing: bool) -> list[Edge]:
+        return self.index.edges(names, relation, outgoing=outgoing)
+
+    def _nearest(self, text: str) -> list[str]:
+        nearby = self.index.neighbouring_ids(text)
+        by_token = {parts.token: each for each in nearby if (parts := split_id(each))}
+        close = get_close_matches(text, [*nearby, *by_token], n=3, cutoff=0.6)
+        return list(dict.fromkeys(by_token.get(each, each) for each in close))

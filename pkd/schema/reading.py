@@ -1,0 +1,98 @@
+"""From a file's bytes to an entity."""
+
+import re
+from functools import lru_cache
+
+from pkd.model.contract import LOG_ENTRY, SKILL, Contract
+from pkd.model.digests import digest_of, revision_of
+from pkd.model.document import Document, decode, refuse_conflict_markers
+from pkd.model.entity import API_VERSION, Entity, with_value
+from pkd.model.errors import BrokenFile
+from pkd.model.seals import OWN_SEAL
+from pkd.model.times import normal_time
+from pkd.model.values import Json, as_text, present
+from pkd.schema.catalog import Catalog
+from pkd.schema.coerce import Coercion, coercion
+
+SKILLS = "context/skills/"
+
+_ENVELOPE_LINE = re.compile(r"(?:^|\r)[ \t]*apiVersion:", re.MULTILINE)
+_NAMED_LIKE_AN_ENTITY = re.compile(r"/[A-Z][A-Z0-9]+-[^/]*$")
+_SKILL_METADATA = ("apiVersion", "id", "created", "updated", "labels", "former_ids")
+_EPOCH = "1970-01-01T00:00:00+00:00"
+
+
+def read_entity(catalog: Catalog, path: str, content: bytes) -> Entity | None:
+    """None for ordinary Markdown. Raises BrokenFile for a file that is meant as an entity but is not one."""
+    text, is_skill = decode(content), path.startswith(SKILLS)
+    try:
+        document = Document.parse(text)
+    except BrokenFile:
+        if is_skill or _ENVELOPE_LINE.search(text):
+            raise
+        return None
+    if document and (is_skill or "apiVersion" in document.data):
+        return entity_from(catalog, path, document, revision_of(content))
+    if is_skill or (_ENVELOPE_LINE.search(text) and _NAMED_LIKE_AN_ENTITY.search(path)):
+        refuse_conflict_markers(text)
+        raise BrokenFile("The file must open with its front matter: a --- line that ends in LF or CRLF.")
+    return None
+
+
+def entity_from(catalog: Catalog, path: str, document: Document, revision: str) -> Entity:
+    envelope = _skill_envelope(document) if path.startswith(SKILLS) else document.data
+    kind, metadata, spec = envelope.get("kind"), envelope.get("metadata"), envelope.get("spec")
+    if not isinstance(kind, str) or not kind:
+        raise BrokenFile("The front matter names no kind.", document.line_of(["kind"]))
+    if not isinstance(metadata, dict) or not isinstance(metadata.get("id"), str | int) or metadata["id"] == "":
+        raise BrokenFile("The front matter has no metadata.id.", document.line_of(["metadata", "id"]))
+    if not isinstance(spec, dict):
+        raise BrokenFile("The front matter has no spec mapping.", document.line_of(["spec"]))
+    contract = catalog.for_spec(kind, spec)
+    # A log entry holds its own digest, which therefore cannot cover that one field.
+    sealed = with_value(envelope, ("spec", "details", OWN_SEAL), None) if kind == LOG_ENTRY else document.data
+    return Entity(
+        id=as_text(metadata["id"]).strip(),
+        contract=contract,
+        api_version=as_text(envelope.get("apiVersion")),
+        metadata=metadata,
+        spec=typed_spec(contract, spec),
+        created=normal_time(metadata["created"]) if "created" in metadata else None,
+        updated=normal_time(metadata["updated"]) if "updated" in metadata else None,
+        path=path,
+        document=document,
+        digest=digest_of(sealed, document.body),
+        revision=revision,
+    )
+
+
+def typed_spec(contract: Contract, spec: Json) -> Json:
+    typed: Json = _coercion(contract)(spec)
+    if contract.lifecycle and isinstance(state := typed.get("state"), str):
+        typed["state"] = contract.lifecycle.spelled(state)
+    return typed
+
+
+@lru_cache(maxsize=512)
+def _coercion(contract: Contract) -> Coercion:
+    return coercion({"properties": contract.fields})
+
+
+def _skill_envelope(document: Document) -> Json:
+    data = document.data
+    own = data["metadata"].get("processkit") if isinstance(data.get("metadata"), dict) else None
+    own = present(own) if isinstance(own, dict) else {}
+    if not data.get("name") and "id" not in own:
+        raise BrokenFile("The skill has no name.", document.line_of(["name"]))
+    metadata = {"id": f"SKILL-{data.get('name')}", "created": _EPOCH} | {
+        key: own[key] for key in _SKILL_METADATA if key in own
+    }
+    spec = present(name=data.get("name"), description=data.get("description"), state="active") | {
+        key: value for key, value in own.items() if key not in _SKILL_METADATA
+    }
+    return {
+        "apiVersion": own.get("apiVersion", API_VERSION),
+        "kind": SKILL,
+        "metadata": metadata,
+        "spec": spec,
+    }

@@ -1,0 +1,65 @@
+"""Claims on work, kept in git's common folder so that every worktree of a repository honours them."""
+
+import fcntl
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import NamedTuple
+from urllib.parse import quote
+
+import orjson
+
+from pkd.store.disk import opened
+from pkd.store.git import Git
+
+
+class Claim(NamedTuple):
+    actor: str
+    worktree: str
+    git_folder: str
+
+
+class Claims:
+    def __init__(self, git: Git) -> None:
+        self._git = git
+        self._folder = git.common_folder / "pkd" / "claims"
+
+    def held_elsewhere(self, entity_id: str) -> Claim | None:
+        """Another worktree's claim, for as long as that worktree exists."""
+        try:
+            claim = Claim(**orjson.loads(self._path(entity_id).read_bytes()))
+        except (FileNotFoundError, ValueError, TypeError):
+            return None
+        return claim if claim.git_folder != str(self._git.folder) and self._exists(Path(claim.git_folder)) else None
+
+    def take(self, entity_id: str, actor: str) -> Claim | None:
+        """Claim for this worktree; or return the claim that stands in the way."""
+        with self._locked():
+            if rival := self.held_elsewhere(entity_id):
+                return rival
+            claim = Claim(actor, str(self._git.top), str(self._git.folder))
+            self._path(entity_id).write_bytes(orjson.dumps(claim._asdict()))
+        return None
+
+    def release(self, entity_id: str) -> None:
+        if self._path(entity_id).exists():
+            with self._locked():
+                self._path(entity_id).unlink(missing_ok=True)
+
+    def _exists(self, git_folder: Path) -> bool:
+        """A linked worktree's `gitdir` file follows `git worktree move`, and outlives a plain `rm -r`."""
+        if git_folder == self._git.common_folder:
+            return True
+        with suppress(OSError):
+            return (git_folder / (git_folder / "gitdir").read_text().strip()).exists()
+        return False
+
+    def _path(self, entity_id: str) -> Path:
+        return self._folder / f"{quote(entity_id, safe='')[:240]}.json"
+
+    @contextmanager
+    def _locked(self) -> Iterator[None]:
+        self._folder.mkdir(parents=True, exist_ok=True)
+        with opened(str(self._folder)) as descriptor:
+            fcntl.flock(descriptor, fcntl.LOCK_EX)
+            yield

@@ -1,0 +1,128 @@
+"""The one seam for file I/O. Paths are relative to the root, and no symbolic link is ever followed."""
+
+import ctypes
+import errno
+import fcntl
+import os
+import stat
+import sys
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, suppress
+
+from pkd.model import limits
+from pkd.model.errors import LimitExceeded, UnsafePath
+
+_WORTH_ONE_FLUSH = 64  # files; past this, flushing the file system once is cheaper than each file
+
+
+def checked_parts(path: str) -> list[str]:
+    parts = path.split("/")
+    if "\0" in path or any(part in ("", ".", "..") or part.lower() == ".git" for part in parts):
+        raise UnsafePath(f"{path!r} is not a plain path inside the project.", path=path)
+    return parts
+
+
+class Disk:
+    def __init__(self, root: str) -> None:
+        self.root = root
+
+    def locate(self, path: str) -> str:
+        """The absolute path, once no folder on the way to it is a link."""
+        location = self.root
+        *folders, name = checked_parts(path)
+        for folder in folders:
+            location += "/" + folder
+            if os.path.islink(location):
+                raise UnsafePath(f"{path!r} lies behind a symbolic link, which pkd does not follow.", path=path)
+        return f"{location}/{name}"
+
+    def read(self, path: str, limit: int = limits.FILE_BYTES) -> bytes | None:
+        """None where there is no such file."""
+        return self.read_located(self.locate(path), limit)
+
+    def read_located(self, location: str, limit: int = limits.FILE_BYTES) -> bytes | None:
+        try:
+            # O_NONBLOCK: opening a named pipe must not hang.
+            descriptor = os.open(location, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+        except OSError as error:
+            if error.errno == errno.ELOOP:
+                raise UnsafePath("The file is a symbolic link, which pkd does not follow.") from None
+            raise
+        try:
+            status = os.fstat(descriptor)
+            if not stat.S_ISREG(status.st_mode):
+                return None
+            if status.st_size > limit:
+                raise LimitExceeded(f"The file is larger than {limit // limits.MEGABYTE} MB.", limit=limit)
+            return os.read(descriptor, status.st_size + 1)
+        finally:
+            os.close(descriptor)
+
+    def entries(self, folder: str) -> list[os.DirEntry[str]]:
+        """Empty where there is no such folder."""
+        try:
+            with os.scandir(os.path.dirname(self.locate(f"{folder}/any"))) as entries:
+                return list(entries)
+        except (FileNotFoundError, NotADirectoryError):
+            return []
+
+    def stage(self, path: str, content: bytes, like: str) -> None:
+        """Write a new file, with the permissions of the file `like` where there is one."""
+        location = self.locate(path)
+        flags = os.O_WRONLY | os.O_CREAT | os.O_TRUNC | os.O_NOFOLLOW
+        try:
+            descriptor = os.open(location, flags, 0o666)
+        except FileNotFoundError:
+            os.makedirs(os.path.dirname(location), exist_ok=True)
+            descriptor = os.open(location, flags, 0o666)
+        try:
+            with suppress(FileNotFoundError):
+                os.fchmod(descriptor, stat.S_IMODE(os.lstat(f"{self.root}/{like}").st_mode))
+            self.append(descriptor, content)
+        finally:
+            os.close(descriptor)
+
+    def rename(self, source: str, path: str) -> None:
+        """Between two names in one folder."""
+        os.replace(f"{self.root}/{source}", self.locate(path))
+
+    def remove(self, path: str) -> None:
+        with suppress(FileNotFoundError, NotADirectoryError):
+            os.unlink(self.locate(path))
+
+    def append(self, descriptor: int, content: bytes) -> None:
+        remaining = memoryview(content)
+        while remaining:
+            remaining = remaining[os.write(descriptor, remaining) :]
+
+    def truncate(self, descriptor: int, size: int) -> None:
+        os.ftruncate(descriptor, size)
+
+    def flush(self, descriptor: int) -> None:
+        if sys.platform == "darwin":
+            fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
+        else:
+            os.fsync(descriptor)
+
+    def flush_paths(self, paths: Collection[str]) -> None:
+        """Make these files, or their absence, and the folders that lead to them survive a power cut."""
+        folders = {"/".join(parts[:end]) for parts in map(checked_parts, paths) for end in range(len(parts))}
+        if len(paths) > _WORTH_ONE_FLUSH and sys.platform == "linux":
+            with opened(f"{self.root}/context") as descriptor:
+                if ctypes.CDLL(None, use_errno=True).syncfs(descriptor):
+                    raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
+            paths = [path for path in paths if not path.startswith("context/")]
+        for path in [*paths, *folders]:
+            with suppress(FileNotFoundError, NotADirectoryError), opened(f"{self.root}/{path}") as descriptor:
+                self.flush(descriptor)
+
+
+@contextmanager
+def opened(location: str) -> Iterator[int]:
+    descriptor = os.open(location, os.O_RDONLY | os.O_NONBLOCK)
+    try:
+        yield descriptor
+    finally:
+        os.close(descriptor)

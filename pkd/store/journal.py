@@ -1,0 +1,250 @@
+"""All-or-nothing, durable changes to several files, at the price of one flush.
+
+A commit appends the new contents to the journal and flushes it; that is the point of no return. The files
+are then replaced by rename, and flushed later by a checkpoint, which empties the journal. Recovery redoes
+what a crash or power cut kept from the files, and never overwrites bytes that it does not recognise.
+"""
+
+import os
+import struct
+import zlib
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+import orjson
+
+from pkd.model import limits
+from pkd.model.digests import revision_of
+from pkd.model.errors import OutcomeUnknown, PkdError, RevisionConflict, StorageFailed
+from pkd.store.disk import Disk, opened
+from pkd.store.state import StateFolder
+
+_FRAME = struct.Struct("<QI")  # length and checksum
+_APPLIED = b"applied"
+
+
+class FileChange(NamedTuple):
+    path: str
+    before: str | None  # the revision that must be there, or no file
+    after: bytes | None  # None removes the file
+    read_back: bool = False  # prove that the disk holds it before anything else changes
+
+
+class UnexpectedBytes(RevisionConflict):
+    """A file changed while pkd was about to write it."""
+
+
+def current_boot() -> str | None:
+    with suppress(OSError):
+        return Path("/proc/sys/kernel/random/boot_id").read_text().strip()
+    return None
+
+
+def staging_name(path: str) -> str:
+    folder, slash, name = path.rpartition("/")
+    return f"{folder}{slash}.pkd-{zlib.crc32(name.encode()):08x}-{name[:80]}.tmp"
+
+
+@dataclass
+class _History:
+    """What the journal knows of one path."""
+
+    revisions: set[str | None] = field(default_factory=set)
+    contents: list[bytes] = field(default_factory=list)
+    final: FileChange | None = None
+
+
+class Journal:
+    def __init__(self, disk: Disk, state: StateFolder, boot: str | None) -> None:
+        self._disk, self._state, self._boot = disk, state, boot
+        self._descriptor: int | None = None
+        self._unflushed: set[str] = set()
+        self.must_recover = True
+        self.size = 0
+
+    def commit(self, changes: Sequence[FileChange]) -> None:
+        try:
+            self.recover()
+            before = [self._expected_content(change) for change in changes]
+            descriptor = self._open()
+        except OSError as error:
+            raise _storage_failed(error) from error
+        start = self.size
+        done: list[FileChange] = []
+        try:
+            self._append(descriptor, _encode(changes, self._boot))
+            self._disk.flush(descriptor)
+            self._unflushed.update(change.path for change in changes)
+            self._apply(changes, done)
+        except (OSError, PkdError) as error:
+            self._undo(descriptor, start, changes, list(zip(done, before, strict=False)))
+            raise _storage_failed(error) if isinstance(error, OSError) else error from None
+        try:
+            self._append(descriptor, _APPLIED)
+        except OSError:
+            self.must_recover = True  # the write stands; recovery clears the half-written mark
+
+    def checkpoint(self) -> None:
+        """Flush the files, so that the journal is no longer needed for them."""
+        if self.must_recover or self._descriptor is None or not self.size:
+            return
+        self._disk.flush_paths(self._unflushed)
+        self._disk.truncate(self._descriptor, 0)
+        self.size = 0
+        self._unflushed.clear()
+        self._disk.flush(self._descriptor)
+
+    def recover(self) -> list[str]:
+        """Finish what was cut off. Returns where the contents that could not be put back are kept."""
+        if not self.must_recover:
+            return []
+        descriptor = self._open()
+        self.size = os.fstat(descriptor).st_size
+        histories: dict[str, _History] = {}
+        for changes, boot, applied in _decode(os.pread(descriptor, self.size, 0)):
+            self._unflushed.update(change.path for change in changes)
+            if applied and boot and boot == self._boot:
+                continue  # the kernel has it, so whatever is there now came later
+            for change in changes:
+                history = histories.setdefault(change.path, _History())
+                history.revisions.add(change.before)
+                history.contents += [change.after] if change.after and (not boot or boot != self._boot) else []
+                history.final = change
+        kept = self._redo(histories)
+        self.must_recover = False
+        self.checkpoint()
+        return kept
+
+    def close(self) -> None:
+        if self._descriptor is not None:
+            os.close(self._descriptor)
+            self._descriptor = None
+
+    def _open(self) -> int:
+        if self._descriptor is not None and not os.fstat(self._descriptor).st_nlink and not self.must_recover:
+            self.checkpoint()  # the journal was deleted, so the files must stand without it
+            self.close()
+        if self._descriptor is None:
+            flags = os.O_RDWR | os.O_CREAT | os.O_APPEND | os.O_NOFOLLOW
+            descriptor = os.open(self._state.file("journal"), flags, 0o600)
+            try:
+                for folder in (self._state.path, self._state.path.parent):
+                    with opened(str(folder)) as entry:
+                        self._disk.flush(entry)
+            except OSError:
+                os.close(descriptor)
+                raise
+            self._descriptor = descriptor
+        return self._descriptor
+
+    def _append(self, descriptor: int, payload: bytes) -> None:
+        frame = _FRAME.pack(len(payload), zlib.crc32(payload)) + payload
+        self._disk.append(descriptor, frame)
+        self.size += len(frame)
+
+    def _expected_content(self, change: FileChange) -> bytes | None:
+        content = self._disk.read(change.path, limits.UNPACKED_BYTES)
+        if _revision(content) != change.before:
+            raise UnexpectedBytes(f"{change.path} changed while it was being written.", path=change.path)
+        return content
+
+    def _apply(self, changes: Sequence[FileChange], done: list[FileChange]) -> None:
+        """Everything that needs space comes first; after that, only renames and removals can fail."""
+        for change in changes:
+            if change.after is not None:
+                staged = staging_name(change.path)
+                self._disk.stage(staged, change.after, like=change.path)
+                if change.read_back:
+                    self._disk.flush_paths([staged])
+                    if self._disk.read(staged, limits.UNPACKED_BYTES) != change.after:
+                        raise StorageFailed(f"{change.path} did not read back as it was written.")
+        for change in changes:
+            self._expected_content(change)
+            if change.after is None:
+                self._disk.remove(change.path)
+            else:
+                self._disk.rename(staging_name(change.path), change.path)
+            done.append(change)
+
+    def _undo(
+        self,
+        descriptor: int,
+        size: int,
+        changes: Sequence[FileChange],
+        done: list[tuple[FileChange, bytes | None]],
+    ) -> None:
+        try:
+            for change in changes:
+                self._disk.remove(staging_name(change.path))
+            self._apply([FileChange(each.path, _revision(each.after), old) for each, old in reversed(done)], [])
+            self._disk.flush_paths([each.path for each, _ in done])
+            self._disk.truncate(descriptor, size)
+            self._disk.flush(descriptor)
+            self.size = size
+        except (OSError, PkdError) as error:
+            self.must_recover = True
+            raise OutcomeUnknown(f"The write failed and could not be taken back ({error}).") from error
+
+    def _redo(self, histories: dict[str, _History]) -> list[str]:
+        redo, kept = [], []
+        for path, history in histories.items():
+            assert history.final
+            wanted = history.final.after
+            with suppress(PkdError):
+                self._disk.remove(staging_name(path))
+                found = self._disk.read(path, limits.UNPACKED_BYTES)
+                if found == wanted:
+                    continue
+                torn = found is not None and any(each.startswith(found.rstrip(b"\0")) for each in history.contents)
+                if torn or _revision(found) in history.revisions:
+                    redo.append(history.final._replace(before=_revision(found)))
+                    continue
+            if wanted is not None:
+                kept.append(self._state.keep(path, wanted))
+        self._apply(sorted(redo, key=lambda change: change.after is None), [])
+        return kept
+
+
+def _revision(content: bytes | None) -> str | None:
+    return None if content is None else revision_of(content)
+
+
+def _storage_failed(error: OSError) -> StorageFailed:
+    return StorageFailed(f"The disk refused the write: {error.strerror or error}.", errno=error.errno)
+
+
+def _encode(changes: Sequence[FileChange], boot: str | None) -> bytes:
+    table = [
+        (each.path, each.before, None if each.after is None else len(each.after), each.read_back) for each in changes
+    ]
+    return b"".join([orjson.dumps([boot, table]), b"\n", *(each.after or b"" for each in changes)])
+
+
+def _frames(journal: bytes) -> Iterator[bytes]:
+    """Up to the first torn frame, which belongs to a write that was never acknowledged."""
+    position = 0
+    while position + _FRAME.size <= len(journal):
+        length, checksum = _FRAME.unpack_from(journal, position)
+        position += _FRAME.size + length
+        payload = journal[position - length : position]
+        if not length or len(payload) != length or zlib.crc32(payload) != checksum:
+            return
+        yield payload
+
+
+def _decode(journal: bytes) -> Iterator[tuple[list[FileChange], str | None, bool]]:
+    frames = list(_frames(journal))
+    for payload, following in zip(frames, [*frames[1:], b""], strict=False):
+        if payload == _APPLIED:
+            continue
+        position = payload.index(b"\n") + 1
+        boot, table = orjson.loads(payload[:position])
+        changes = []
+        for path, before, length, read_back in table:
+            after = None if length is None else payload[position : position + length]
+            position += length or 0
+            changes.append(FileChange(path, before, after, read_back))
+        yield changes, boot, following == _APPLIED

@@ -1,0 +1,201 @@
+"""Packs: a deterministic tar.gz of finished entities, and the manifest that commits it."""
+
+import gzip
+import hashlib
+import io
+import tarfile
+import zlib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import orjson
+
+from pkd.model import limits
+from pkd.model.document import Document
+from pkd.model.entity import Entity
+from pkd.model.errors import PkdError, UnsafePath
+from pkd.model.times import parse_time
+from pkd.model.values import Json
+from pkd.store import layout
+from pkd.store.disk import Disk, checked_parts
+
+FORMAT = "pkd-pack-v1"
+_BODY_INDEX_LENGTH = 1200
+_EPOCH = "1970-01-01T00:00:00+00:00"
+
+
+class DamagedPack(PkdError):
+    """A pack or its manifest is missing, altered or unreadable."""
+
+    remedy = "Restore the pack and its manifest from git."
+
+
+@dataclass(frozen=True)
+class Member:
+    id: str
+    path: str
+    listed: Json  # its entry in the manifest
+
+    def matches(self, content: bytes) -> bool:
+        exact = self.listed.get("sha256_bytes")
+        return _sha256(content) == exact if exact else _text_sha256(content) == self.listed.get("sha256")
+
+    def from_manifest(self) -> bytes:
+        """As much of the entity as the manifest holds, for when the pack cannot be read."""
+        envelope = {key: self.listed.get(key) for key in ("apiVersion", "kind", "metadata", "spec")}
+        return Document.new(envelope, str(self.listed.get("body_index") or "")).text.encode()
+
+
+@dataclass(frozen=True)
+class Manifest:
+    path: str
+    pack_path: str
+    sha256: str
+    members: list[Member]
+
+    def location(self, member: Member) -> str:
+        return f"{self.pack_path}::{member.path}"
+
+
+@dataclass(frozen=True)
+class Pack:
+    id: str
+    path: str
+    content: bytes
+    manifest_path: str
+    manifest: bytes
+    sha256: str
+
+
+def parse_manifest(path: str, content: bytes) -> Manifest | None:
+    """None for JSON that is not a manifest. The pack is the file beside it, whatever the manifest claims."""
+    try:
+        data = orjson.loads(content.decode("utf-8-sig"))
+        if not isinstance(data, dict) or "entities" not in data:
+            return None
+        members = [Member(str(each["metadata"]["id"]), each["member_path"], each) for each in data["entities"] or []]
+        for member in members:
+            if checked_parts(member.path)[0] != layout.CONTEXT or not layout.is_indexed(member.path):
+                raise UnsafePath(f"{member.path!r} is not a place for an entity.")
+    except (ValueError, KeyError, TypeError, AttributeError, UnsafePath) as error:
+        raise DamagedPack(f"The manifest cannot be read: {error}", path=path) from None
+    return Manifest(path, path.removesuffix(".json") + layout.PACK_SUFFIX, str(data.get("sha256")), members)
+
+
+def read_manifest(disk: Disk, path: str) -> Manifest:
+    manifest = parse_manifest(path, disk.read(path, limits.MANIFEST_BYTES) or b"")
+    if manifest is None:
+        raise DamagedPack("The file is not a manifest.", path=path)
+    return manifest
+
+
+def extract(disk: Disk, location: str) -> bytes:
+    """The bytes of the entity at a `pack::member` location."""
+    pack_path, _, member = location.partition(f"{layout.PACK_SUFFIX}::")
+    found = read_pack(disk, read_manifest(disk, pack_path + ".json"), only=member)
+    if member not in found:
+        raise DamagedPack(f"The manifest no longer lists {member}.", path=pack_path + ".json")
+    return found[member]
+
+
+def read_pack(disk: Disk, manifest: Manifest, only: str | None = None) -> dict[str, bytes]:
+    """Each member's bytes by its path, or just those of `only`, with every digest checked."""
+    content = disk.read(manifest.pack_path, limits.UNPACKED_BYTES)
+    if content is None:
+        raise DamagedPack(f"{manifest.pack_path} is missing.", path=manifest.pack_path)
+    return unpack(manifest, content, only)
+
+
+def unpack(manifest: Manifest, content: bytes, only: str | None = None) -> dict[str, bytes]:
+    def damaged(problem: str) -> DamagedPack:
+        return DamagedPack(f"{manifest.pack_path} {problem}.", path=manifest.pack_path)
+
+    if _sha256(content) != manifest.sha256:
+        raise damaged("does not match the digest in its manifest")
+    members = {member.path: member for member in manifest.members if only in (None, member.path)}
+    try:
+        found = dict(_files_in(content, set(members)))
+    except (tarfile.TarError, OSError, EOFError, zlib.error, ValueError) as error:
+        raise damaged(f"cannot be unpacked: {error}") from None
+    for path, member in members.items():
+        if path not in found or not member.matches(found[path]):
+            raise damaged(f"does not hold {path} as its manifest describes it")
+    return found
+
+
+def build_pack(entities: Sequence[Entity]) -> Pack:
+    """Everything about a pack follows from its members, so two clones that pack the same agree byte for byte."""
+    entities = sorted(entities, key=lambda entity: entity.path)
+    newest = max(entity.changed or _EPOCH for entity in entities)
+    moment = parse_time(newest)
+    assert moment
+    tar = io.BytesIO()
+    with tarfile.open(fileobj=tar, mode="w", format=tarfile.GNU_FORMAT, encoding="utf-8") as archive:
+        for entity in entities:
+            payload = entity.document.text.encode()
+            header = tarfile.TarInfo(entity.path)
+            header.size, header.mtime = len(payload), max(0, int(moment.timestamp()))
+            archive.addfile(header, io.BytesIO(payload))
+    compressed = io.BytesIO()
+    with gzip.GzipFile(fileobj=compressed, mode="wb", compresslevel=6, mtime=0) as stream:
+        stream.write(tar.getbuffer())
+    content = compressed.getvalue()
+    digest = _sha256(content)
+    pack_id = f"ARCHIVE-{digest[:32]}"
+    stem = f"{layout.ARCHIVES}/{moment:%Y/%m}/{pack_id}"
+    path, kinds, states = stem + layout.PACK_SUFFIX, {e.kind for e in entities}, {e.state for e in entities}
+    manifest = {
+        "format": FORMAT,
+        "archive_id": pack_id,
+        "archive_path": path,
+        "created_at": newest,
+        "sha256": digest,
+        "kind": kinds.pop() if len(kinds) == 1 else None,
+        "state": states.pop() if len(states) == 1 else None,
+        "older_than_days": None,
+        "entities": [_listed(entity, path) for entity in entities],
+    }
+    options = orjson.OPT_SORT_KEYS | orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE
+    return Pack(pack_id, path, content, stem + ".json", orjson.dumps(manifest, option=options), digest)
+
+
+def _listed(entity: Entity, pack_path: str) -> Json:
+    payload = entity.document.text.encode()
+    return {
+        "id": entity.id,
+        "kind": entity.contract.stored_kind,
+        "apiVersion": entity.api_version,
+        "metadata": entity.metadata,
+        "spec": entity.document.data["spec"],
+        "labels": entity.labels,
+        "original_path": entity.path,
+        "member_path": entity.path,
+        "storage_location": f"{pack_path}::{entity.path}",
+        "sha256": _text_sha256(payload),
+        "sha256_bytes": _sha256(payload),
+        "body_index": entity.body[:_BODY_INDEX_LENGTH],
+    }
+
+
+def _files_in(content: bytes, wanted: set[str]) -> Iterator[tuple[str, bytes]]:
+    """Read in memory only: no member's name is ever used as a path."""
+    inflater = zlib.decompressobj(wbits=31)
+    tar = inflater.decompress(content, limits.UNPACKED_BYTES)
+    if inflater.unconsumed_tail:
+        raise ValueError(f"it unpacks to more than {limits.UNPACKED_BYTES // limits.MEGABYTE} MB")
+    with tarfile.open(fileobj=io.BytesIO(tar), mode="r:", encoding="utf-8") as archive:
+        for header in archive:
+            if header.name in wanted and header.isreg() and not header.issparse() and header.size <= limits.FILE_BYTES:
+                wanted.remove(header.name)
+                yield header.name, tar[header.offset_data : header.offset_data + header.size]
+            if not wanted:
+                return
+
+
+def _sha256(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
+
+
+def _text_sha256(content: bytes) -> str:
+    """processkit digests the text with its line ends read as LF."""
+    return _sha256(content.replace(b"\r\n", b"\n").replace(b"\r", b"\n"))

@@ -1,0 +1,91 @@
+"""One project: its root and everything that is read from it once and shared."""
+
+from pathlib import Path
+
+from pkd.model.entity import Entity
+from pkd.model.errors import InvalidSettings, PkdError
+from pkd.model.findings import ERROR, Finding
+from pkd.model.times import Clock
+from pkd.model.values import did_you_mean
+from pkd.schema.catalog import Catalog
+from pkd.schema.reading import read_entity
+from pkd.store import layout
+from pkd.store.disk import Disk
+from pkd.store.git import Git
+from pkd.store.settings import FILE, Settings, read_settings
+from pkd.store.state import StateFolder
+
+
+class Project:
+    def __init__(self, root: Path, *, clock: Clock | None = None, disk: Disk | None = None) -> None:
+        self.root = root
+        self.clock = clock or Clock()
+        self.disk = disk or Disk(str(root))
+        self.git = Git.discover(root)
+        self.state = StateFolder(root, self.git)
+        self.settings = Settings()
+        self.settings_error: InvalidSettings | None = None
+        self.catalog: Catalog
+        self._definitions: object = None
+        self.reload()
+
+    def close(self) -> None:
+        if self.git:
+            self.git.close()
+
+    def reload(self) -> bool:
+        """Read the settings and schemas again, and say whether they changed. Bad settings leave the last good."""
+        files, unreadable = self._definition_files()
+        settings, self.settings_error = self.settings, None
+        try:
+            settings = read_settings(self.disk)
+            if self._definitions == (files, unreadable, settings):
+                return False
+            catalog = Catalog(files, settings.adjust)
+            _check_kinds(settings, catalog)
+        except InvalidSettings as error:
+            settings, self.settings_error = self.settings, error
+            catalog = Catalog(files)
+        catalog.findings += unreadable
+        self.settings, self.catalog = settings, catalog
+        self._definitions = None if self.settings_error else (files, unreadable, settings)
+        return True
+
+    def look_for_git(self) -> bool:
+        """Notice a `git init`, or the removal of the repository, and say whether there was one."""
+        if self.git and self.git.folder.exists():
+            return False
+        self.close()
+        had_git, self.git = self.git is not None, Git.discover(self.root)
+        return had_git or self.git is not None
+
+    def parse(self, path: str, content: bytes | str) -> Entity | None:
+        return read_entity(self.catalog, path, content.encode() if isinstance(content, str) else content)
+
+    def is_private(self, path: str) -> bool:
+        """Whether git ignores the file; without git, whether it lies in a folder named private."""
+        return self.git.ignores(path) if self.git else "/private/" in path
+
+    def private_among(self, paths: list[str]) -> set[str]:
+        return self.git.ignored_among(paths) if self.git else set(filter(self.is_private, paths))
+
+    def _definition_files(self) -> tuple[dict[str, bytes], list[Finding]]:
+        files, unreadable = {}, []
+        for folder in layout.DEFINITION_FOLDERS:
+            try:
+                paths = [f"{folder}/{entry.name}" for entry in self.disk.entries(folder)]
+            except (OSError, PkdError):
+                continue  # the scan reports the folder
+            for path in sorted(filter(layout.is_definition, paths)):
+                try:
+                    files[path] = self.disk.read(path) or b""
+                except (OSError, PkdError) as error:
+                    unreadable.append(Finding("invalid_schema", ERROR, path, 1, str(error)))
+        return files, unreadable
+
+
+def _check_kinds(settings: Settings, catalog: Catalog) -> None:
+    names = {contract.name.lower(): contract.name for contract in catalog}
+    for kind in (*settings.validation, *settings.archive_kinds):
+        if kind not in names:
+            raise InvalidSettings(f"{FILE}: there is no kind {kind!r}.{did_you_mean(kind, names.values())}", path=FILE)

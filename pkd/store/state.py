@@ -1,0 +1,69 @@
+"""`.pkd/`: the index, journal and log. It can be deleted at any time, and is trusted only if it was made here."""
+
+import os
+import shutil
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+
+from pkd.client.locations import STATE_FOLDER, private_folder, project_key
+from pkd.model.digests import revision_of
+from pkd.store.git import Git
+
+_KEPT = "displaced"
+
+
+class StateFolder:
+    def __init__(self, root: Path, git: Git | None) -> None:
+        self._root = root
+        self.path = root / STATE_FOLDER
+        if not self._is_ours() and not self._can_take_over(git):
+            spare = private_folder() or tempfile.mkdtemp(prefix="pkd-")
+            self.path = Path(spare, project_key(str(root)))
+        self._prepare()
+
+    def file(self, name: str) -> Path:
+        """The path of a file in the folder, which is made again if it was deleted."""
+        if not (self.path / ".gitignore").exists():
+            self._prepare()
+        return self.path / name
+
+    def keep(self, path: str, content: bytes) -> str:
+        """Save text that is about to be displaced, and say where."""
+        kept = self.file(_KEPT) / revision_of(content)[:12] / Path(path).name
+        kept.parent.mkdir(parents=True, exist_ok=True)
+        with kept.open("wb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        return str(kept.relative_to(self._root) if kept.is_relative_to(self._root) else kept)
+
+    def _signature(self) -> str:
+        """A clone or a copy cannot bring along the inode numbers that it will be given."""
+        return f"# pkd state {self.path.lstat().st_ino}-{(self.path / '.gitignore').lstat().st_ino}\n*\n"
+
+    def _is_ours(self) -> bool:
+        marker = self.path / ".gitignore"
+        with suppress(OSError):
+            usable = not self.path.is_symlink() and not marker.is_symlink() and os.access(self.path, os.W_OK)
+            return usable and marker.read_bytes() == self._signature().encode()
+        return False
+
+    def _can_take_over(self, git: Git | None) -> bool:
+        if not os.path.lexists(self.path):
+            return os.access(self._root, os.W_OK)
+        is_folder = self.path.is_dir() and not self.path.is_symlink() and os.access(self.path, os.W_OK)
+        return is_folder and not (git and git.tracked([STATE_FOLDER]))
+
+    def _prepare(self) -> None:
+        if self._is_ours():
+            return
+        self.path.mkdir(mode=0o700, exist_ok=True)
+        self.path.chmod(0o700)
+        for entry in self.path.iterdir():
+            if entry.is_symlink() or not entry.is_dir():
+                entry.unlink(missing_ok=True)
+            elif entry.name != _KEPT or any(inner.is_symlink() for inner in entry.rglob("*")):
+                shutil.rmtree(entry)
+        (self.path / ".gitignore").touch()
+        (self.path / ".gitignore").write_text(self._signature())

@@ -1,0 +1,104 @@
+"""A tool's arguments: their JSON Schema from its signature, and their values from what models really send."""
+
+import inspect
+import types
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Annotated, Any, Literal, Union, get_args, get_origin, get_type_hints
+
+import orjson
+
+from pkd.model import limits
+from pkd.model.errors import InvalidArgument, LimitExceeded
+from pkd.model.values import Json, did_you_mean, present
+from pkd.schema.coerce import Coercion, coercion
+
+_JSON_TYPES = {str: "string", int: "integer", float: "number", bool: "boolean", dict: "object", list: "array"}
+_PYTHON_TYPES: dict[str, tuple[type, ...]] = {name: (type_,) for type_, name in _JSON_TYPES.items()} | {
+    "number": (int, float)
+}
+
+
+@dataclass(frozen=True)
+class Parameter:
+    name: str
+    schema: Json
+    required: bool = False
+
+    @cached_property
+    def _coerce(self) -> Coercion:
+        return coercion(self.schema)
+
+    def accept(self, value: Any) -> Any:
+        wanted = self.schema["type"]
+        if isinstance(value, str) and wanted in ("array", "object") and value.lstrip()[:1] in ("[", "{"):
+            with suppress(orjson.JSONDecodeError):
+                value = orjson.loads(value)
+        if wanted == "integer" and isinstance(value, float) and value.is_integer():
+            value = int(value)
+        _check_depth(value, limits.NESTING - 4)  # the envelope around a stored value takes the rest
+        value = self._coerce(value)
+        self._check(value, self.schema)
+        return value
+
+    def _check(self, value: Any, schema: Json) -> None:
+        if type(value) not in _PYTHON_TYPES[schema["type"]]:
+            raise InvalidArgument(f"{self.name}: expected {schema['type']}, got {value!r:.80}.", field=self.name)
+        if "enum" in schema and value not in schema["enum"]:
+            problem = f"{value!r:.80} is not one of {', '.join(schema['enum'])}.{did_you_mean(value, schema['enum'])}"
+            raise InvalidArgument(f"{self.name}: {problem}", field=self.name, choices=schema["enum"])
+        for item in value if "items" in schema else ():
+            self._check(item, schema["items"])
+
+
+def parameters_of(function: Callable[..., Any]) -> Iterator[Parameter]:
+    """Every parameter but the first. `**shared: Unpack[Typed]` stands for that dictionary's keys."""
+    hints = get_type_hints(function, include_extras=True)
+    for parameter in list(inspect.signature(function).parameters.values())[1:]:
+        hint = hints[parameter.name]
+        if parameter.kind is parameter.VAR_KEYWORD:
+            shared = get_type_hints(get_args(hint)[0], include_extras=True)
+            yield from (Parameter(name, schema_for(each)) for name, each in shared.items())
+        elif parameter.default is parameter.empty:
+            yield Parameter(parameter.name, schema_for(hint), required=True)
+        else:
+            yield Parameter(parameter.name, schema_for(hint) | present(default=parameter.default))
+
+
+def schema_for(hint: Any) -> Json:
+    origin, arguments = get_origin(hint), get_args(hint)
+    if origin is Annotated:
+        return schema_for(arguments[0]) | {"description": arguments[1]}
+    if origin in (Union, types.UnionType):
+        [only] = [each for each in arguments if each is not type(None)]
+        return schema_for(only)
+    if origin is Literal:
+        return {"type": "string", "enum": list(arguments)}
+    if origin is list:
+        return {"type": "array", "items": schema_for(arguments[0])}
+    return {"type": _JSON_TYPES[origin or hint]}
+
+
+def bind(tool: str, parameters: dict[str, Parameter], given: Json) -> Json:
+    """The arguments in their declared types. A null is an argument that was left out."""
+    bound = {}
+    for name, value in given.items():
+        if name not in parameters:
+            message = f"{tool} has no argument {name!r:.80}.{did_you_mean(name, parameters)}"
+            raise InvalidArgument(message, f"Its arguments are: {', '.join(parameters) or 'none'}.", field=name)
+        if value is not None:
+            bound[name] = parameters[name].accept(value)
+    for name, parameter in parameters.items():
+        if parameter.required and name not in bound:
+            raise InvalidArgument(f"{tool} needs the argument {name!r}.", field=name)
+    return bound
+
+
+def _check_depth(value: Any, room: int) -> None:
+    if isinstance(value, dict | list):
+        if room <= 0:
+            raise LimitExceeded(f"Values nest at most {limits.NESTING} levels deep.", "Flatten the value.")
+        for item in value.values() if isinstance(value, dict) else value:
+            _check_depth(item, room - 1)

@@ -1,0 +1,92 @@
+"""One call of a tool, and what the daemon provides to it."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Protocol, TypeVar
+
+from pkd.model.errors import ReadOnly
+from pkd.model.values import Json
+from pkd.rules.receipts import Request
+from pkd.rules.transaction import Transaction
+from pkd.rules.view import View
+from pkd.store.project import Project
+from pkd.tools.definition import Tool, tool_named
+
+Result = TypeVar("Result")
+Progress = Callable[[float, float | None, str], Awaitable[None]]
+
+
+async def no_progress(done: float, total: float | None, message: str) -> None:
+    pass
+
+
+class Runtime(Protocol):
+    project: Project
+
+    async def catch_up(self) -> None:
+        """Return once the edits that the watcher has heard of are indexed."""
+
+    async def sweep(self, progress: Progress = no_progress, *, rebuild: bool = False) -> None:
+        """Return once every earlier edit is indexed and judged, heard of or not."""
+
+    async def read(self, job: Callable[[View], Result], *, slow: bool = False) -> Result:
+        """Run `job` on one snapshot of the project."""
+
+    async def write(self, job: Callable[[Transaction], Json], actor: str, *, slow: bool = False) -> Json:
+        """Run `job` and commit what it staged. Cancelling the caller does not stop a write."""
+
+    async def remember(self, key: str, value: str) -> None:
+        """Keep a value with the index; `view.index.memo` gives it back."""
+
+    def announce(self, notice: Json) -> None:
+        """Tell every connected client."""
+
+    def health(self) -> Json:
+        """The state of the daemon and its actors."""
+
+
+@dataclass(frozen=True, slots=True)
+class Call:
+    runtime: Runtime
+    actor: str
+    read_only: bool = False
+    progress: Progress = no_progress
+
+    async def __call__(self, name: str, given: Json) -> Json:
+        tool, runtime = tool_named(name), self.runtime
+        arguments, shared = tool.bind(given)
+        if tool.writes and self.read_only:
+            raise ReadOnly(f"{name} writes, and this connection is read-only.", tool=name)
+        if tool.indexed:
+            await runtime.catch_up()
+        if runtime.project.settings_error and not tool.always:
+            raise runtime.project.settings_error.with_traceback(None)
+        actor = shared.get("actor", "").strip() or self.actor
+        if tool.mode == "read":
+            job: Callable[[View], Json] = partial(tool.function, **arguments)
+            return await runtime.read(job, slow=tool.slow)
+        if tool.mode == "write":
+            return await runtime.write(lambda tx: run_write(tx, tool, arguments, shared), actor, slow=tool.slow)
+        result: Json = await tool.function(replace(self, actor=actor), **arguments)
+        return result
+
+    async def read(self, job: Callable[[View], Result]) -> Result:
+        return await self.runtime.read(job, slow=True)
+
+    async def write(self, job: Callable[[Transaction], Json]) -> Json:
+        if self.read_only:
+            raise ReadOnly("That would write, and this connection is read-only.")
+        return await self.runtime.write(job, self.actor, slow=True)
+
+
+def run_write(tx: Transaction, tool: Tool, arguments: Json, shared: Json) -> Json:
+    key = shared.get("idempotency_key")
+    request = Request.of(key, tool.name, arguments) if key else None
+    if request and (earlier := request.earlier_reply(tx)):
+        return earlier
+    tx.expected_revision = shared.get("expected_revision")
+    result: Json = tool.function(tx, **arguments)
+    if request:
+        request.remember(tx, result)
+    return result

@@ -1,0 +1,96 @@
+"""What a tool is, and how a domain module declares one."""
+
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Literal, TypeVar
+
+from pkd.model.errors import UnknownTool
+from pkd.model.values import Json, did_you_mean
+from pkd.tools.arguments import Parameter, bind, parameters_of
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_TEXT = {"type": "string"}
+_OF_EVERY_WRITE = {name: Parameter(name, _TEXT) for name in ("actor", "expected_revision", "idempotency_key")}
+
+TOOLS: dict[str, "Tool"] = {}
+
+
+@dataclass(frozen=True)
+class Tool:
+    function: Callable[..., Any]
+    domain: str
+    mode: Literal["read", "write", "task"]
+    writes: bool
+    common: bool = False  # listed by default
+    creates: bool = False  # offers idempotency_key in place of expected_revision
+    slow: bool = False  # runs in a thread, so that other calls are answered meanwhile
+    always: bool = False  # answers while the settings are unreadable
+    indexed: bool = True  # waits until the index equals the files
+
+    @cached_property
+    def name(self) -> str:
+        return self.function.__name__
+
+    @cached_property
+    def description(self) -> str:
+        return " ".join((inspect.getdoc(self.function) or "").split())
+
+    @cached_property
+    def own_parameters(self) -> dict[str, Parameter]:
+        return {parameter.name: parameter for parameter in parameters_of(self.function)}
+
+    @cached_property
+    def input_schema(self) -> Json:
+        shared = ["actor"] if self.writes else []
+        if self.mode == "write":
+            shared.append("idempotency_key" if self.creates else "expected_revision")
+        listed = [self._accepted[name] for name in dict.fromkeys([*self.own_parameters, *shared])]
+        schema: Json = {"type": "object", "properties": {each.name: each.schema for each in listed}}
+        required = [each.name for each in listed if each.required]
+        return schema | ({"required": required} if required else {})
+
+    def bind(self, given: Json) -> tuple[Json, Json]:
+        """The function's own arguments, and those that every write takes."""
+        bound = bind(self.name, self._accepted, given)
+        own = {name: value for name, value in bound.items() if name in self.own_parameters}
+        return own, {name: bound[name] for name in _OF_EVERY_WRITE if name in bound and self.writes}
+
+    @cached_property
+    def _accepted(self) -> dict[str, Parameter]:
+        shared = _OF_EVERY_WRITE if self.mode == "write" else {"actor": _OF_EVERY_WRITE["actor"]} if self.writes else {}
+        return self.own_parameters | {name: each for name, each in shared.items() if name not in self.own_parameters}
+
+
+class Domain:
+    """Declares tools. A tool's name, description and arguments are its function's."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+    def read(self, **traits: bool) -> Callable[[Function], Function]:
+        """A function of a `View`."""
+        return self._declare("read", False, traits)
+
+    def write(self, **traits: bool) -> Callable[[Function], Function]:
+        """A function of a `Transaction`. It may be run more than once, so it must have no other effect."""
+        return self._declare("write", True, traits)
+
+    def task(self, *, writes: bool, **traits: bool) -> Callable[[Function], Function]:
+        """A coroutine of a `Call`, for work in several steps."""
+        return self._declare("task", writes, traits)
+
+    def _declare(self, mode: Any, writes: bool, traits: dict[str, bool]) -> Callable[[Function], Function]:
+        def declare(function: Function) -> Function:
+            TOOLS[function.__name__] = Tool(function, self.name, mode, writes, **traits)
+            return function
+
+        return declare
+
+
+def tool_named(name: str) -> Tool:
+    if name not in TOOLS:
+        raise UnknownTool(f"There is no tool {name!r:.80}.{did_you_mean(name, TOOLS)}", tool=name)
+    return TOOLS[name]

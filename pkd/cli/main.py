@@ -1,16 +1,26 @@
 """The command group. A command's module is imported only when that command runs."""
 
 import importlib
-import json
-import sys
-from typing import Any
 
 import click
 
 from pkd import __version__
-from pkd.model.errors import PkdError
 
-COMMANDS = dict.fromkeys(["serve", "start", "stop", "status", "mcp", "call"], "daemon")
+# Each command is the function of that name, with _ for -, in this module of pkd.cli.
+COMMANDS = {
+    "serve": "serve",
+    "start": "serve",
+    "stop": "daemon",
+    "status": "daemon",
+    "mcp": "daemon",
+    "call": "daemon",
+    "ui": "ui",
+    "setup": "setup",
+    "service": "service",
+    "merge-driver": "merge_driver",
+    "migrate": "migrate",
+    "okf": "okf",
+}
 
 
 class _Commands(click.Group):
@@ -18,14 +28,10 @@ class _Commands(click.Group):
         return list(COMMANDS)
 
     def get_command(self, ctx: click.Context, name: str) -> click.Command | None:
-        return getattr(importlib.import_module(f"pkd.cli.{COMMANDS[name]}"), name) if name in COMMANDS else None
-
-    def invoke(self, ctx: click.Context) -> Any:
-        try:
-            return super().invoke(ctx)
-        except PkdError as error:
-            print(json.dumps(error.as_json()), file=sys.stderr)
-            ctx.exit(1)
+        if name not in COMMANDS:
+            return None
+        command: click.Command = getattr(importlib.import_module(f"pkd.cli.{COMMANDS[name]}"), name.replace("-", "_"))
+        return command
 
 
 @click.group(cls=_Commands)

@@ -16,6 +16,7 @@ from pkd import __version__
 from pkd.client.locations import DAEMON_FILE, project_key
 from pkd.client.ownership import Ownership
 from pkd.daemon.actor import log
+from pkd.daemon.archiver import Archiver
 from pkd.daemon.core import Core
 from pkd.daemon.gateway import Gateway
 from pkd.daemon.notices import Notices
@@ -44,7 +45,7 @@ class Daemon:
         self._show_card()
         log.info("pkd %s serves %s on %s", __version__, self.project.root, self.core.endpoint)
         try:
-            async with self.core.running([self.gateway]), anyio.create_task_group() as tasks:
+            async with self.core.running([Archiver(self.core), self.gateway]), anyio.create_task_group() as tasks:
                 tasks.start_soon(self.notifier.run, self.core.notices, self.project.root)
                 for task in (Daemon._obey_signals, Daemon._check_regularly, *self.companions):
                     tasks.start_soon(task, self)

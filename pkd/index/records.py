@@ -244,7 +244,7 @@ def _read(project: Project, path: str) -> tuple[bytes | None, str | None]:
         return content, None if content is None else revision_of(content)
     if (content := project.disk.read(path, limits.MANIFEST_BYTES)) is None:
         return None, None
-    pack = project.disk.read(path.removesuffix(".json") + layout.PACK_SUFFIX, limits.UNPACKED_BYTES)
+    pack = project.disk.read(layout.pack_of(path), limits.UNPACKED_BYTES)
     return content, revision_of(content) + revision_of(pack or b"")
 
 

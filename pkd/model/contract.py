@@ -77,6 +77,10 @@ class Contract:
         properties = self.spec_schema.get("properties")
         return properties if isinstance(properties, dict) else {}
 
+    @property
+    def is_projects_own(self) -> bool:
+        return self.source.startswith("context/")
+
     def is_a(self, name: str) -> bool:
         return name in (self.name, self.kind) or name in self.interfaces
 

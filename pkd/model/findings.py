@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 ERROR = "error"
 WARNING = "warning"
+INFO = "info"
 
 
 class Finding(NamedTuple):

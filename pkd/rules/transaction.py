@@ -1,6 +1,7 @@
 """The one write path. Every tool changes entities through these methods, so every rule holds for all of them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
@@ -29,8 +30,9 @@ from pkd.model.values import Json, present, without_nulls
 from pkd.rules import logbook
 from pkd.rules.changeset import ChangeSet, Entry
 from pkd.rules.drift import Drift
-from pkd.rules.guards import run_guards
+from pkd.rules.guards import Guard, run_guards
 from pkd.rules.ledger import Ledger
+from pkd.rules.placement import home_of
 from pkd.rules.references import check_new_references, with_full_ids
 from pkd.schema.reading import typed_spec
 from pkd.schema.validate import violations
@@ -63,6 +65,14 @@ class Transaction(ChangeSet):
             self.accept(drift)
             self.warnings.append(f"A hand edit to {row.id} was accepted with this write.")
         return self._restore(entity, row.location) if row.location else entity
+
+    @contextmanager
+    def waiving(self, rule: Guard) -> Iterator[None]:
+        self.waived_guards.add(rule.__name__)
+        try:
+            yield
+        finally:
+            self.waived_guards.discard(rule.__name__)
 
     def check_revision(self, row: Row) -> None:
         expected, self.expected_revision = self.expected_revision, None
@@ -154,7 +164,8 @@ class Transaction(ChangeSet):
             )
             event = event or contract.event("updated")
         else:
-            after = replace(after, path=self.home_of(after) or after.path)
+            home = home_of(self.project, contract, after.path, after.state, after.created)
+            after = replace(after, path=home or after.path)
             summary, details = (
                 f"{entity.state} -> {after.state}: {_brief(after)}",
                 {"from_state": entity.state, "to_state": after.state},
@@ -233,21 +244,6 @@ class Transaction(ChangeSet):
             except PkdError as error:
                 problem = f"{drift.id} was {drift.change} by hand in a way that the tools refuse: {error.message}"
                 raise Drifted(problem, id=drift.id, cause=error.code, why=error.message) from None
-
-    def home_of(self, entity: Entity) -> str | None:
-        """Where the entity's state says that it belongs, if that is elsewhere and it may be moved there."""
-        contract, (folder, _, name) = entity.contract, entity.path.rpartition("/")
-        sharding, when = contract.sharding, entity.created
-        if not when or not (sharding.states or "{state}" in sharding.template):
-            return None
-        home = layout.folder_for(contract, entity.state, when)
-        by_state = {layout.folder_for(contract, state, when) for state in sharding.states}
-        if folder == home or not f"{folder}/".startswith(f"{contract.directory}/"):
-            return None
-        if "{state}" not in sharding.template and not by_state & {home, folder}:
-            return None
-        exposes = self.project.is_private(entity.path) and not self.project.is_private(f"{home}/{name}")
-        return None if exposes else f"{home}/{name}"
 
     def parse(self, path: str, document: Document) -> Entity:
         """Read a document back as the indexer will, so that nothing unreadable is ever written."""

@@ -68,11 +68,14 @@ class Catalog:
     def for_spec(self, kind: str, spec: Json) -> Contract:
         """The contract of a file with this `kind` and `spec`."""
         kind_key = kind.lower()
-        if field := self._variant_fields.get(kind_key):
+        if field := self.variant_field(kind):
             variant = self._contracts.get((kind_key, str(spec.get(field)).lower()))
             if variant:
                 return variant
         return self._contracts.get((kind_key, None)) or _unknown(kind)
+
+    def variant_field(self, kind: str) -> str | None:
+        return self._variant_fields.get(kind.lower())
 
     def find(self, name: str) -> Contract | None:
         """A kind or variant by name, in any letter case, with or without hyphens."""

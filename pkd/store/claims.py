@@ -26,25 +26,29 @@ class Claims:
 
     def held_elsewhere(self, entity_id: str) -> Claim | None:
         """Another worktree's claim, for as long as that worktree exists."""
-        try:
-            claim = Claim(**orjson.loads(self._path(entity_id).read_bytes()))
-        except (FileNotFoundError, ValueError, TypeError):
-            return None
-        return claim if claim.git_folder != str(self._git.folder) and self._exists(Path(claim.git_folder)) else None
+        claim = self._read(entity_id)
+        is_rival = claim and claim.git_folder != str(self._git.folder) and self._exists(Path(claim.git_folder))
+        return claim if is_rival else None
 
     def take(self, entity_id: str, actor: str) -> Claim | None:
-        """Claim for this worktree; or return the claim that stands in the way."""
+        """Claim for this worktree and return None; or return the claim that is there already."""
         with self._locked():
-            if rival := self.held_elsewhere(entity_id):
-                return rival
-            claim = Claim(actor, str(self._git.top), str(self._git.folder))
-            self._path(entity_id).write_bytes(orjson.dumps(claim._asdict()))
+            claim = self._read(entity_id)
+            if claim and self._exists(Path(claim.git_folder)):
+                return claim
+            self._path(entity_id).write_bytes(orjson.dumps([actor, str(self._git.top), str(self._git.folder)]))
         return None
 
     def release(self, entity_id: str) -> None:
         if self._path(entity_id).exists():
             with self._locked():
                 self._path(entity_id).unlink(missing_ok=True)
+
+    def _read(self, entity_id: str) -> Claim | None:
+        try:
+            return Claim(*orjson.loads(self._path(entity_id).read_bytes()))
+        except (FileNotFoundError, ValueError, TypeError):
+            return None
 
     def _exists(self, git_folder: Path) -> bool:
         """A linked worktree's `gitdir` file follows `git worktree move`, and outlives a plain `rm -r`."""

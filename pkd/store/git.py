@@ -59,6 +59,15 @@ class Git:
     def head(self) -> str:
         return self.run("rev-parse", "--quiet", "--verify", "HEAD")
 
+    def is_on_default_branch(self) -> bool:
+        """In the main worktree, and on the branch that the remote, or else convention, makes the default."""
+        branch = self.run("symbolic-ref", "--quiet", "--short", "HEAD")
+        remote = self.run("symbolic-ref", "--quiet", "--short", "refs/remotes/origin/HEAD").removeprefix("origin/")
+        local = self.run("for-each-ref", "--format=%(refname:short)", "refs/heads").split()
+        usual = [name for name in (self.run("config", "init.defaultBranch"), "main", "master") if name in local]
+        default = remote or next(iter(usual or (local if len(local) == 1 else [])), None)
+        return self.folder == self.common_folder and branch == default
+
     def is_busy(self) -> bool:
         """Whether a checkout, merge or rebase is under way."""
         locked = any(time.time() - self._modified(lock) < _STALE_LOCK_SECONDS for lock in _LOCKS)
@@ -85,6 +94,9 @@ class Git:
 
     def tracked(self, paths: Sequence[str]) -> list[str]:
         return _fields(_run(self.root, ["--literal-pathspecs", "ls-files", "-z", "--", *paths]))
+
+    def has_ever_tracked(self, paths: Sequence[str]) -> bool:
+        return bool(self.run("--literal-pathspecs", "rev-list", "-1", "HEAD", "--", *paths))
 
     def contents(self, blobs: Sequence[str]) -> Iterator[bytes | None]:
         for start in range(0, len(blobs), _PATHS_WORTH_NAMING):

@@ -60,13 +60,17 @@ def manifest_of(path: str) -> str:
     return path.removesuffix(PACK_SUFFIX) + ".json" if is_pack else path
 
 
+def pack_of(manifest: str) -> str:
+    return manifest.removesuffix(".json") + PACK_SUFFIX
+
+
 def stamp_of(disk: Disk, path: str) -> str:
     """What a sweep compares to learn that a file is unchanged.
 
     Empty for a file so fresh that a second edit could share its timestamp, so that its content decides.
     """
     locations = [f"{disk.root}/{path}"]
-    if is_manifest(path) and os.path.lexists(pack := locations[0].removesuffix(".json") + PACK_SUFFIX):
+    if is_manifest(path) and os.path.lexists(pack := pack_of(locations[0])):
         locations.append(pack)
     stamp = ""
     for location in locations:

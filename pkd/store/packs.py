@@ -79,20 +79,19 @@ def parse_manifest(path: str, content: bytes) -> Manifest | None:
                 raise UnsafePath(f"{member.path!r} is not a place for an entity.")
     except (ValueError, KeyError, TypeError, AttributeError, UnsafePath) as error:
         raise DamagedPack(f"The manifest cannot be read: {error}", path=path) from None
-    return Manifest(path, path.removesuffix(".json") + layout.PACK_SUFFIX, str(data.get("sha256")), members)
+    return Manifest(path, layout.pack_of(path), str(data.get("sha256")), members)
 
 
-def read_manifest(disk: Disk, path: str) -> Manifest:
-    manifest = parse_manifest(path, disk.read(path, limits.MANIFEST_BYTES) or b"")
-    if manifest is None:
-        raise DamagedPack("The file is not a manifest.", path=path)
-    return manifest
+def find_manifest(disk: Disk, path: str) -> Manifest | None:
+    content = disk.read(path, limits.MANIFEST_BYTES)
+    return None if content is None else parse_manifest(path, content)
 
 
 def extract(disk: Disk, location: str) -> bytes:
     """The bytes of the entity at a `pack::member` location."""
     pack_path, _, member = location.partition(f"{layout.PACK_SUFFIX}::")
-    found = read_pack(disk, read_manifest(disk, pack_path + ".json"), only=member)
+    manifest = find_manifest(disk, pack_path + ".json")
+    found = read_pack(disk, manifest, only=member) if manifest else {}
     if member not in found:
         raise DamagedPack(f"The manifest no longer lists {member}.", path=pack_path + ".json")
     return found[member]

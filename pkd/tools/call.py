@@ -1,9 +1,9 @@
 """One call of a tool, and what the daemon provides to it."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable, Coroutine
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Protocol, TypeVar
+from typing import Any, Protocol, TypeVar
 
 from pkd.model.errors import ReadOnly
 from pkd.model.values import Json
@@ -14,7 +14,7 @@ from pkd.store.project import Project
 from pkd.tools.definition import Tool, tool_named
 
 Result = TypeVar("Result")
-Progress = Callable[[float, float | None, str], Awaitable[None]]
+Progress = Callable[[float, float | None, str], Coroutine[Any, Any, None]]
 
 
 async def no_progress(done: float, total: float | None, message: str) -> None:

@@ -115,7 +115,7 @@ def flat(view: View, names: str, **defaults: object) -> Shape:
     return shape
 
 
-def edited(tx: Transaction, entity: Entity, **fields: object) -> Json:
+def edited(tx: Transaction, entity: Entity, /, **fields: object) -> Json:
     """Set the fields that were given, and say which changed."""
     after = tx.update(entity, present(fields))
     return {

@@ -1,14 +1,30 @@
 """Every domain module. Importing one declares its tools and guards."""
 
 from pkd.tools import (  # noqa: F401
+    archive,
+    artifacts,
+    bindings,
+    briefing,
+    capabilities,
     decisions,
+    discussions,
+    doctor,
     drift,
     entities,
     events,
+    gates,
     gateway,
     identifiers,
     links,
+    notes,
+    ontology,
+    people,
+    propositions,
     queries,
+    schemas,
+    scopes,
+    skills,
+    team,
     workitems,
 )
 from pkd.tools.definition import TOOLS, Tool

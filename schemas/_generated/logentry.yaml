@@ -108,7 +108,6 @@ spec:
   - drift.reverted
   - drift.sealed
   - doctor.fixed
-  - workitem.claimed
   - schema.regenerated
   - context_archive.restored
   - context_archive.created

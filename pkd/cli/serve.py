@@ -1,0 +1,62 @@
+"""Starting the daemon, in the foreground or the background."""
+
+import shlex
+from collections.abc import Callable
+
+import click
+
+from pkd.cli.daemon import health_of
+from pkd.cli.invocation import Invocation, with_project
+from pkd.client.ownership import Ownership
+from pkd.model.errors import InvalidArgument, StorageFailed
+
+_IDLE_SECONDS = 30 * 60
+
+
+def _daemon_options(command: Callable[..., None]) -> Callable[..., None]:
+    desktop = click.option("--notify-desktop", is_flag=True, help="Show drift alerts as desktop notifications.")
+    about_command = "Run this, without a shell, with each drift alert as JSON on its input."
+    return desktop(click.option("--notify-command", metavar="COMMAND", help=about_command)(command))
+
+
+@click.command()
+@_daemon_options
+@click.option("--on-demand", is_flag=True, hidden=True)
+@click.option("--inherit", hidden=True)
+@with_project()
+def serve(
+    pkd: Invocation, notify_desktop: bool, notify_command: str | None, on_demand: bool, inherit: str | None
+) -> None:
+    """Run the daemon in the foreground."""
+    ownership = Ownership.inherit(pkd.root, inherit) if inherit else _take(pkd.root)
+    if ownership is None:
+        raise InvalidArgument(f"A daemon already serves {pkd.root}.", "Stop it first with `pkd stop`.")
+    how = f"Serving {pkd.root}\n  MCP command: pkd mcp --root {shlex.quote(pkd.root)}\n  MCP socket:  {ownership.socket_path}"
+    pkd.answer({"root": pkd.root, "socket": ownership.socket_path}, how)
+
+    from pkd.daemon.launch import launch
+
+    launch(ownership, _IDLE_SECONDS if on_demand else None, notify_desktop, shlex.split(notify_command or ""))
+
+
+@click.command()
+@_daemon_options
+@with_project()
+def start(pkd: Invocation, notify_desktop: bool, notify_command: str | None) -> None:
+    """Start the daemon in the background, to run until it is stopped."""
+    flags = ["--notify-desktop"] * notify_desktop + ([f"--notify-command={notify_command}"] if notify_command else [])
+    if ownership := _take(pkd.root):
+        ownership.hand_to_daemon(*flags)
+    elif flags:
+        raise InvalidArgument("A daemon is already running without these options.", "Stop it first with `pkd stop`.")
+    if not (health := health_of(pkd.root)):
+        raise StorageFailed("The daemon did not start.", "Run `pkd serve` to see why.")
+    pkd.answer(health, f"pkd {'started' if ownership else 'is already running'} (pid {health['pid']}).")
+
+
+def _take(root: str) -> Ownership | None:
+    try:
+        return Ownership.take(root)
+    except OSError as error:
+        remedy = "Other commands work without a daemon; or set XDG_RUNTIME_DIR to a folder of yours."
+        raise StorageFailed(f"The daemon's socket cannot be made: {error}.", remedy) from None

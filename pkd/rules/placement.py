@@ -1,0 +1,23 @@
+"""Where an entity belongs once its state changes."""
+
+from pkd.model.contract import Contract
+from pkd.store import layout
+from pkd.store.project import Project
+
+
+def home_of(project: Project, contract: Contract, path: str, state: str | None, created: str | None) -> str | None:
+    """The path that the state calls for, if that is another one. A file that someone put outside its kind's
+    folder stays, and so does a private one that the move would expose."""
+    sharding, (folder, _, name) = contract.sharding, path.rpartition("/")
+    follows_state = "{state}" in sharding.template
+    if not created or not (sharding.states or follows_state) or not path.startswith(f"{contract.directory}/"):
+        return None
+    home = layout.folder_for(contract, state, created)
+    if folder == home or (contract.lifecycle and state not in contract.lifecycle.steps):
+        return None
+    if not follows_state and {home, folder}.isdisjoint(
+        layout.folder_for(contract, each, created) for each in sharding.states
+    ):
+        return None
+    exposes = project.is_private(path) and not project.is_private(f"{home}/{name}")
+    return None if exposes else f"{home}/{name}"

@@ -1,0 +1,115 @@
+"""Agents as a team: what is ready, and one winner a claim."""
+
+from collections.abc import Iterator
+from itertools import islice
+
+from pkd.index.filters import unblocked_first
+from pkd.index.reader import Row
+from pkd.model.contract import WORK_ITEM
+from pkd.model.edges import BLOCKS, PARENT
+from pkd.model.errors import GuardFailed, InvalidTransition, NotFound, PkdError
+from pkd.model.values import Json
+from pkd.rules import graph
+from pkd.rules.transaction import Transaction
+from pkd.rules.view import View
+from pkd.store.claims import Claim, Claims
+from pkd.tools.definition import Domain
+from pkd.tools.listing import checked_limit, filters_for, offset, slice_of
+
+domain = Domain("workitem")
+
+STARTED = "in-progress"
+
+_CHECKED_TOGETHER = 50
+
+
+class AlreadyClaimed(PkdError):
+    """Someone else holds the work item; the details say who, and in which worktree."""
+
+    remedy = "Call claim_workitem without an id to take the best item that is free."
+
+
+class NothingReady(NotFound):
+    """No work item is ready to be claimed."""
+
+    remedy = "Finish a blocker, or wait for one to be finished."
+
+
+@domain.read(common=True)
+def ready_work(
+    view: View, owner: str | None = None, container: str | None = None, limit: int = 20, cursor: str | None = None
+) -> Json:
+    """What to do next: backlog items with no open blocker, by priority, then what they unblock, then age."""
+    count = offset(cursor) + checked_limit(limit) + 1
+    rows = islice(ready_rows(view, owner, container, count), count)
+    return slice_of([work_summary(view, row) for row in rows], limit, cursor)
+
+
+@domain.write(common=True, creates=True)
+def claim_workitem(tx: Transaction, id: str | None = None, actor: str | None = None) -> Json:
+    """Assign a work item to yourself and start it; without an id, the best ready one. Only one claimant wins."""
+    me = tx.person(tx.actor)
+    if id is not None:
+        return _claim(tx, tx.row(id, WORK_ITEM), me)
+    for row in ready_rows(tx, None, None, 1):
+        current = tx.find(row.id)  # an earlier operation of this batch may have taken it
+        if current and current.state == row.state and (row.owner is None or tx.person(row.owner) == me):
+            try:
+                return _claim(tx, current, me)
+            except AlreadyClaimed:
+                continue
+    raise NothingReady("No work is ready that is unassigned or yours.")
+
+
+def ready_rows(view: View, owner: str | None, container: str | None, expected: int) -> Iterator[Row]:
+    """The index has ruled out most blocked items; ancestors, dates and other worktrees are checked here."""
+    candidates = unblocked_first(view.index, filters_for(view, owner=owner, container=container))
+    claims = Claims(view.project.git) if view.project.git else None
+    while rows := list(islice(candidates, min(expected, _CHECKED_TOGETHER))):
+        ids = [row.id for row in rows]
+        links = [*view.links(ids, PARENT, outgoing=True), *view.links(ids, BLOCKS, outgoing=False)]
+        doubtful = {link.own for link in links if link.outgoing or ((other := view.find(link.other)) and other.open)}
+        for row in rows:
+            is_blocked = row.id in doubtful and graph.inherited_blockers(view, row.id)
+            if not is_blocked and not (claims and claims.held_elsewhere(row.id)):
+                yield row
+        expected = _CHECKED_TOGETHER
+
+
+def work_summary(view: View, row: Row) -> Json:
+    spec = view.spec(row)
+    return view.summary(row) | {"priority": spec.get("priority"), "type": spec.get("type"), "assignee": row.owner}
+
+
+def _claim(tx: Transaction, row: Row, me: str) -> Json:
+    item = tx.open(row.id)
+    lifecycle, holder = item.contract.lifecycle, row.owner and tx.person(row.owner)
+    assert lifecycle
+    if not row.open:
+        raise InvalidTransition(f"{row.id} is {row.state}.", AlreadyClaimed.remedy, state=row.state)
+    if row.state != lifecycle.initial and holder:
+        # Agents often share a client's name, so the holder's own second claim loses too.
+        raise AlreadyClaimed(f"{row.id} is {row.state} and held by {holder}.", holder=holder, state=row.state)
+    if row.state != lifecycle.initial:
+        raise AlreadyClaimed(f"{row.id} is already {row.state}.", holder=None, state=row.state)
+    if blockers := [each.id for each in graph.inherited_blockers(tx, row.id)]:
+        problem = f"{row.id} is blocked by {', '.join(blockers[:5])}."
+        raise GuardFailed(problem, "Claim a blocker instead, or call ready_work.", blockers=blockers)
+    if rival := _take_across_worktrees(tx, row.id, me):
+        problem = f"{row.id} is held by {rival.actor} in the worktree {rival.worktree}."
+        raise AlreadyClaimed(problem, holder=rival.actor, worktree=rival.worktree)
+    steps = lifecycle.next_states(row.state)
+    started = STARTED if STARTED in steps else next((s for s in steps if s not in lifecycle.terminal), STARTED)
+    after = tx.transition(item, started, set={"assignee": me})
+    tx.warnings = [warning for warning in tx.warnings if me not in warning]  # agents are rarely recorded people
+    return {"id": row.id, "title": after.title, "assignee": me, "from_state": row.state, "to_state": after.state}
+
+
+def _take_across_worktrees(tx: Transaction, item_id: str, me: str) -> Claim | None:
+    if not tx.project.git:
+        return None
+    claims = Claims(tx.project.git)
+    if claims.take(item_id, me):
+        return claims.held_elsewhere(item_id)  # in this worktree, the item's own state decides
+    tx.on_abort.append(lambda: claims.release(item_id))
+    return None

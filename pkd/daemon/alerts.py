@@ -52,7 +52,7 @@ class Alerts:
 
     async def give(self) -> None:
         async with self._indexer.lock:
-            if self._ledger.is_behind:
+            if self._ledger.is_behind or not self._ledger.judged:
                 return
             keys, self._ledger.judged, self._first_edit = self._ledger.judged, set(), 0.0
             notices, memos = await to_thread.run_sync(self._prepare, keys)

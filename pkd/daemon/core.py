@@ -88,7 +88,7 @@ class Core:
     async def give_alerts(self) -> None:
         """Without waiting for edits to settle."""
         await self.catch_up()
-        if self.ledger.judged and not (self.project.git and self.project.git.is_busy()):
+        if not (self.project.git and self.project.git.is_busy()):
             await self._alerts.give()
 
     async def read(self, job: Callable[[View], Result], *, slow: bool = False) -> Result:

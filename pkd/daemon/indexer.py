@@ -3,6 +3,7 @@
 import sqlite3
 import time
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 
 import anyio
 from anyio import to_thread
@@ -148,8 +149,11 @@ class Indexer(Actor):
             return count
 
         count = await to_thread.run_sync(read)
-        if batch:
+        if batch.edited or (force and batch):
             await self._database.apply(batch)
+        elif batch:
+            with suppress(sqlite3.Error):  # newer stamps only spare the next sweep some reading
+                await self._database.apply(batch)
         self.forget(paths[:count])
         self._ledger.note_indexed(paths[:count])
         if batch.edited and not self._is_first_build:
@@ -170,14 +174,14 @@ class Indexer(Actor):
             self._notices.publish({"type": "change", "ids": [], "count": 0, "by_hand": False, "drift": True})
 
     def _differing(self, listings: Sequence[layout.Listing], everything: bool) -> list[str]:
-        disk = self._project.disk
+        disk, being_repaired = self._project.disk, set(self._ledger.unindexed_paths)
         with self._database.snapshot() as index:
             stamps = index.files_under(listings[0].folder, "stamp")
 
         def present() -> Iterator[str]:
             for path in (path for listing in listings for path in listing.paths):
                 stamp = stamps.pop(path, None)
-                if everything or not stamp or stamp != layout.stamp_of(disk, path):
+                if everything or (path not in being_repaired and (not stamp or stamp != layout.stamp_of(disk, path))):
                     yield path
 
         unreadable = tuple(f"{listing.folder}/" for listing in listings if listing.is_unreadable)

@@ -137,7 +137,8 @@ class Session:
         result, failed = await self.call(
             params.name, params.arguments or {}, client.client_info.name if client else "unknown", progress
         )
-        return {"content": [{"type": "text", "text": orjson.dumps(result).decode()}], "isError": failed}
+        content = [{"type": "text", "text": orjson.dumps(result).decode()}]
+        return {"content": content, "isError": failed, "resultType": "complete"}
 
     async def _attach_structure(self, ctx: Context, call_next: CallNext) -> HandlerResult:
         """The structured result is the text again. Added here, it is spared two copies through the SDK's models."""

@@ -144,7 +144,7 @@ class Writer(Actor):
             await self._indexer.judge()
 
     def _plan(self, jobs: list[_Job], answer: Callable[..., object]) -> list[_Plan]:
-        """Run each job's rules. A job that looked at what an earlier one wrote waits for the next group."""
+        """Run each job's rules. The group ends before the first job that looked at what an earlier one wrote."""
         plans, written = list[_Plan](), set[str]()
         with self._database.snapshot() as index:
             for position, job in enumerate(jobs):
@@ -159,8 +159,9 @@ class Writer(Actor):
                     outcome = error
                 if not (written.isdisjoint(tx.looked_at) and written.isdisjoint(tx.files)):
                     _run_all(tx.on_abort)
-                    self._waiting.append(job)
-                elif isinstance(outcome, Exception):
+                    self._waiting.extend(jobs[position:])
+                    break
+                if isinstance(outcome, Exception):
                     _run_all(tx.on_abort)
                     answer(job.answer, outcome)
                 else:

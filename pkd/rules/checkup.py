@@ -4,6 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from graphlib import CycleError, TopologicalSorter
 
+import orjson
+
 from pkd.index.reader import SHADOWED, Row
 from pkd.index.records import current_revision
 from pkd.model.edges import ACYCLIC, MENTIONS, Edge
@@ -150,14 +152,16 @@ def git(view: View) -> Iterator[Finding]:
         return
     staged = repository.staged()
     sealed_in = """
-        SELECT e.id, e.path, e.revision, log.file FROM subjects CROSS JOIN entities log USING (n)
-        CROSS JOIN entities e ON e.id = subjects.id
-        WHERE subjects.digest = e.digest AND replaces IS NOT e.digest AND NOT e.shadowed
+        SELECT e.id, e.path, e.revision, json_group_array(log.file) FROM subjects seal CROSS JOIN entities log USING (n)
+        CROSS JOIN entities e ON e.id = seal.id WHERE seal.digest = e.digest AND NOT e.shadowed
+        AND NOT EXISTS (SELECT 1 FROM subjects WHERE id = e.id AND replaces = e.digest AND follows = '')
+        GROUP BY e.n
     """
-    for entity_id, path, revision, log in view.index.each(sealed_in):
-        if staged.get(path) == revision and log not in staged and not view.project.is_private(log):
+    for entity_id, path, revision, listed in view.index.each(sealed_in):
+        logs = orjson.loads(listed)
+        if staged.get(path) == revision and staged.keys().isdisjoint(logs) and not view.project.is_private(logs[0]):
             yield Finding(
-                "missing_log", ERROR, path, 1, f"Git has this change, but not its log entry {log}.", entity_id
+                "missing_log", ERROR, path, 1, f"Git has this change, but not its log entry {logs[0]}.", entity_id
             )
     by_manifest = defaultdict(list)
     for manifest, path in view.index.each("SELECT file, path FROM entities WHERE location IS NOT NULL"):

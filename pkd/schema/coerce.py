@@ -22,8 +22,9 @@ def coercion(schema: Any) -> Coercion:
     choices = schema.get("enum") or as_list(schema.get("const"))
     if spelled := {choice.lower(): choice for choice in choices if isinstance(choice, str)}:
         return lambda value: value if value in choices else spelled.get(as_text(value).strip().lower(), value)
-    if "properties" in schema:
-        return _mapping({name: coercion(each) for name, each in schema["properties"].items()})
+    if "properties" in schema or "additionalProperties" in schema:
+        fields = {name: coercion(each) for name, each in schema.get("properties", {}).items()}
+        return _mapping(fields, coercion(schema.get("additionalProperties")))
     if types == ["array"]:
         item = coercion(schema.get("items"))
         return lambda value: [item(each) for each in as_list(value) if each is not None]
@@ -32,11 +33,11 @@ def coercion(schema: Any) -> Coercion:
     return _SCALARS.get(types[0], _as_it_is) if len(types) == 1 else _as_it_is
 
 
-def _mapping(fields: dict[str, Coercion]) -> Coercion:
+def _mapping(fields: dict[str, Coercion], other: Coercion) -> Coercion:
     def coerce(value: Any) -> Any:
         if not isinstance(value, dict):
             return value
-        return {key: fields.get(key, _as_it_is)(item) for key, item in value.items() if item is not None}
+        return {key: fields.get(key, other)(item) for key, item in value.items() if item is not None}
 
     return coerce
 

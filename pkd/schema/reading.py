@@ -17,6 +17,7 @@ from pkd.schema.coerce import Coercion, coercion
 SKILLS = "context/skills/"
 
 _ENVELOPE_LINE = re.compile(r"(?:^|\r)[ \t]*apiVersion:", re.MULTILINE)
+_OWN_ENVELOPE = re.compile(r"apiVersion: *['\"]?processkit")
 _NAMED_LIKE_AN_ENTITY = re.compile(r"/[A-Z][A-Z0-9]+-[^/]*$")
 _SKILL_METADATA = ("apiVersion", "id", "created", "updated", "labels", "former_ids")
 _EPOCH = "1970-01-01T00:00:00+00:00"
@@ -33,7 +34,7 @@ def read_entity(catalog: Catalog, path: str, content: bytes) -> Entity | None:
         return None
     if document and (is_skill or "apiVersion" in document.data):
         return entity_from(catalog, path, document, revision_of(content))
-    if is_skill or (_ENVELOPE_LINE.search(text) and _NAMED_LIKE_AN_ENTITY.search(path)):
+    if is_skill or (document is None and _OWN_ENVELOPE.search(text) and _NAMED_LIKE_AN_ENTITY.search(path)):
         refuse_conflict_markers(text)
         raise BrokenFile("The file must open with its front matter: a --- line that ends in LF or CRLF.")
     return None

@@ -89,7 +89,7 @@ class Git:
         return {path: info.split()[1] for info, _, path in (line.partition("\t") for line in listing)}
 
     def changed_between(self, old: str, new: str) -> list[str]:
-        asked = ["diff-tree", "-rz", "--name-only", "--no-renames", "--relative", old, new, "--", "context"]
+        asked = ["diff-tree", "-r", "-z", "--name-only", "--no-renames", "--relative", old, new, "--", "context"]
         return _fields(_run(self.root, asked))
 
     def tracked(self, paths: Sequence[str]) -> list[str]:

@@ -24,6 +24,7 @@ _CHARACTERS_A_TOKEN = 4
 _LEAST_TOKENS = 50
 _GATHERED = 15  # lines of one section, at most
 _FIRST_ROUND = 3  # lines that every section gets before any gets more
+_SHORT_LINE = 700  # a longer one waits until every section has had its first lines
 _NOTE_ROOM = 120
 
 
@@ -68,10 +69,7 @@ def _about(view: View, row: Row) -> Iterator[_Section]:
     prose = [*sorted(fields, key=lambda field: len(field) < 60), *([] if row.location else [entity.body])]
     if drift := view.ledger.open.get(row.id):
         yield _Section("Drift", [f"- {drift.change} outside the tools; see list_drift"])
-    yield _Section(
-        "Text",
-        [line[start : start + 300] for line in "\n".join(prose).split("\n") for start in range(0, len(line), 300)],
-    )
+    yield _Section("Text", [line for line in "\n".join(prose).split("\n") if line.strip()])
     yield rows("Open blockers", graph.inherited_blockers(view, row.id))
     yield rows(
         "Decisions in force",
@@ -149,7 +147,10 @@ def _fitted(heading: str, sections: list[_Section], budget: int) -> tuple[str, d
         for section in sections:
             for line in section.lines[section.shown : most]:
                 cost = len(line) + 1 + (0 if section.shown else len(section.title) + 5)
-                if cost > room:
+                if cost > (min(room, _SHORT_LINE) if most else room):
+                    if not most and (kept := len(line) - (cost - room) - 1) > _NOTE_ROOM:
+                        section.lines[section.shown : section.shown + 1] = [line[:kept] + "…", line[kept:]]
+                        section.shown, room = section.shown + 1, 0
                     break
                 room -= cost
                 section.shown += 1

@@ -53,7 +53,7 @@ def claim_workitem(tx: Transaction, id: str | None = None, actor: str | None = N
         return _claim(tx, tx.row(id, WORK_ITEM), me)
     for row in ready_rows(tx, None, None, 1):
         current = tx.find(row.id)  # an earlier operation of this batch may have taken it
-        if current and current.state == row.state and (row.owner is None or tx.person(row.owner) == me):
+        if current and current.state == row.state and _is_free_for(tx, row, me):
             try:
                 return _claim(tx, current, me)
             except AlreadyClaimed:
@@ -79,6 +79,11 @@ def ready_rows(view: View, owner: str | None, container: str | None, expected: i
 def work_summary(view: View, row: Row) -> Json:
     spec = view.spec(row)
     return view.summary(row) | {"priority": spec.get("priority"), "type": spec.get("type"), "assignee": row.owner}
+
+
+def _is_free_for(view: View, row: Row, me: str) -> bool:
+    """Work that was assigned to someone waits for them; work that they started and released does not."""
+    return row.owner is None or view.person(row.owner) == me or "started_at" in view.spec(row)
 
 
 def _claim(tx: Transaction, row: Row, me: str) -> Json:

@@ -7,6 +7,7 @@ import click
 
 from pkd.cli.daemon import health_of
 from pkd.cli.invocation import Invocation, with_project
+from pkd.cli.ui import ANY_PORT, PORT, http_address
 from pkd.client.ownership import Ownership
 from pkd.model.errors import InvalidArgument, StorageFailed
 
@@ -16,7 +17,10 @@ _IDLE_SECONDS = 30 * 60
 def _daemon_options(command: Callable[..., None]) -> Callable[..., None]:
     desktop = click.option("--notify-desktop", is_flag=True, help="Show drift alerts as desktop notifications.")
     about_command = "Run this, without a shell, with each drift alert as JSON on its input."
-    return desktop(click.option("--notify-command", metavar="COMMAND", help=about_command)(command))
+    notify = click.option("--notify-command", metavar="COMMAND", help=about_command)
+    about_http = "Serve the web page and MCP on 127.0.0.1. Default port: the last one used, else a free one."
+    http = click.option("--http", type=PORT, is_flag=False, flag_value=ANY_PORT, metavar="[PORT]", help=about_http)
+    return http(desktop(notify(command)))
 
 
 @click.command()
@@ -25,24 +29,36 @@ def _daemon_options(command: Callable[..., None]) -> Callable[..., None]:
 @click.option("--inherit", hidden=True)
 @with_project()
 def serve(
-    pkd: Invocation, notify_desktop: bool, notify_command: str | None, on_demand: bool, inherit: str | None
+    pkd: Invocation,
+    http: int | None,
+    notify_desktop: bool,
+    notify_command: str | None,
+    on_demand: bool,
+    inherit: str | None,
 ) -> None:
     """Run the daemon in the foreground."""
     ownership = Ownership.inherit(pkd.root, inherit) if inherit else _take(pkd.root)
     if ownership is None:
         raise InvalidArgument(f"A daemon already serves {pkd.root}.", "Stop it first with `pkd stop`.")
-    how = f"Serving {pkd.root}\n  MCP command: pkd mcp --root {shlex.quote(pkd.root)}\n  MCP socket:  {ownership.socket_path}"
+    relay = f"pkd mcp --root {shlex.quote(pkd.root)}"
+    how = f"Serving {pkd.root}\n  MCP command: {relay}\n  MCP socket:  {ownership.socket_path}"
     pkd.answer({"root": pkd.root, "socket": ownership.socket_path}, how)
 
     from pkd.daemon.launch import launch
+    from pkd.web.switch import HttpSwitch
 
-    launch(ownership, _IDLE_SECONDS if on_demand else None, notify_desktop, shlex.split(notify_command or ""))
+    switch = HttpSwitch(http, pkd.actor)
+    launch(
+        ownership, _IDLE_SECONDS if on_demand else None, notify_desktop, shlex.split(notify_command or ""), [switch.run]
+    )
+    if switch.failure:
+        raise switch.failure
 
 
 @click.command()
 @_daemon_options
 @with_project()
-def start(pkd: Invocation, notify_desktop: bool, notify_command: str | None) -> None:
+def start(pkd: Invocation, http: int | None, notify_desktop: bool, notify_command: str | None) -> None:
     """Start the daemon in the background, to run until it is stopped."""
     flags = ["--notify-desktop"] * notify_desktop + ([f"--notify-command={notify_command}"] if notify_command else [])
     if ownership := _take(pkd.root):
@@ -51,7 +67,11 @@ def start(pkd: Invocation, notify_desktop: bool, notify_command: str | None) -> 
         raise InvalidArgument("A daemon is already running without these options.", "Stop it first with `pkd stop`.")
     if not (health := health_of(pkd.root)):
         raise StorageFailed("The daemon did not start.", "Run `pkd serve` to see why.")
-    pkd.answer(health, f"pkd {'started' if ownership else 'is already running'} (pid {health['pid']}).")
+    text = f"pkd {'started' if ownership else 'is already running'} (pid {health['pid']})."
+    if http is not None:
+        health["mcp_url"] = http_address(pkd, http)["mcp_url"]
+        text += f"\nMCP over HTTP: {health['mcp_url']}\n`pkd ui` opens the page; `pkd ui --no-open` gives the token."
+    pkd.answer(health, text)
 
 
 def _take(root: str) -> Ownership | None:

@@ -53,6 +53,7 @@ class Connection:
             stream.close()
             raise
         self.repeatable: frozenset[str] = frozenset(greeting["repeatable"])
+        self.http: dict[str, str] = greeting.get("http", {})  # its address, where the option `http` asked for it
 
     def send(self, message: dict[str, object]) -> None:
         self.socket.sendall(json.dumps({"jsonrpc": "2.0"} | message).encode() + b"\n")

@@ -3,8 +3,9 @@
 import asyncio
 import socket
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
 
 import anyio
 
@@ -14,7 +15,7 @@ from pkd.daemon.actor import Actor, log
 from pkd.daemon.session import Backend, Options, Session, is_repeatable
 from pkd.daemon.wire import Wire
 from pkd.model import limits
-from pkd.model.errors import PkdError
+from pkd.model.errors import DaemonUnreachable, PkdError
 from pkd.model.values import Json
 from pkd.tools.definition import TOOLS
 from pkd.tools.registry import listed_tools
@@ -28,7 +29,10 @@ class Gateway(Actor):
     ) -> None:
         """`on_newer_client` may stop the daemon so that the client starts its own version, and says if it did."""
         self._backend, self._listener, self._on_newer_client = backend, listener, on_newer_client
+        self.open_http: Callable[[int, str | None], Json] = _no_http  # given a port and an actor, gives the address
         self._wires: set[Wire] = set()
+        self._clients = 0  # wires and HTTP requests
+        self._awaiting_replies = 0
         self._emptied = anyio.Event()
         self._last_seen = time.monotonic()
         self._draining = False
@@ -38,7 +42,7 @@ class Gateway(Actor):
 
     @property
     def idle_seconds(self) -> float:
-        return 0 if self._wires else time.monotonic() - self._last_seen
+        return 0 if self._clients else time.monotonic() - self._last_seen
 
     async def run(self) -> None:
         async with anyio.create_task_group() as connections:
@@ -55,31 +59,40 @@ class Gateway(Actor):
             anyio.notify_closing(old)
             old.close()
 
+    @contextmanager
+    def attending(self, *, endless: bool = False) -> Iterator[None]:
+        """A client keeps an on-demand daemon alive. `drain` waits for it, unless it only listens."""
+        self._clients += 1
+        self._awaiting_replies += not endless
+        try:
+            yield
+        finally:
+            self._clients -= 1
+            self._awaiting_replies -= not endless
+            self._last_seen = time.monotonic()
+            if not self._awaiting_replies:
+                self._emptied.set()
+
     async def drain(self) -> None:
         """Stop reading, and wait for the replies to what was read."""
         self._draining, self._emptied = True, anyio.Event()
         for wire in self._wires:
             wire.end_input()
-        with anyio.move_on_after(_DRAIN_SECONDS if self._wires else 0):
+        with anyio.move_on_after(_DRAIN_SECONDS if self._awaiting_replies else 0):
             await self._emptied.wait()
 
     async def serve(self, connection: socket.socket) -> None:
         reader, writer = await asyncio.open_unix_connection(sock=connection, limit=limits.REQUEST_BYTES)
         self._wires.add(wire := Wire(reader, writer))
         try:
-            if not self._draining and (session := await self._greet(wire)):
-                async with anyio.create_task_group() as tasks:
-                    tasks.start_soon(session.deliver)
-                    await session.server.run(wire, wire, session.server.create_initialization_options())
-                    tasks.cancel_scope.cancel()
+            with self.attending():
+                if not self._draining and (session := await self._greet(wire)):
+                    await converse(session, wire, wire)
         except Exception:
             log.exception("A connection failed")
         finally:
             writer.close()
             self._wires.discard(wire)
-            self._last_seen = time.monotonic()
-            if not self._wires:
-                self._emptied.set()
 
     async def _greet(self, wire: Wire) -> Session | None:
         """pkd's own clients open with their options; any other client goes straight to MCP."""
@@ -94,6 +107,8 @@ class Gateway(Actor):
         options = Options(params.get("tools"), bool(params.get("read_only")), params.get("actor"))
         try:
             listed_tools(options.tools, read_only=options.read_only)
+            # Only here, on the user's private socket, can HTTP be turned on and its token be had.
+            http = {"http": self.open_http(params["http"], options.actor)} if "http" in params else {}
         except PkdError as error:
             await wire.write(reply | {"result": error.as_json()})
             return None
@@ -102,10 +117,21 @@ class Gateway(Actor):
             await wire.write({"jsonrpc": "2.0", "method": NOTICE, "params": notice})
 
         session = Session(self._backend, options, forward if params.get("watch") else None)
-        await wire.write(
-            reply | {"result": {"repeatable": [name for name, tool in TOOLS.items() if is_repeatable(tool)]}}
-        )
+        repeatable = [name for name, tool in TOOLS.items() if is_repeatable(tool)]
+        await wire.write(reply | {"result": {"repeatable": repeatable} | http})
         return session
+
+
+async def converse(session: Session, incoming: Any, outgoing: Any) -> None:
+    """Answer a client, and serve its subscriptions, until its messages end."""
+    async with anyio.create_task_group() as tasks:
+        tasks.start_soon(session.deliver)
+        await session.server.run(incoming, outgoing, session.server.create_initialization_options())
+        tasks.cancel_scope.cancel()
+
+
+def _no_http(port: int, actor: str | None) -> Json:
+    raise DaemonUnreachable("HTTP needs a daemon, and none can be had from here.", "Run `pkd serve --http` to see why.")
 
 
 def _release(version: str) -> list[int]:

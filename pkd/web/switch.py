@@ -1,0 +1,45 @@
+"""HTTP is off, and none of its libraries is loaded, until someone asks for it."""
+
+import anyio
+
+from pkd.daemon.actor import log
+from pkd.daemon.supervisor import Daemon
+from pkd.model.errors import InvalidArgument, PkdError
+from pkd.model.values import Json
+from pkd.web.address import Address
+
+
+class HttpSwitch:
+    def __init__(self, port: int | None, actor: str | None) -> None:
+        """With a `port`, HTTP is on from the start. 0 stands for any."""
+        self._first_port, self._actor = port, actor
+        self._address: Address | None = None
+        self.failure: PkdError | None = None
+
+    async def run(self, daemon: Daemon) -> None:
+        """A companion of the daemon."""
+        self._state, self._turned_on = daemon.project.state, anyio.Event()
+        daemon.gateway.open_http = self._turn_on
+        try:
+            if self._first_port is not None:
+                self._turn_on(self._first_port, self._actor)
+        except PkdError as error:
+            self.failure = error
+            daemon.stop(error.message)
+        await self._turned_on.wait()
+
+        from pkd.web.server import serve
+
+        assert self._address
+        await serve(daemon, self._address, lambda: self._actor or "web")
+
+    def _turn_on(self, port: int, actor: str | None) -> Json:
+        """The page acts in the name of whoever asked last."""
+        if self._address is None:
+            self._address = Address.take(self._state, port)
+            log.info("The page is on %s and MCP on %s", self._address.origin, self._address.mcp_url)
+            self._turned_on.set()
+        elif port and port != self._address.port:
+            raise InvalidArgument(f"HTTP is already on port {self._address.port}.", "Use it, or run `pkd stop` first.")
+        self._actor = actor
+        return self._address.publish(self._state)

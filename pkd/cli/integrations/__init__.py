@@ -1,0 +1,1 @@
+"""Fitting pkd into the files of other programs: MCP clients, git and systemd."""

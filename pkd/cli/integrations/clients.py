@@ -1,0 +1,138 @@
+"""pkd's entry in each MCP client's project configuration, and the instructions that go with it."""
+
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Protocol
+
+from pkd.cli.integrations import json_edit, toml_edit
+from pkd.cli.integrations.blocks import Block
+from pkd.cli.integrations.edits import Change, Edits
+from pkd.model.errors import BrokenFile, PkdError
+from pkd.model.values import Json
+
+_NAME = "pkd"
+_AGENTS = "AGENTS.md"
+_MARKDOWN_COMMENT = "<!-- {} -->"
+_INSTRUCTIONS = Block(
+    _MARKDOWN_COMMENT,
+    """\
+## Project memory
+
+Work items, decisions and logs are under `context/`. Read and change them with the `pkd` MCP tools, or the `pkd`
+command. Do not edit those files: a hand edit is reported as drift.
+
+- Start with `get_briefing`. Use `search_entities` before you add something.
+- Take work with `ready_work` and `claim_workitem`, and move it on with `transition_workitem`.
+- Record what you find with `create_workitem`, and what is decided with `record_decision`.
+- Commit `context/` with the code, new files included (`git add context`).""",
+)
+_IMPORT = Block(_MARKDOWN_COMMENT, f"@./{_AGENTS}")
+_ANY_IMPORT = re.compile(r"(?<!\S)@(?:\./)?AGENTS\.md\b")
+
+
+class _Syntax(Protocol):
+    def load(self, text: str) -> Json: ...
+    def with_entry(self, text: str | None, section: str, name: str, entry: Json) -> str: ...
+    def without_entry(self, text: str, section: str, name: str) -> str | None: ...
+
+
+@dataclass(frozen=True)
+class Client:
+    file: str
+    section: str
+    entry: Json
+    next_step: str
+    instructions: str | None = None  # the file that it reads in place of AGENTS.md
+    syntax: _Syntax = json_edit
+
+    def is_in(self, text: str | None) -> bool:
+        return _NAME in self._parts(text)[0]
+
+    def add(self, text: str | None) -> str | None:
+        """An entry that is there already stays, with whatever the user has made of it."""
+        if self.is_in(text):
+            return text
+        return self._checked(text, self.syntax.with_entry(text, self.section, _NAME, self.entry), {_NAME: self.entry})
+
+    def remove(self, text: str | None) -> str | None:
+        if not (text and self.is_in(text)):
+            return text
+        return self._checked(text, self.syntax.without_entry(text, self.section, _NAME), {})
+
+    def _parts(self, text: str | None) -> tuple[Json, Json]:
+        """The servers, and all other settings."""
+        settings = self.syntax.load(text or "")
+        if not isinstance(servers := settings.pop(self.section, {}), dict):
+            raise BrokenFile(f"{self.section} does not map names to servers.")
+        return servers, settings
+
+    def _checked(self, before: str | None, after: str | None, own: Json) -> str | None:
+        servers, settings = self._parts(before)
+        servers.pop(_NAME, None)
+        with suppress(BrokenFile):
+            if self._parts(after) == (servers | own, settings):
+                return after
+        raise BrokenFile("It is laid out in a way that cannot be edited safely.")
+
+
+# These files are committed, so they name no path. Claude Code, Codex and Gemini CLI start a server in the
+# session's folder, from where pkd finds the root. Cursor may start it anywhere, and has no `cwd`.
+_COMMAND: Json = {"command": "pkd", "args": ["mcp"]}
+_STDIO = {"type": "stdio"} | _COMMAND
+
+CLIENTS = {
+    "claude": Client(".mcp.json", "mcpServers", _STDIO, "Start Claude Code here, and approve pkd.", "CLAUDE.md"),
+    "codex": Client(
+        ".codex/config.toml", "mcp_servers", _COMMAND, "Start Codex here, and trust the project.", syntax=toml_edit
+    ),
+    "cursor": Client(
+        ".cursor/mcp.json",
+        "mcpServers",
+        _STDIO | {"env": {"PKD_ROOT": "${workspaceFolder}"}},
+        "Open this folder in Cursor, and turn pkd on in its MCP settings.",
+    ),
+    "vscode": Client(
+        ".vscode/mcp.json",
+        "servers",
+        _STDIO | {"cwd": "${workspaceFolder}"},
+        "Open this folder in VS Code, and start pkd from `MCP: List Servers`.",
+    ),
+    "gemini": Client(
+        ".gemini/settings.json", "mcpServers", _COMMAND, "Start Gemini CLI here, and trust the folder.", "GEMINI.md"
+    ),
+}
+
+
+def install(root: str, client: Client) -> list[Change]:
+    edits = Edits(root)
+    edits.change(client.file, client.add)
+    edits.change(_AGENTS, _INSTRUCTIONS.add)
+    if (own := _own_instructions(edits, client)) and not _ANY_IMPORT.search(edits.read(own) or ""):
+        edits.change(own, _IMPORT.add)
+    return edits.save()
+
+
+def remove(root: str, client: Client) -> list[Change]:
+    edits = Edits(root)
+    edits.change(client.file, client.remove)
+    remaining = [other for other in CLIENTS.values() if _is_set_up(edits, other)]
+    own = _own_instructions(edits, client)
+    if own and own not in [_own_instructions(edits, other) for other in remaining]:
+        edits.change(own, _IMPORT.remove)
+    if not remaining:
+        edits.change(_AGENTS, _INSTRUCTIONS.remove)
+    return edits.save()
+
+
+def _own_instructions(edits: Edits, client: Client) -> str | None:
+    """None where the client reads AGENTS.md, be it through a link."""
+    path = client.instructions and edits.resolve(client.instructions)
+    return None if path == edits.resolve(_AGENTS) else path
+
+
+def _is_set_up(edits: Edits, client: Client) -> bool:
+    try:
+        return client.is_in(edits.read(client.file))
+    except PkdError:
+        return False  # a client cannot start pkd from a file that is broken

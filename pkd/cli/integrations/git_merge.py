@@ -1,0 +1,42 @@
+"""Making git use pkd's merge driver: an attribute that is committed, and a definition that each clone needs."""
+
+from pkd.cli.integrations.blocks import Block
+from pkd.cli.integrations.edits import Change, Edits
+from pkd.model.errors import StorageFailed
+from pkd.store.git import Git
+
+_ATTRIBUTES = Block("# {}", "context/**/*.md merge=pkd")
+_SECTION = "merge.pkd"
+_KEY = f"{_SECTION}.driver"
+# The shell answers 126 or 127 where pkd is gone, and git's own merge takes over.
+_DRIVER = (
+    "pkd merge-driver -- %O %A %B %P"
+    " || { test $? -ge 126 && git merge-file -L ours -L base -L theirs %A %O %B; } || exit 1"
+)
+
+
+def install(git: Git) -> list[Change]:
+    edits = Edits(git.root)
+    edits.change(".gitattributes", _ATTRIBUTES.add)
+    return edits.save() + _configure(git, _DRIVER)
+
+
+def remove(git: Git) -> list[Change]:
+    edits = Edits(git.root)
+    edits.change(".gitattributes", _ATTRIBUTES.remove)
+    changes = edits.save()
+    other_projects = git.run("grep", "--untracked", "-lw", "merge=pkd", "--", ":(top,glob)**/.gitattributes")
+    return changes if other_projects else changes + _configure(git, "")
+
+
+def _configure(git: Git, driver: str) -> list[Change]:
+    """In the configuration that all worktrees share. An empty driver removes the definition."""
+    if git.run("config", "--local", _KEY) == driver:
+        return []
+    git.run("config", "--local", *(["--replace-all", _KEY, driver] if driver else ["--remove-section", _SECTION]))
+    config = git.common_folder / "config"
+    if git.run("config", "--local", _KEY) != driver:
+        raise StorageFailed(
+            f"Git could not change {config}.", "Check its permissions, and that no config.lock is left."
+        )
+    return [Change("updated", str(config))]

@@ -12,6 +12,7 @@ from pkd.daemon.actor import log
 from pkd.daemon.logs import start_logging
 from pkd.daemon.notifier import Notifier
 from pkd.daemon.supervisor import Companion, Daemon
+from pkd.daemon.systemd import ServiceManager
 from pkd.store.project import Project
 
 _GIL_SLICE_SECONDS = 0.0005  # long work runs in threads, and must not make a quick call wait for long
@@ -28,6 +29,9 @@ def launch(
     start_logging(project.state)
     sys.setswitchinterval(_GIL_SLICE_SECONDS)
     gc.freeze()  # what is imported never goes, so no collection needs to walk it
+    # A daemon started on demand may have the variables of whichever service its client runs in.
+    if idle_seconds is None and (systemd := ServiceManager.from_environment()):
+        companions = [*companions, systemd.keep_informed]
     try:
         notifier = Notifier(notify_desktop, tuple(notify_command)).with_user_settings()
         daemon = Daemon(project, ownership, idle_seconds, notifier, companions)

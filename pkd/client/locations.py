@@ -15,7 +15,8 @@ _LONGEST_SOCKET_FOLDER = 60  # a socket's whole path holds at most 103 bytes on 
 
 def find_root(given: str | None = None) -> str:
     """`--root`, else PKD_ROOT, else the nearest project upwards, stopping at a git top level."""
-    if given := given or os.environ.get("PKD_ROOT"):
+    named = os.environ.get("PKD_ROOT", "")
+    if given := given or ("" if named.startswith("${") else named):  # a client that did not fill in its variable
         if not os.path.isdir(given):
             raise NoProject(f"The root {given!r} is not a folder.")
         return os.path.realpath(given)

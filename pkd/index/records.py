@@ -8,7 +8,7 @@ from typing import Any
 import orjson
 
 from pkd.index.reader import Reader, Row
-from pkd.index.words import separated
+from pkd.index.words import BETWEEN_FIELDS, separated
 from pkd.model import limits
 from pkd.model.contract import WORK_ITEM
 from pkd.model.digests import revision_of
@@ -255,7 +255,7 @@ def _searched_text(entity: Entity, labels: Json) -> str:
     if entity.is_log and isinstance(details := spec.get("details"), dict):
         spec["details"] = {key: value for key, value in details.items() if key not in RESERVED_DETAILS}
     fields = [text for text in strings_in(spec) if len(text) < 40 or text.strip() != body.strip()]
-    return "\n".join([body, *sorted(fields, key=len, reverse=True), *labels, *strings_in(labels)])
+    return BETWEEN_FIELDS.join([body, *sorted(fields, key=len, reverse=True), *labels, *strings_in(labels)])
 
 
 def _priority(entity: Entity) -> int | None:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pkd.index.filters import Filters
 from pkd.index.reader import EACH, SHADOWED, Reader, Row, packed
 from pkd.index.records import RowNumbers
-from pkd.index.words import joined, phrase, separated, terms_of, words_in
+from pkd.index.words import BETWEEN_FIELDS, joined, phrase, separated, terms_of, words_in
 
 _SNIPPET_BEFORE, _SNIPPET_LENGTH = 50, 160
 _TITLE_WEIGHT = 6.0
@@ -42,12 +42,17 @@ def snippets(reader: Reader, text: str, rows: list[Row]) -> list[str]:
     pattern = re.compile("|".join(re.escape(separated(stem)) for stem in stems), re.IGNORECASE)
     bodies = dict(reader.all(f"SELECT id, c1 FROM search_content WHERE id IN {EACH}", packed([r.n for r in rows])))
 
-    def around_match(body: str) -> str:
-        match = pattern.search(body)
-        start = max(0, match.start() - _SNIPPET_BEFORE) if match else 0
-        start = body.find(" ", start, match.start()) + 1 or start if match and start else start
-        end = start + _SNIPPET_LENGTH
-        return ("…" if start else "") + " ".join(joined(body[start:end]).split()) + ("…" if end < len(body) else "")
+    def around_match(text: str) -> str:
+        if match := pattern.search(text):
+            field_start, position = text.rfind(BETWEEN_FIELDS, 0, match.start()) + 1, match.start()
+        else:
+            field_start = position = int(text.startswith(BETWEEN_FIELDS))
+        start = field_start
+        if position - field_start > _SNIPPET_BEFORE:
+            start = text.find(" ", position - _SNIPPET_BEFORE, position) + 1 or position - _SNIPPET_BEFORE
+        shown = text[start : start + _SNIPPET_LENGTH + 1].partition(BETWEEN_FIELDS)[0]
+        words = " ".join(joined(shown[:_SNIPPET_LENGTH]).split())
+        return ("…" if start > field_start else "") + words + ("…" if len(shown) > _SNIPPET_LENGTH else "")
 
     return [around_match(bodies[row.n]) for row in rows]
 

@@ -6,6 +6,8 @@ import unicodedata
 from pkd.model import limits
 from pkd.model.errors import LimitExceeded
 
+BETWEEN_FIELDS = "\x1e"
+
 _SEPARATOR = "\u200b"
 _THAI_TO_KHMER = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff"
 _CJK = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff\U00020000-\U0003134f"

@@ -1,6 +1,9 @@
 """Where an entity belongs once its state changes."""
 
+import os
+
 from pkd.model.contract import Contract
+from pkd.rules.changeset import ChangeSet
 from pkd.store import layout
 from pkd.store.project import Project
 
@@ -21,3 +24,18 @@ def home_of(project: Project, contract: Contract, path: str, state: str | None, 
         return None
     exposes = project.is_private(path) and not project.is_private(f"{home}/{name}")
     return None if exposes else f"{home}/{name}"
+
+
+def keep_emptied_folders(changes: ChangeSet) -> None:
+    """Git takes a folder whose last files moved away for a renamed one, and then reports a conflict for every
+    file that another branch adds to it."""
+    removed = {path for path, change in changes.files.items() if change.after is None}
+    if not removed or not changes.project.git:
+        return
+    arrived = {os.path.basename(path) for path in changes.files.keys() - removed}
+    for folder in {os.path.dirname(path) for path in removed if os.path.basename(path) in arrived}:
+        changes.looked_at.add(folder)
+        changes.wrote.add(folder)
+        with os.scandir(os.path.dirname(changes.project.disk.locate(f"{folder}/any"))) as entries:
+            if all(f"{folder}/{entry.name}" in removed for entry in entries):
+                changes.replace_file(f"{folder}/.gitkeep", b"")

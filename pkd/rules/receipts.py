@@ -10,6 +10,7 @@ from pkd.model.errors import IdempotencyConflict
 from pkd.model.seals import REQUEST
 from pkd.model.values import Json, at_path
 from pkd.rules.logbook import write_entries
+from pkd.rules.placement import keep_emptied_folders
 from pkd.rules.transaction import ACCEPTED, RESTORED, Transaction
 
 
@@ -45,6 +46,7 @@ class Request(NamedTuple):
 def close(tx: Transaction, result: Json) -> tuple[Json, list[Entity]]:
     """The full reply, and every entity that the transaction writes."""
     own = [entry for entry in tx.entries if entry.event_type not in (ACCEPTED, RESTORED)] or tx.entries
+    keep_emptied_folders(tx)
     logs = write_entries(tx)
     subject_id = result.get("id") or tx.subject
     subject = next((log for log in logs if log.id == subject_id), None)

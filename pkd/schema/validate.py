@@ -12,6 +12,7 @@ from pkd.model.values import Json, did_you_mean
 
 _LONGEST_MESSAGE = 240
 _CHOICES_SHOWN = 12
+_FINDINGS_A_FILE = 10  # finding each one's line reads the front matter again
 
 
 class Violation(NamedTuple):
@@ -54,7 +55,7 @@ def findings(entity: Entity) -> list[Finding]:
     severity = ERROR if entity.validation_mode == "strict" else WARNING
     return [
         Finding(each.code, severity, entity.path, entity.line_of(*each.path), each.message, entity.id)
-        for each in violations(entity)
+        for each in violations(entity)[:_FINDINGS_A_FILE]
     ]
 
 

@@ -25,10 +25,10 @@ def _environment() -> dict[str, str]:
     return inherited | {"GIT_OPTIONAL_LOCKS": "0", "GIT_NO_LAZY_FETCH": "1", "GIT_FLUSH": "1"}
 
 
-def _run(root: Path, arguments: Sequence[str], given: bytes = b"") -> bytes:
+def _run(root: Path, arguments: Sequence[str], given: bytes = b"", **variables: str) -> bytes:
     """The output; empty where git has no answer, as before the first commit."""
     command = ["git", *_INERT, *arguments]
-    return subprocess.run(command, cwd=root, env=_environment(), input=given, capture_output=True).stdout
+    return subprocess.run(command, cwd=root, env=_environment() | variables, input=given, capture_output=True).stdout
 
 
 def _fields(output: bytes) -> list[str]:
@@ -84,9 +84,11 @@ class Git:
         return {path: info.split()[2] for info, _, path in (line.partition("\t") for line in listing)}
 
     def staged(self) -> dict[str, str]:
-        """The blob of each path under context/ in git's index."""
-        listing = _fields(_run(self.root, ["ls-files", "-sz", "--", "context"]))
-        return {path: info.split()[1] for info, _, path in (line.partition("\t") for line in listing)}
+        """The blob of each path under context/ in git's index; during `git commit -a`, in the one being committed."""
+        asked, pending = ["ls-files", "-sz", "--", "context"], self.folder / "index.lock"
+        listing = _run(self.root, asked, GIT_INDEX_FILE=str(pending)) if pending.exists() else b""
+        lines = (line.partition("\t") for line in _fields(listing or _run(self.root, asked)))
+        return {path: info.split()[1] for info, _, path in lines}
 
     def changed_between(self, old: str, new: str) -> list[str]:
         asked = ["diff-tree", "-r", "-z", "--name-only", "--no-renames", "--relative", old, new, "--", "context"]

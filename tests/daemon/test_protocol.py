@@ -15,35 +15,10 @@ from mcp import types
 from pkd.daemon.session import INSTRUCTIONS
 from pkd.model import limits
 from tests.support.command import PKD
+from tests.support.raw import Raw
 from tests.support.trees import edit, write
 
 both_eras = pytest.mark.parametrize("mode", ["legacy", "auto"])
-INITIALIZE = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "raw", "version": "1"}}
-
-
-class Raw:
-    """JSON-RPC lines, as any client may send them."""
-
-    def __init__(self, reading, writing):
-        self.reading, self.writing = reading, writing
-        self.ask("initialize", INITIALIZE)
-        self.send({"method": "notifications/initialized"})
-
-    def send(self, message):
-        self.writing.write(
-            message if isinstance(message, bytes) else json.dumps({"jsonrpc": "2.0"} | message).encode() + b"\n"
-        )
-        self.writing.flush()
-
-    def receive(self):
-        return json.loads(self.reading.readline())
-
-    def ask(self, method, params=None):
-        self.send({"id": "asked", "method": method} | ({"params": params} if params else {}))
-        return self.receive()
-
-    def call(self, tool, **arguments):
-        return self.ask("tools/call", {"name": tool, "arguments": arguments})["result"]["structuredContent"]
 
 
 @pytest.fixture
@@ -134,7 +109,8 @@ async def test_an_alert_reaches_subscribers_of_both_eras_and_each_next_result_on
 
 def test_an_alert_goes_to_the_desktop_and_to_a_command_as_data(command, root, tmp_path, own_home):
     os.mkfifo(told := tmp_path / "told")
-    recorder = f"#!{sys.executable}\nimport json, sys\nprint(json.dumps([sys.argv[1:], sys.stdin.read()]), file=open({str(told)!r}, 'w'))"
+    recorder = f"#!{sys.executable}\nimport json, sys\n"
+    recorder += f"print(json.dumps([sys.argv[1:], sys.stdin.read()]), file=open({str(told)!r}, 'w'))"
     write(tmp_path / "bin/notify-send", recorder).chmod(0o755)
     write(own_home / ".config/pkd/config.toml", f"[notify]\ncommand = ['{tmp_path}/bin/notify-send', '$HOME']")
     command("start", "--notify-desktop", env=os.environ | {"PATH": f"{tmp_path}/bin:{os.environ['PATH']}"})

@@ -230,3 +230,16 @@ async def test_a_private_entity_reaches_no_tracked_file(git, pkd, time):
     ]
     assert len(await pkd.rows("query_events", subject="BACK-hidden-plan")) == 5
     assert (await pkd("run_pk_doctor"))["findings"] == []
+
+
+async def test_finishing_a_months_last_item_merges_with_a_branch_that_added_one(git, pkd, item):
+    git("checkout", "-b", "side")
+    added = await pkd.add()
+    git.commit()
+    git("checkout", "main")
+    await pkd.settle()
+    await pkd.finish(item)
+    git.commit()
+    git("merge", "side")
+    assert await quiet(pkd) == {}
+    assert "/done/" not in str(await pkd.file(added))

@@ -28,6 +28,13 @@ class Command:
         assert done.returncode == 0 or not check, done.stdout + done.stderr
         return done
 
+    def shell(self, script):
+        """Lines from the manual."""
+        environment = os.environ | {"PATH": f"{Path(PKD).parent}:{os.environ['PATH']}"}
+        done = subprocess.run(["sh", "-ec", script], cwd=self.root, env=environment, capture_output=True, text=True)
+        assert done.returncode == 0, done.stdout + done.stderr
+        return done
+
     def json(self, *arguments, **options):
         return json.loads(self(*arguments, "--json", **options).stdout)
 

@@ -16,7 +16,9 @@ from pkd.tools import (  # noqa: F401
     gateway,
     identifiers,
     links,
+    migrations,
     notes,
+    okf,
     ontology,
     people,
     propositions,
@@ -25,6 +27,7 @@ from pkd.tools import (  # noqa: F401
     scopes,
     skills,
     team,
+    upgrades,
     workitems,
 )
 from pkd.tools.definition import TOOLS, Tool

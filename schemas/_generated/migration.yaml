@@ -57,6 +57,12 @@ spec:
     in-progress: started_at
     applied: applied_at
     rejected: rejected_at
+  guards:
+    always:
+    - operations_well_formed
+    entering:
+      applied:
+      - operations_executed
   references:
     requested_by:
       to:
@@ -179,6 +185,9 @@ spec:
         items:
           type: object
         description: The steps that execute_migration carries out.
+      planned:
+        type: object
+        description: The digests that plan_migration recorded.
       affected_groups:
         type: array
         items:

@@ -1,0 +1,1 @@
+"""Changing many files at once: a Migration's operations, and the upgrade of old trees."""

@@ -1,0 +1,1 @@
+"""Open Knowledge Format bundles: reading, checking, exporting and importing them."""

@@ -67,7 +67,7 @@ def run(pkd: Invocation, kind: str | None, **selection: Any) -> None:
         else:
             packs = counted(len(result["archives"]), "pack")
             say(DONE, f"Packed {_entities(result['removed'])} into {packs} under {pkd.path('context/archives')}/.")
-            hint("They stay searchable. Commit with `git add context`, so that the packs travel with the deletions.")
+            hint("They stay searchable. Commit the packs and the deletions with `git add context`.")
         _say_held_back(Counter(each["reason"] for each in result["held_back"]))
 
     pkd.answer(result, for_people)
@@ -87,7 +87,7 @@ def show(pkd: Invocation, id: str) -> None:
 @with_project()
 def restore(pkd: Invocation, id: str) -> None:
     """Bring a cold entity back as a plain file, byte for byte."""
-    result = pkd.call("restore_archived", entity_id=id)
+    result = pkd.write("restore_archived", entity_id=id)
     outcome = (DONE, "Restored to ") if result["restored"] else ("It is a plain file already: ",)
     pkd.answer(result, lambda: say(*outcome, pkd.path(result["path"])))
 

@@ -12,8 +12,8 @@ from pkd.client.client import Json
 @id_argument(required=False)
 @with_project()
 def claim(pkd: Invocation, id: str | None) -> None:
-    """Take a work item and start it; without an id, the best ready one."""
-    result = pkd.call("claim_workitem", id=id)
+    """Take a work item, or the best ready one, and start it."""
+    result = pkd.write("claim_workitem", id=id)
     pkd.answer(result, lambda: say(DONE, "Claimed ", pkd.names(result["id"]), f"  {result['title']}"))
 
 
@@ -24,7 +24,7 @@ def claim(pkd: Invocation, id: str | None) -> None:
 @with_project()
 def move(pkd: Invocation, id: str, to_state: str, note: str | None) -> None:
     """Move an entity one step in its lifecycle."""
-    result = pkd.call("transition_entity", id=id, to_state=to_state, note=note)
+    result = pkd.write("transition_entity", id=id, to_state=to_state, note=note)
     step = state(result["from_state"]), " to ", state(result["to_state"])
     pkd.answer(result, lambda: say(DONE, "Moved ", pkd.names(result["id"]), " from ", *step))
 
@@ -59,7 +59,7 @@ def set_(
     if not (fields or unset or labels or unlabel) and body is None:
         raise click.UsageError("Say what to change, such as priority=high.")
     relabelled = labels_from(labels) | dict.fromkeys(unlabel)
-    result = pkd.call(
+    result = pkd.write(
         "update_entity", id=id, set=fields_from(fields), unset=unset, labels=relabelled or None, body=body
     )
     pkd.answer(result, lambda: say_updated(pkd, result))
@@ -81,7 +81,7 @@ def link(pkd: Invocation, **ends: str) -> None:
     RELATION is a reference field of FROM, such as parent, blocks, blocked_by or supersedes, or a Binding type such as
     related-to.
     """
-    result = pkd.call("link_entities", **ends)
+    result = pkd.write("link_entities", **ends)
     pkd.answer(result, lambda: _say_link(pkd, "Linked" if result["event_id"] else "Already linked", result))
 
 
@@ -90,7 +90,7 @@ def link(pkd: Invocation, **ends: str) -> None:
 @with_project()
 def unlink(pkd: Invocation, **ends: str) -> None:
     """Remove a link, whichever side holds it."""
-    result = pkd.call("unlink_entities", **ends)
+    result = pkd.write("unlink_entities", **ends)
     pkd.answer(result, lambda: _say_link(pkd, "Unlinked" if result["removed"] else "There was no such link", result))
 
 

@@ -126,7 +126,7 @@ def _operation(tool: str, /, **arguments: Any) -> Json:
 def _in_one_write(pkd: Invocation, *operations: Json) -> Json:
     """So that a mistyped id in a link leaves nothing behind."""
     try:
-        return pkd.call("apply_batch", operations=operations)
+        return pkd.write("apply_batch", operations=operations)
     except Refusal as error:
         if "operation" in error.details:  # the user asked for one thing, and knows of no numbered operations
             error.message = error.message.partition(". ")[2]
@@ -134,7 +134,7 @@ def _in_one_write(pkd: Invocation, *operations: Json) -> Json:
 
 
 def _create(pkd: Invocation, verb: str, title: str, creation: Json, *links: Json) -> None:
-    result = _in_one_write(pkd, creation, *links) if links else pkd.call(creation["tool"], **creation["arguments"])
+    result = _in_one_write(pkd, creation, *links) if links else pkd.write(creation["tool"], **creation["arguments"])
 
     def for_people() -> None:
         if not is_terminal():

@@ -119,7 +119,7 @@ def _resolve(pkd: Invocation, id: str | None, everything: bool, **arguments: Any
 
 def _resolve_one(pkd: Invocation, name: str, arguments: Json) -> Json:
     try:
-        return pkd.call("resolve_drift", id=name, **arguments)
+        return pkd.write("resolve_drift", id=name, **arguments)
     except Refusal as error:
         if "why" in error.details:
             error.remedy = "Revert it, or accept it with --force and --reason."

@@ -19,9 +19,9 @@ from pkd.model.errors import BrokenFile, InvalidArgument, PkdError, RevisionConf
 @id_argument()
 @with_project()
 def edit(pkd: Invocation, id: str) -> None:
-    """Change an entity in $VISUAL or $EDITOR, with every rule checked.
+    """Change an entity in your editor, with every rule checked.
 
-    You edit a copy. If the change is refused you can edit again, and if you give up the copy is kept.
+    You edit a copy, in $VISUAL or $EDITOR. If it is refused you can edit again, and if you give up it is kept.
     """
     original = pkd.call("get_entity_text", id=id)
     draft = Path(tempfile.mkdtemp(prefix="pkd-edit-"), Path(original["path"]).name)
@@ -72,7 +72,7 @@ def _save(pkd: Invocation, original: Json, draft: Path) -> Json:
     if text == original["text"]:
         return {"ok": True, "id": original["id"], "updated": []}  # even an idle write would unpack a cold entity
     try:
-        return pkd.call("edit_entity", id=original["id"], text=text, expected_revision=original["revision"])
+        return pkd.write("edit_entity", id=original["id"], text=text, expected_revision=original["revision"])
     except PkdError as error:
         if error.code == BrokenFile.code and "path" not in error.details:  # the draft is at fault, not the file
             error.message, error.remedy = f"Line {error.details['line']}: {error.message}", "Correct that line."

@@ -51,7 +51,7 @@ def graph(
     mermaid: bool,
     limit: int,
 ) -> None:
-    """Draw an entity's links, or all open work, as a tree or in Mermaid."""
+    """Draw open work or an entity's links, as a tree or Mermaid."""
     if id:
         direction = direction or ("out" if relation else "both")
         walk = {"relation": relation, "direction": direction, "depth": 2 if depth is None else depth}

@@ -57,13 +57,22 @@ class Invocation:
             client.close()
 
     def call(self, tool: str, /, **arguments: Any) -> Json:
-        return self._passing_on(self.client.call(tool, present(arguments)))
+        return self._passing_on_notices(self.client.call(tool, present(arguments)))
+
+    def write(self, tool: str, /, **arguments: Any) -> Json:
+        """A call whose warnings go to standard error."""
+        receipt = self.call(tool, **arguments)
+        for warning in receipt["warnings"]:
+            warn(with_commands(warning))
+        if receipt.get("index_updated") is False:
+            warn(f"The write stands, but the index is behind: {receipt.get('drift')}")
+        return receipt
 
     def call_slow(self, label: str, tool: str, /, **arguments: Any) -> Json:
         """With a progress bar, where someone is watching."""
         with progress_bar(label) as on_progress:
             result = self.client.call(tool, present(arguments), on_progress)
-        return self._passing_on(result)
+        return self._passing_on_notices(result)
 
     def listing(self, tool: str, limit: int, /, **arguments: Any) -> Json:
         """Up to `limit` rows, or all for 0, as one page however many the tool needs."""
@@ -98,11 +107,7 @@ class Invocation:
                 return os.path.relpath(os.path.join(self.root, path))
         return os.path.join(self.root, path)
 
-    def _passing_on(self, result: Json) -> Json:
-        for warning in result.get("warnings", ()):
-            warn(with_commands(warning))
-        if result.get("index_updated") is False:
-            warn(f"The write stands, but the index is behind: {result.get('drift')}")
+    def _passing_on_notices(self, result: Json) -> Json:
         for notice in result.get("notices", ()):
             if not (self.shows_drift and notice["type"] == "drift"):
                 warn(with_commands(notice["message"]), notice["type"])

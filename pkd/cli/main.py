@@ -1,5 +1,6 @@
 """The command group. A command's module is imported only when that command runs."""
 
+import gc
 import importlib
 import io
 import signal
@@ -79,13 +80,13 @@ class _Commands(click.Group):
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         width = max(map(len, COMMANDS))
-        room = formatter.width - width - 4
         for title, names in SECTIONS.items():
             with formatter.section(title):
                 shown = [name for name in names if not _load(name).hidden]
-                formatter.write_dl([(name.ljust(width), _load(name).get_short_help_str(room)) for name in shown])
+                formatter.write_dl([(name.ljust(width), _load(name).get_short_help_str(200)) for name in shown])
 
     def invoke(self, ctx: click.Context) -> Any:
+        gc.freeze()  # searching the imported modules for garbage, at exit too, is a tenth of a short command's time
         for stream in (sys.stdout, sys.stderr):
             if isinstance(stream, io.TextIOWrapper):
                 stream.reconfigure(errors="backslashreplace")  # the locale may lack a title's characters

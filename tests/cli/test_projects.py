@@ -64,7 +64,6 @@ def test_a_new_kind_is_scaffolded_checked_and_generated_without_a_daemon(command
 
     assert "Generated Incident" in command("schemas", "generate").stdout
     assert "up to date" in command("schemas", "generate", "--check").stdout
-    assert "\nIncident\t" in command("schemas").stdout
     assert "context/incidents" in command("schemas", "show", "incident").stdout
 
     source.write_text(source.read_text() + "nonsense: 1\n")

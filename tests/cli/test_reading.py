@@ -163,6 +163,10 @@ def test_a_locale_that_lacks_a_character_gets_its_escape(project):
     assert r"\u65e5" in project("list", env=os.environ | {"PYTHONIOENCODING": "latin-1"}).stdout
 
 
+def test_schemas_lists_the_kinds(project):
+    assert {"WorkItem", "Risk"} <= set(ids_in(project("schemas")))
+
+
 def test_status_says_what_the_project_holds(project):
     assert "7 entities" in project("status").stdout
 

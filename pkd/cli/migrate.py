@@ -22,10 +22,10 @@ def migrate(pkd: Invocation, migration: str | None, apply: bool) -> None:
         result = pkd.call("migrate_context_to_v2", dry_run=not apply, scopes=True)
         lines = _upgrade(result)
     elif apply:
-        result = pkd.call("execute_migration", id=migration)
+        result = pkd.write("execute_migration", id=migration)
         lines = _execution(result)
     else:
-        result = pkd.call("plan_migration", id=migration)
+        result = pkd.write("plan_migration", id=migration)
         lines = _plan(result)
     pkd.answer(result, "\n".join(lines))
 

@@ -5,6 +5,7 @@ import os
 import click
 
 from pkd.cli.invocation import Invocation, with_project
+from pkd.cli.terminal import warn
 from pkd.client.client import Json
 from pkd.model.values import counted
 
@@ -66,6 +67,8 @@ def _entities(count: int) -> str:
 
 
 def _finish(pkd: Invocation, result: Json, errors: list[Json], lines: list[str]) -> None:
+    for warning in () if pkd.as_json else result["warnings"]:
+        warn(warning)
     pkd.answer(
         result, "\n".join([*(f"error: {each['path']}:{each['line']}: {each['error']}" for each in errors), *lines])
     )

@@ -48,9 +48,8 @@ def serve(
     from pkd.web.switch import HttpSwitch
 
     switch = HttpSwitch(http, pkd.actor)
-    launch(
-        ownership, _IDLE_SECONDS if on_demand else None, notify_desktop, shlex.split(notify_command or ""), [switch.run]
-    )
+    idle_seconds = _IDLE_SECONDS if on_demand else None
+    launch(ownership, idle_seconds, notify_desktop, shlex.split(notify_command or ""), [switch.run])
     if switch.failure:
         raise switch.failure
 

@@ -1,9 +1,10 @@
 """Streamable HTTP MCP. Each client gets a Session of its own, so each is told every notice once."""
 
 from collections import OrderedDict
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from contextlib import suppress
 from dataclasses import astuple
+from typing import NamedTuple
 from uuid import uuid4
 
 import anyio
@@ -27,10 +28,16 @@ _CLIENTS = 256  # past that, the one that was heard from least recently is forgo
 _OPTIONS = ("tools", "actor", "read_only")
 
 
+class _Client(NamedTuple):
+    app: ASGIApp
+    life: anyio.CancelScope
+
+
 class McpEndpoint:
     def __init__(self, backend: Backend, tasks: TaskGroup) -> None:
         self._backend, self._tasks = backend, tasks
-        self._clients: OrderedDict[Hashable, tuple[ASGIApp, anyio.CancelScope]] = OrderedDict()
+        self._clients: OrderedDict[Hashable, _Client] = OrderedDict()
+        self._admitting = anyio.Lock()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         request = Request(scope, receive)
@@ -51,40 +58,49 @@ class McpEndpoint:
             options, (method, client) = _options(request), _introduction(await request.body())
             # The stateless era has no sessions: there, a client is known by its name and options.
             key = uuid4().hex if method == "initialize" else (client, *astuple(options))
-            if key not in self._clients:
-                await self._tasks.start(self._attend, key, Session(self._backend, options))
+            async with self._admitting:
+                if key not in self._clients:
+                    await self._tasks.start(self._attend, key, Session(self._backend, options))
         if key not in self._clients:
             return _refusal(404, "The session has ended; initialize a new one.")
         self._clients.move_to_end(key)
-        return self._clients[key][0]
+        return self._clients[key].app
 
     async def _attend(self, key: Hashable, session: Session, *, task_status: TaskStatus[None]) -> None:
         """One client's life: until it ends its session, or is forgotten."""
+        life = anyio.CancelScope()
 
         def admit(app: ASGIApp) -> None:
-            self._clients[key] = (app, life)
+            self._clients[key] = _Client(app, life)
             if len(self._clients) > _CLIENTS:
-                self._clients.popitem(last=False)[1][1].cancel()
+                _, stalest = self._clients.popitem(last=False)
+                stalest.life.cancel()
             task_status.started()
 
-        try:
-            with anyio.CancelScope() as life:
-                if isinstance(key, str):
-                    transport = StreamableHTTPServerTransport(mcp_session_id=key)
-                    async with transport.connect() as (incoming, outgoing):
-                        admit(transport.handle_request)
-                        await converse(session, incoming, outgoing)
-                else:
-                    manager = StreamableHTTPSessionManager(
-                        session.server, stateless=True, max_request_body_size=limits.REQUEST_BYTES
-                    )
-                    async with manager.run():
-                        admit(manager.handle_request)
-                        await session.deliver()
-        except Exception:
-            log.exception("An HTTP session failed")
-        finally:
+        with life:
+            try:
+                await (_keep_session(key, session, admit) if isinstance(key, str) else _keep_stateless(session, admit))
+            except Exception:
+                log.exception("An HTTP session failed")
             self._clients.pop(key, None)
+
+
+async def _keep_session(session_id: str, session: Session, admit: Callable[[ASGIApp], None]) -> None:
+    transport = StreamableHTTPServerTransport(mcp_session_id=session_id)
+    try:
+        async with transport.connect() as (incoming, outgoing):
+            admit(transport.handle_request)
+            await converse(session, incoming, outgoing)
+    finally:
+        with anyio.CancelScope(shield=True):
+            await transport.terminate()
+
+
+async def _keep_stateless(session: Session, admit: Callable[[ASGIApp], None]) -> None:
+    manager = StreamableHTTPSessionManager(session.server, stateless=True, max_request_body_size=limits.REQUEST_BYTES)
+    async with manager.run():
+        admit(manager.handle_request)
+        await session.deliver()
 
 
 def _options(request: Request) -> Options:

@@ -11,11 +11,11 @@ from markupsafe import Markup
 from pkd.model import limits
 from pkd.model.ids import short_id
 from pkd.model.times import parse_time
-from pkd.model.values import Json, as_text, counted
+from pkd.model.values import Json, as_text, counted, strings_in
 from pkd.web.diffs import diff
 from pkd.web.markdown import entity_url, markdown, with_links
 
-_SHORTEST_STEM = 4
+_ENDING = re.compile(r"(?<=\w{3})(?:ing|e[ds]?|s)$")
 
 
 class Templates:
@@ -33,6 +33,7 @@ class Templates:
             "markdown": _markdown,
             "short_id": short_id,
             "spoken": _spoken,
+            "strings": strings_in,
             "thousands": "{:,}".format,
         }
         self._environment.tests["time"] = lambda value: isinstance(value, str) and "T" in value and parse_time(value)
@@ -73,8 +74,8 @@ def _local_time(text: str | None, form: str = "%-d %b %Y, %H:%M") -> str:
 
 
 def _highlighted(text: str, query: str) -> Markup:
-    """Words that begin as a searched word does, because the search matches by stem."""
+    """The searched words, with any short ending, because the search matches by stem."""
     words = re.findall(r"\w{2,}", query)[: limits.SEARCH_WORDS]
-    stems = "|".join(word[: max(_SHORTEST_STEM, len(word) - 3)] for word in words)
-    parts = re.split(rf"\b((?:{stems})\w*)", text, flags=re.IGNORECASE) if stems else [text]
+    stems = "|".join(_ENDING.sub("", word) for word in words)
+    parts = re.split(rf"\b((?:{stems})\w{{0,3}})\b", text, flags=re.IGNORECASE) if stems else [text]
     return Markup().join(Markup("<mark>{}</mark>").format(part) if odd % 2 else part for odd, part in enumerate(parts))

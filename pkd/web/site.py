@@ -56,12 +56,13 @@ class Site:
 
     async def _show(self, page: Page, request: Request) -> Response:
         visit = Visit(self._core, {**request.query_params, **request.path_params})
+        context: Json = {"query": visit.query}
         try:
-            name, status, context = page.__name__, 200, await page(visit)
             context["alerts"] = (await visit.call("list_drift", limit=1))["alerts"]
+            context |= await page(visit)
         except PkdError as error:
-            name, status, context = "problem", _status_of(error), {"problem": error.as_json()}
-        return await self._rendered(name, status, context | {"query": visit.query})
+            return await self._rendered("problem", _status_of(error), context | {"problem": error.as_json()})
+        return await self._rendered(page.__name__, 200, context)
 
     async def _act(self, tool: str, request: Request) -> Response:
         """A form's fields are the tool's arguments."""

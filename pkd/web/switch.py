@@ -1,12 +1,16 @@
 """HTTP is off, and none of its libraries is loaded, until someone asks for it."""
 
+from typing import TYPE_CHECKING
+
 import anyio
 
 from pkd.daemon.actor import log
-from pkd.daemon.supervisor import Daemon
 from pkd.model.errors import InvalidArgument, PkdError
 from pkd.model.values import Json
 from pkd.web.address import Address
+
+if TYPE_CHECKING:  # the daemon starts on its first index before it imports the MCP SDK
+    from pkd.daemon.supervisor import Daemon
 
 
 class HttpSwitch:
@@ -16,7 +20,7 @@ class HttpSwitch:
         self._address: Address | None = None
         self.failure: PkdError | None = None
 
-    async def run(self, daemon: Daemon) -> None:
+    async def run(self, daemon: "Daemon") -> None:
         """A companion of the daemon."""
         self._state, self._turned_on = daemon.project.state, anyio.Event()
         daemon.gateway.open_http = self._turn_on

@@ -18,9 +18,8 @@ async def board(visit: Visit) -> Json:
     for state, next_states in kind["lifecycle"].items():
         newest = await visit.call("query_workitems", state=state, assignee=owner, limit=_CARDS)
         # A card that was just moved stays in sight, however old it is and however long its new column.
-        cards = {
-            card["id"]: card for card in [*(each for each in touched if each["state"] == state), *newest["result"]]
-        }
+        cards = {card["id"]: card for card in touched if card["state"] == state}
+        cards |= {card["id"]: card for card in newest["result"]}
         columns.append(
             {
                 "state": state,

@@ -3,7 +3,7 @@
 from pkd.model.values import Json
 from pkd.web.pages import Visit
 
-_ROWS = 20
+_ROWS = 10  # few, because a diff may have to be fetched from git
 
 
 async def drift(visit: Visit) -> Json:

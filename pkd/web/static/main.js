@@ -35,6 +35,8 @@ function filter(form) {
 }
 
 document.addEventListener("click", (event) => {
+  // By the second click of a double click, another move or another edit may lie under the pointer.
+  if (event.detail > 1 && event.target.closest("form[method=post] button")) return event.preventDefault();
   const button = event.target.closest("[data-command]");
   const href = event.target.closest("a[href]")?.getAttribute("href");
   if (button) return commands[button.dataset.command](button);

@@ -4,7 +4,7 @@ import { request, takeTokenFromLink } from "./daemon.js";
 import { morph } from "./morph.js";
 
 const page = document.getElementById("page");
-const PAUSE_MS = 300; // between refreshes, so that a busy project does not keep the daemon rendering
+const SHORTEST_PAUSE_MS = 300;
 
 let latest = 0;
 let needsNewPage = true;
@@ -45,8 +45,11 @@ async function catchUp() {
   isRefreshing = true;
   while (isStale && !isHeld && !document.hidden) {
     isStale = false;
+    const began = performance.now();
     await load();
-    await new Promise((resume) => setTimeout(resume, PAUSE_MS));
+    // However busy the project, its page takes at most a fifth of the daemon's time.
+    const pause = Math.max(SHORTEST_PAUSE_MS, 4 * (performance.now() - began));
+    await new Promise((resume) => setTimeout(resume, pause));
   }
   isRefreshing = false;
 }

@@ -29,12 +29,20 @@ from pkd.tools.call import Call, Progress, Result, no_progress
 class Core:
     """The caller holds the project's lock for as long as this runs."""
 
-    def __init__(self, project: Project, notices: Notices, *, listen: bool = True, boot: str | None = None) -> None:
+    def __init__(
+        self,
+        project: Project,
+        notices: Notices,
+        *,
+        listen: bool = True,
+        boot: str | None = None,
+        builder: int | None = None,
+    ) -> None:
         self.project, self.notices = project, notices
         self.endpoint: str | None = None
         self.database, self.ledger = Database(project.state), Ledger(project)
         self._journal = Journal(project.disk, project.state, boot or current_boot())
-        self._indexer = Indexer(project, self.database, self.ledger, notices)
+        self._indexer = Indexer(project, self.database, self.ledger, notices, builder)
         self._alerts = Alerts(project, self.database, self.ledger, self._indexer, notices)
         self._writer = Writer(project, self._journal, self.database, self.ledger, self._indexer)
         self._watcher = Watcher(project, self.database, self.ledger, self._indexer, self._alerts, listen=listen)

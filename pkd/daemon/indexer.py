@@ -1,5 +1,6 @@
 """The indexer: keeps the index equal to the files that it is told about, and sweeps for the rest."""
 
+import os
 import sqlite3
 import time
 from collections.abc import Collection, Iterator, Sequence
@@ -10,7 +11,7 @@ from anyio import to_thread
 
 from pkd.daemon.actor import Actor, log
 from pkd.daemon.notices import Notices
-from pkd.index.database import Database
+from pkd.index.database import BUILT_WITH, Database
 from pkd.index.records import Batch, current_revision
 from pkd.model.digests import revision_of
 from pkd.model.entity import Entity
@@ -21,15 +22,16 @@ from pkd.store.journal import FileChange
 from pkd.store.project import Project
 from pkd.tools.call import Progress, no_progress
 
-_SLICE_FILES = 400
-_SLICE_BYTES = 2 << 20
 _REPAIR_SECONDS = 1
-_BUILT_WITH = "catalog"  # set once every file has been read with these schemas
+_BUILDER_SECONDS = 0.01
 _CHANGES_NAMED = 200
 
 
 class Indexer(Actor):
-    def __init__(self, project: Project, database: Database, ledger: Ledger, notices: Notices) -> None:
+    def __init__(
+        self, project: Project, database: Database, ledger: Ledger, notices: Notices, builder: int | None
+    ) -> None:
+        self._builder = builder
         self._project, self._database, self._ledger, self._notices = project, database, ledger, notices
         self._own: dict[str, str | None] = {}  # what the writer is putting on disk and the index does not hold yet
         self._needs_repair = anyio.Event()
@@ -51,15 +53,18 @@ class Indexer(Actor):
 
     async def open(self, *, discard: bool = False) -> None:
         async with self.lock:
+            while self._builder and not os.waitpid(self._builder, os.WNOHANG)[0]:
+                await anyio.sleep(_BUILDER_SECONDS)
+            self._builder = None
             await self._database.open(discard=discard)
             with self._database.snapshot() as index:
-                self._is_first_build = index.memo(_BUILT_WITH) is None
+                self._is_first_build = index.memo(BUILT_WITH) is None
             self._ledger.reset()
 
     def is_stale(self) -> bool:
         """Whether the rows were made with other schemas than those in force."""
         with self._database.snapshot() as index:
-            return index.memo(_BUILT_WITH) != self._project.catalog.fingerprint
+            return index.memo(BUILT_WITH) != self._project.catalog.fingerprint
 
     def really_changed(self, paths: Collection[str]) -> list[str]:
         """Most of what the watcher hears is the writer's own work."""
@@ -120,7 +125,7 @@ class Indexer(Actor):
         paths = await to_thread.run_sync(self._differing, listings, rebuild)
         await self.reread(paths, since, progress, force=rebuild)
         if rebuild:
-            await self._database.remember({_BUILT_WITH: catalog.fingerprint})
+            await self._database.remember({BUILT_WITH: catalog.fingerprint})
             self._is_first_build = False
             self._ledger.reset()
 
@@ -132,7 +137,7 @@ class Indexer(Actor):
         while done < len(paths):
             async with self.lock:
                 with anyio.CancelScope(shield=True):
-                    done += await self.reread_slice(paths[done : done + _SLICE_FILES], since, force=force)
+                    done += await self.reread_slice(paths[done : done + Batch.FILES], since, force=force)
             await progress(done, len(paths), "Indexing files")
 
     async def reread_slice(self, paths: Sequence[str], since: float, *, force: bool = False) -> int:
@@ -141,10 +146,7 @@ class Indexer(Actor):
 
         def read() -> int:
             with self._database.snapshot() as index:
-                indexed, count = index.revisions(paths), 0
-                while count < len(paths) and batch.weight < _SLICE_BYTES:
-                    batch.read(paths[count], indexed.get(paths[count]), force=force)
-                    count += 1
+                count = batch.read_some(paths, index.revisions(paths), force=force)
                 batch.include_former_ids(index)
             return count
 

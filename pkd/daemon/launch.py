@@ -4,16 +4,19 @@ import gc
 import sys
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import anyio
 
 from pkd.client.ownership import Ownership
 from pkd.daemon.actor import log
+from pkd.daemon.head_start import build_in_child
 from pkd.daemon.logs import start_logging
 from pkd.daemon.notifier import Notifier
-from pkd.daemon.supervisor import Companion, Daemon
-from pkd.daemon.systemd import ServiceManager
 from pkd.store.project import Project
+
+if TYPE_CHECKING:
+    from pkd.daemon.supervisor import Companion
 
 _GIL_SLICE_SECONDS = 0.0005  # long work runs in threads, and must not make a quick call wait for long
 
@@ -23,10 +26,15 @@ def launch(
     idle_seconds: float | None,
     notify_desktop: bool,
     notify_command: Sequence[str],
-    companions: Sequence[Companion] = (),
+    companions: Sequence["Companion"] = (),
 ) -> None:
     project = Project(Path(ownership.root))
+    builder = build_in_child(project, ownership)
     start_logging(project.state)
+
+    from pkd.daemon.supervisor import Daemon
+    from pkd.daemon.systemd import ServiceManager
+
     sys.setswitchinterval(_GIL_SLICE_SECONDS)
     gc.freeze()  # what is imported never goes, so no collection needs to walk it
     # A daemon started on demand may have the variables of whichever service its client runs in.
@@ -34,7 +42,7 @@ def launch(
         companions = [*companions, systemd.keep_informed]
     try:
         notifier = Notifier(notify_desktop, tuple(notify_command)).with_user_settings()
-        daemon = Daemon(project, ownership, idle_seconds, notifier, companions)
+        daemon = Daemon(project, ownership, idle_seconds, notifier, companions, builder)
         anyio.run(daemon.run, backend_options={"use_uvloop": True})
     except Exception:
         log.exception("The daemon failed")

@@ -35,11 +35,12 @@ class Daemon:
     idle_seconds: float | None = None  # set for a daemon that was started on demand
     notifier: Notifier = field(default_factory=Notifier)
     companions: Sequence[Companion] = ()  # run beside the actors until the daemon stops
+    builder: int | None = None  # a child process that is building the first index
 
     async def run(self) -> None:
         self._stopping = anyio.Event()
         self._card: int | None = None
-        self.core = Core(self.project, Notices())
+        self.core = Core(self.project, Notices(), builder=self.builder)
         self.core.endpoint = self.ownership.socket_path
         self.gateway = Gateway(self.core, self.ownership.listener, self._make_way)
         self._show_card()

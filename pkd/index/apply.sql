@@ -1,6 +1,6 @@
 -- A batch of files is applied by one INSERT into the view below, each argument a JSON array of rows.
 -- That makes it atomic, and costs one trip to the writer's thread, which then needs no GIL.
--- `$3` stands for the fourth value of such a row, and `$0..2` for its first three.
+-- `$rows(x)` stands for those rows, `$3` for a row's fourth value, and `$0..2` for its first three.
 
 CREATE TEMP TABLE touched (id TEXT COLLATE NOCASE PRIMARY KEY) WITHOUT ROWID;
 CREATE TEMP TABLE stale (n INTEGER PRIMARY KEY);
@@ -18,7 +18,7 @@ CREATE TEMP TRIGGER apply INSTEAD OF INSERT ON batch BEGIN
     SELECT id, digest, path, text, new.seen FROM entities JOIN contents USING (n)
     WHERE new.seen AND n IN stale AND location IS NULL AND file IN (SELECT value FROM json_each(new.edited));
     INSERT INTO displaced (id, seen)
-    SELECT $1, new.seen FROM json_each(new.entities)
+    SELECT $1, new.seen FROM $rows(new.entities)
     WHERE new.seen AND NOT EXISTS (SELECT 1 FROM entities WHERE entities.id = $1);
 
     INSERT OR IGNORE INTO touched
@@ -26,10 +26,10 @@ CREATE TEMP TRIGGER apply INSTEAD OF INSERT ON batch BEGIN
     UNION ALL SELECT id FROM subjects WHERE n IN stale AND digest IS NOT NULL
     UNION ALL SELECT source FROM edges WHERE n IN stale AND +relation = 'blocks'
     UNION ALL SELECT target FROM edges WHERE n IN stale AND +relation = 'blocks'
-    UNION ALL SELECT $1 FROM json_each(new.entities)
-    UNION ALL SELECT $1 FROM json_each(new.subjects) WHERE $3 IS NOT NULL
-    UNION ALL SELECT $2 FROM json_each(new.edges) WHERE $3 = 'blocks'
-    UNION ALL SELECT $4 FROM json_each(new.edges) WHERE $3 = 'blocks';
+    UNION ALL SELECT $1 FROM $rows(new.entities)
+    UNION ALL SELECT $1 FROM $rows(new.subjects) WHERE $3 IS NOT NULL
+    UNION ALL SELECT $2 FROM $rows(new.edges) WHERE $3 = 'blocks'
+    UNION ALL SELECT $4 FROM $rows(new.edges) WHERE $3 = 'blocks';
 
     DELETE FROM entities WHERE n IN stale;
     DELETE FROM contents WHERE n IN stale;
@@ -44,16 +44,16 @@ CREATE TEMP TRIGGER apply INSTEAD OF INSERT ON batch BEGIN
         SELECT value FROM json_each(new.replaced) UNION ALL SELECT value FROM json_each(new.unreadable)
     );
 
-    INSERT OR REPLACE INTO files SELECT $0..2 FROM json_each(new.files);
-    INSERT INTO findings SELECT $0..6 FROM json_each(new.findings);
-    INSERT INTO entities SELECT $0..21, 0, 0, 0 FROM json_each(new.entities);
-    INSERT INTO contents SELECT $0..2 FROM json_each(new.contents);
-    INSERT INTO search (rowid, title, body) SELECT $0..2 FROM json_each(new.search);
-    INSERT OR IGNORE INTO names SELECT $0..2 FROM json_each(new.names);
-    INSERT OR IGNORE INTO labels SELECT $0..1 FROM json_each(new.labels);
-    INSERT INTO edges SELECT $0..8 FROM json_each(new.edges);
-    INSERT INTO events SELECT $0..7 FROM json_each(new.events);
-    INSERT OR IGNORE INTO subjects SELECT $0..5 FROM json_each(new.subjects);
+    INSERT OR REPLACE INTO files SELECT $0..2 FROM $rows(new.files);
+    INSERT INTO findings SELECT $0..6 FROM $rows(new.findings);
+    INSERT INTO entities SELECT $0..21, 0, 0, 0 FROM $rows(new.entities);
+    INSERT INTO contents SELECT $0..2 FROM $rows(new.contents);
+    INSERT INTO search (rowid, title, body) SELECT $0..2 FROM $rows(new.search);
+    INSERT OR IGNORE INTO names SELECT $0..2 FROM $rows(new.names);
+    INSERT OR IGNORE INTO labels SELECT $0..1 FROM $rows(new.labels);
+    INSERT INTO edges SELECT $0..8 FROM $rows(new.edges);
+    INSERT INTO events SELECT $0..7 FROM $rows(new.events);
+    INSERT OR IGNORE INTO subjects SELECT $0..5 FROM $rows(new.subjects);
 
     -- A plain file wins over a cold copy. Of plain files, the first by path wins; of cold copies, the one
     -- that the last seal names, else the later.

@@ -19,6 +19,8 @@ from pkd.model.findings import Finding
 from pkd.store.state import StateFolder
 
 FILE = "index.sqlite"
+BUILT_WITH = "catalog"  # a memo, set once every file has been read with these schemas
+
 _IDLE_READERS = 3
 
 
@@ -27,7 +29,10 @@ def _script(name: str) -> str:
         positions = range(int(match[1]), int(match[2] or match[1]) + 1)
         return ", ".join(f"json_extract(value, '$[{position}]')" for position in positions)
 
-    return re.sub(r"\$(\d+)(?:\.\.(\d+))?", values, Path(__file__).with_name(name).read_text(encoding="utf-8"))
+    script = Path(__file__).with_name(name).read_text(encoding="utf-8")
+    # The OFFSET keeps the subquery, so that a row is cut out of the array once, not once for each of its values.
+    script = re.sub(r"\$rows\((.+?)\)", r"(SELECT value FROM json_each(\1) LIMIT -1 OFFSET 0)", script)
+    return re.sub(r"\$(\d+)(?:\.\.(\d+))?", values, script)
 
 
 _SCHEMA, _APPLY = _script("schema.sql"), _script("apply.sql")

@@ -1,7 +1,7 @@
 """From files to the rows that the index holds for them."""
 
 import itertools
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta
 from typing import Any
 
@@ -116,6 +116,8 @@ def current_revision(project: Project, path: str) -> str | None:
 class Batch:
     """The rows of some files, which replace the rows that they had."""
 
+    FILES, BYTES = 400, 2 * limits.MEGABYTE  # what one slice of a long job holds
+
     def __init__(self, project: Project, numbers: RowNumbers, seen: float = 0) -> None:
         """For outside edits, `seen` is when the old files were last known; the index keeps what they held."""
         self._project, self._numbers, self._seen = project, numbers, seen
@@ -124,7 +126,7 @@ class Batch:
         self.replaced: list[str] = []
         self.unreadable: list[str] = []
         self.ids: set[str] = set()  # of the entities, and of those that the log entries seal
-        self.weight = 0  # bytes read
+        self._bytes = 0
 
     def __bool__(self) -> bool:
         return bool(self.replaced or self._rows["files"])
@@ -133,6 +135,14 @@ class Batch:
         self._rows["search"].sort()  # FTS5 starts a new segment whenever a rowid goes down
         tables = (self.edited, self.replaced, self.unreadable, *self._rows.values())
         return [self._seen, *(orjson.dumps(rows).decode() for rows in tables)]
+
+    def read_some(self, paths: Sequence[str], indexed: dict[str, str], *, force: bool) -> int:
+        """Add files until the batch is full, and say how many that were."""
+        for count, path in enumerate(paths, 1):
+            self.read(path, indexed.get(path), force=force)
+            if self._bytes >= self.BYTES:
+                return count
+        return len(paths)
 
     def read(self, path: str, indexed: str | None, *, force: bool = False) -> None:
         """Add a file as it is on disk. `indexed` is the revision that the index holds for it."""
@@ -164,7 +174,7 @@ class Batch:
         self.ids.update(reader.ids_in_files(self.edited))
 
     def _parse(self, path: str, content: bytes) -> None:
-        self.weight += len(content)
+        self._bytes += len(content)
         if not layout.is_manifest(path):
             if entity := self._project.parse(path, content):
                 self._entity(entity, path)
@@ -231,8 +241,9 @@ class Batch:
             seal.id: (n, *seal[:4], " ".join(seal.follows)) for seal in seals_in(entry)
         }
         self.ids.update(about)
-        if subject:
-            about.setdefault(subject, (n, subject, entry.id, None, None, None))
+        other_end = at_path(entry.spec, "details.target") if (event_type or "").endswith("linked") else []
+        for name in map(str, filter(None, [subject, *other_end])):
+            about.setdefault(name, (n, name, entry.id, None, None, None))
         self._rows["subjects"] += about.values()
         return list(about)
 

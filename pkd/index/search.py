@@ -9,7 +9,7 @@ from pkd.index.records import RowNumbers
 from pkd.index.words import BETWEEN_FIELDS, joined, phrase, separated, terms_of, words_in
 
 _SNIPPET_BEFORE, _SNIPPET_LENGTH = 50, 160
-_TITLE_WEIGHT = 6.0
+_TITLE_WEIGHT = 10
 _QUESTION_TERMS = 3
 _ENTITIES = f"search.rowid < {RowNumbers.FIRST_LOG}"
 _LOGS = f"search.rowid >= {RowNumbers.FIRST_LOG}"

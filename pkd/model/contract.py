@@ -1,6 +1,7 @@
 """A kind's contract: everything in which one kind differs from another."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from pkd.model.lifecycle import Lifecycle
 from pkd.model.values import Json
@@ -80,6 +81,14 @@ class Contract:
     @property
     def is_projects_own(self) -> bool:
         return self.source.startswith("context/")
+
+    def references_in(self, spec: Json) -> list[Reference]:
+        """The reference fields that are set."""
+        return [reference for name, reference in self._references_by_top_field if name in spec]
+
+    @cached_property
+    def _references_by_top_field(self) -> list[tuple[str, Reference]]:
+        return [(path.partition(".")[0], reference) for path, reference in self.references.items()]
 
     def is_a(self, name: str) -> bool:
         return name in (self.name, self.kind) or name in self.interfaces

@@ -26,7 +26,7 @@ def digest_of(data: Json, body: str) -> str:
 
 
 def meaning_of(value: Any) -> Any:
-    if isinstance(value, str):
+    if type(value) is str:
         return (value[4:5] == "-" and value[0] in "12" and normal_time(value)) or value.rstrip("\n")
     if isinstance(value, dict):
         return {key: meaning_of(item) for key, item in value.items() if item is not None}

@@ -44,12 +44,13 @@ def stated_edges(entity: Entity) -> Iterator[Edge]:
     """The edges that are meant as links. A log entry's subject is history, not a link."""
     if entity.is_log:
         return
-    for reference in entity.contract.references.values():
-        if reference.field.partition(".")[0] in entity.spec:
-            for other in referenced_ids(entity, reference):
-                yield _edge(entity.id, reference, other, entity.id)
+    for reference in entity.contract.references_in(entity.spec):
+        for other in referenced_ids(entity, reference):
+            yield _edge(entity.id, reference, other, entity.id)
+    if entity.kind != BINDING:
+        return
     subject, target, type_ = (entity.text_of(field) for field in ("subject", "target", "type"))
-    if entity.kind == BINDING and subject and target and type_:
+    if subject and target and type_:
         edge = _edge(subject, entity.contract.edge or Reference(type_, type_), target, entity.id)
         yield edge._replace(valid_from=entity.text_of("valid_from"), valid_until=entity.text_of("valid_until"))
 

@@ -1,18 +1,18 @@
 """An entity: one parsed file, read through its kind's contract."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from pkd.model.contract import LOG_ENTRY, SKILL, Contract
 from pkd.model.document import Document
-from pkd.model.values import Json, as_list, as_text, at_path
+from pkd.model.values import Json, as_list, as_text
 
 API_VERSION = "processkit.projectious.work/v2"
 
 FieldPath = tuple[str | int, ...]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Entity:
     id: str
     contract: Contract
@@ -25,6 +25,13 @@ class Entity:
     document: Document
     digest: str  # of the meaning: what seals hold
     revision: str  # of the bytes: git's blob id
+    body: str
+    title: str | None = field(init=False)
+    state: str | None = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.title = self.text_of(self.contract.title_field) or self.text_of("title") or self.text_of("name")
+        self.state = self.text_of("state")
 
     @property
     def kind(self) -> str:
@@ -35,21 +42,9 @@ class Entity:
         return self.contract.kind == LOG_ENTRY
 
     @property
-    def title(self) -> str | None:
-        return self.text_of(self.contract.title_field) or self.text_of("title") or self.text_of("name")
-
-    @property
-    def state(self) -> str | None:
-        return self.text_of("state")
-
-    @property
     def labels(self) -> Json:
-        labels = self.metadata.get("labels")
+        labels = self.metadata.get("labels", {})
         return labels if isinstance(labels, dict) else {as_text(label): True for label in as_list(labels)}
-
-    @property
-    def body(self) -> str:
-        return self.document.body
 
     @property
     def changed(self) -> str | None:
@@ -57,22 +52,27 @@ class Entity:
 
     @property
     def former_ids(self) -> list[str]:
-        recorded = [
-            *at_path(self.metadata, "former_ids"),
-            *at_path(self.metadata, "legacy_id"),
-            *at_path(self.metadata, "labels.old_id"),
-            *at_path(self.spec, "legacy_model_id"),
+        metadata = self.metadata
+        recorded = (
+            metadata.get("former_ids"),
+            metadata.get("legacy_id"),
+            self.labels.get("old_id"),
+            self.spec.get("legacy_model_id"),
+        )
+        return [
+            name for each in recorded if each for name in as_list(each) if isinstance(name, str) and name != self.id
         ]
-        return [name for name in recorded if isinstance(name, str) and name != self.id]
 
     @property
     def validation_mode(self) -> str:
         by_age = "tolerant" if self.api_version.endswith("/v1") else None
         return self.contract.chosen_mode or by_age or self.contract.validation_mode
 
-    def text_of(self, field: str) -> str | None:
-        value = self.spec.get(field)
-        return None if value is None or isinstance(value, dict | list) else as_text(value)
+    def text_of(self, name: str) -> str | None:
+        value = self.spec.get(name)
+        if value is None or isinstance(value, str):
+            return value
+        return None if isinstance(value, dict | list) else as_text(value)
 
     def line_of(self, *path: str | int) -> int:
         """The line of `("spec", field, ...)` or `("metadata", field, ...)`."""

@@ -6,6 +6,7 @@ import unicodedata
 import uuid
 from dataclasses import dataclass
 from datetime import datetime
+from typing import NamedTuple
 
 from pkd.model.words import ADJECTIVES, NOUNS
 
@@ -29,8 +30,7 @@ class IdStyle:
     slug: bool = True
 
 
-@dataclass(frozen=True, slots=True)
-class IdParts:
+class IdParts(NamedTuple):
     prefix: str
     time: str | None
     token: str

@@ -9,6 +9,8 @@ _ISO = re.compile(
     r"(\d{4})-?(\d\d?)-?(\d\d?)(?:(?:[Tt]| +)(\d\d?)((?::?\d\d){0,2}(?:[.,]\d+)?) *(?:[Zz]|UTC|GMT)?([-+][\d:]+)?)?",
     re.ASCII,
 )
+# What pkd writes itself, on a day that every month has: no need to parse it.
+_NORMAL = re.compile(r"[12]\d{3}-(0[1-9]|1[0-2])-(0[1-9]|1\d|2[0-8])T([01]\d|2[0-3])(:[0-5]\d){2}\+00:00", re.ASCII)
 _DURATION = re.compile(r"(\d{1,6}(?:\.\d+)?) *([smhdw])")
 _UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 
@@ -28,6 +30,8 @@ def parse_time(value: object) -> datetime | None:
 
 
 def normal_time(value: object) -> str | None:
+    if isinstance(value, str) and _NORMAL.fullmatch(value):
+        return value
     moment = parse_time(value)
     return moment.isoformat() if moment else None
 

@@ -1,7 +1,7 @@
 """Small helpers for the JSON-like values that entities are made of."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
 from typing import Any
 
@@ -32,12 +32,13 @@ def as_text(value: Any) -> str:
     return str(value).lower() if isinstance(value, bool) else str(value)
 
 
-def strings_in(value: Any) -> Iterator[str]:
-    if isinstance(value, dict | list):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from strings_in(item)
-    elif value is not None:
-        yield as_text(value)
+def strings_in(value: Any) -> list[str]:
+    if not isinstance(value, dict | list):
+        return [] if value is None else [as_text(value)]
+    found: list[str] = []
+    for item in value.values() if isinstance(value, dict) else value:
+        found += [item] if isinstance(item, str) else strings_in(item)
+    return found
 
 
 def at_path(value: Any, path: str) -> list[Any]:
@@ -48,10 +49,10 @@ def at_path(value: Any, path: str) -> list[Any]:
     return found
 
 
-def did_you_mean(word: str, choices: Iterable[str]) -> str:
+def did_you_mean(word: str, choices: Iterable[str], likeness: float = 0.5) -> str:
     """A sentence naming the nearest choice, led by a space; empty where none is near."""
     spelled = {choice.lower(): choice for choice in choices}
-    nearest = get_close_matches(word[:100].lower(), spelled, n=1, cutoff=0.5)
+    nearest = get_close_matches(word[:100].lower(), spelled, n=1, cutoff=likeness)
     return f" Did you mean {spelled[nearest[0]]!r}?" if nearest else ""
 
 

@@ -37,7 +37,7 @@ def load(text: str, first_line: int = 1) -> Any:
 def _typed(text: str) -> Any:
     if text in _WORDS:
         return _WORDS[text]
-    if match := _NUMBER.fullmatch(text):
+    if text < ":" and (match := _NUMBER.fullmatch(text)):
         number = float(text) if match.lastindex else int(text)
         if repr(number) == text:
             return number
@@ -66,6 +66,8 @@ class _Reader:
 
     def _value(self, event: Any, depth: int) -> Any:
         kind = type(event)
+        if kind is ScalarEvent and not (event.tag or event.anchor):  # by far the most common
+            return event.value if event.style else _typed(event.value)
         if kind is AliasEvent:
             return self._alias(event, depth)
         if event.tag and event.tag.removeprefix(_STANDARD_TAG) not in _STANDARD_TYPES:
@@ -88,19 +90,20 @@ class _Reader:
     def _mapping(self, depth: int) -> dict[str, Any]:
         mapping: dict[str, Any] = {}
         inherited: dict[str, Any] = {}
-        while type(key := self._next()) is not MappingEndEvent:
+        next_event = self._next
+        while type(key := next_event()) is not MappingEndEvent:
             if type(key) is not ScalarEvent:
                 raise _refusal("a key must be plain text; quote the value", key)
-            if key.value in mapping:
-                raise _refusal(f"the key {key.value!r} appears twice", key)
-            value = self._value(self._next(), depth)
-            if key.value == "<<" and not key.style:
+            if (name := key.value) in mapping:
+                raise _refusal(f"the key {name!r} appears twice", key)
+            value = self._value(next_event(), depth)
+            if name == "<<" and not key.style:
                 for source in value if isinstance(value, list) else [value]:
                     if not isinstance(source, dict):
                         raise _refusal("only mappings can be merged with <<", key)
                     inherited = source | inherited
             else:
-                mapping[key.value] = value
+                mapping[name] = value
         return inherited | mapping if inherited else mapping
 
     def _alias(self, event: Any, depth: int) -> Any:

@@ -20,7 +20,7 @@ CREATED = "context_archive.created"
 
 _PACK_MEMBERS = 250
 _PACK_BYTES = MEGABYTE
-_CHECKED_TOGETHER = 500
+_CHECKED_TOGETHER = 2000
 
 
 class Candidate(NamedTuple):

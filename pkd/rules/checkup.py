@@ -20,7 +20,7 @@ REMEDIES = {
     "invalid_settings": "Correct the setting.",
     "invalid_schema": "Correct the file; until then the built-in or flat schema is used.",
     "stale_schema": "Run `pkd schemas generate`.",
-    "broken_file": "Repair the file, or run `pkd drift revert`.",
+    "broken_file": "Repair the file; if it was readable before, `pkd drift revert` brings that back.",
     "unreadable": "Correct the permissions or the name.",
     "too_large": "Split the file, or move it out of context/.",
     "symlink": "Replace the link by the file or folder itself.",

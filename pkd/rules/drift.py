@@ -11,6 +11,7 @@ from pkd.model.entity import Entity
 from pkd.model.errors import BrokenFile
 from pkd.model.findings import Finding
 from pkd.model.seals import TOMBSTONE, Seal, earlier_digests, has_gap, heads, own_seal
+from pkd.model.values import Json
 from pkd.schema.reading import SKILLS
 from pkd.store.project import Project
 
@@ -27,6 +28,7 @@ class Drift:
     found: str | None = None  # the digest, or a broken file's revision
     expected: tuple[str, ...] = ()  # the digests that would be clean; none where the entity should not exist
     finding: Finding | None = field(default=None, compare=False)
+    remembered: Json = field(default_factory=dict, compare=False)  # the expected version, once it was looked for
 
     @property
     def key(self) -> str:

@@ -100,11 +100,14 @@ class Ledger:
 
     def expected_version(self, index: Reader, drift: Drift) -> Entity | None:
         """The entity as it should be, from the index's memory or git's; None where that content is gone."""
-        for path, content in self._versions(index, drift) if drift.id and drift.expected else ():
-            entity = readable(self._project, path, content)
-            if entity and entity.id == drift.id and entity.digest in drift.expected:
-                return entity
-        return None
+        if "text" not in drift.remembered:  # a search of git's history is worth doing once
+            versions = self._versions(index, drift) if drift.id and drift.expected else ()
+            entities = (readable(self._project, path, content) for path, content in versions)
+            found = next(
+                (each for each in entities if each and each.id == drift.id and each.digest in drift.expected), None
+            )
+            drift.remembered.update(path=found and found.path, text=found and found.document.text)
+        return readable(self._project, drift.remembered["path"], drift.remembered["text"])
 
     def _versions(self, index: Reader, drift: Drift) -> Iterator[tuple[str, bytes | str | None]]:
         assert drift.id

@@ -16,10 +16,9 @@ from pkd.rules.view import View
 
 def with_full_ids(view: View, contract: Contract, fields: Json, before: Json) -> Json:
     """Short ids and bare names spelled out. References that were there before are left as they are."""
-    for reference in contract.references.values():
-        if reference.field.partition(".")[0] in fields:
-            spelled_out = partial(_full_id, view, reference, at_path(before, reference.field))
-            fields = _mapped(fields, reference.field.split("."), spelled_out)
+    for reference in contract.references_in(fields):
+        spelled_out = partial(_full_id, view, reference, at_path(before, reference.field))
+        fields = _mapped(fields, reference.field.split("."), spelled_out)
     return fields
 
 
@@ -29,8 +28,8 @@ def is_meant_as_id(view: View, reference: Reference, name: str) -> bool:
 
 
 def check_new_references(changes: ChangeSet, before: Entity | None, after: Entity) -> None:
-    for reference in after.contract.references.values():
-        old = referenced_ids(before, reference) if before else []
+    for reference in after.contract.references_in(after.spec):
+        old = set(referenced_ids(before, reference) if before else ())
         for name in referenced_ids(after, reference):
             if name not in old and is_meant_as_id(changes, reference, name):
                 _check_target(changes, reference, name)

@@ -81,6 +81,9 @@ def revert(tx: Transaction, drift: Drift, reason: str | None) -> Json:
     if sealed is None and (drift.expected or drift.change in ("broken", "duplicate")):
         raise ContentGone(f"What {drift.key} held before is not known any more.", id=drift.id)
     plain = [row for row in tx.index.copies(drift.key) if not row.location]
+    if len({row.digest for row in plain}) > 1 and not tx.index.seals(drift.key):
+        problem = f"The files of {drift.key} differ, and no seal says which is right."
+        raise ContentGone(problem, "Delete one of them, or give it another id.", paths=[row.path for row in plain])
     paths = list(dict.fromkeys([*(row.path for row in plain), *([drift.path] if drift.path else [])]))
     good = [row.path for row in plain if row.digest in drift.expected and drift.change != "broken"]
     # A file that was moved as well as edited stays where it is now.

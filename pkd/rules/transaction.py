@@ -26,7 +26,7 @@ from pkd.model.errors import (
 from pkd.model.ids import looks_like_id, slugify
 from pkd.model.seals import RESERVED_DETAILS
 from pkd.model.times import normal_time, stamp
-from pkd.model.values import Json, present, without_nulls
+from pkd.model.values import Json, did_you_mean, present, without_nulls
 from pkd.rules import logbook
 from pkd.rules.changeset import ChangeSet, Entry
 from pkd.rules.drift import Drift
@@ -290,6 +290,9 @@ class Transaction(ChangeSet):
                 f"Not a valid {after.contract.name}. {problems}", field=added[0].field, violations=listed
             )
         self.warnings += [violation.message for violation in found]
+        for name in after.spec.keys() - after.contract.fields.keys() - (before.spec.keys() if before else set()):
+            if hint := did_you_mean(name, after.contract.fields, likeness=0.8):
+                self.warnings.append(f"{name} is stored, but is not a field of {after.contract.name}.{hint}")
 
     def _require_sound_file(self, entity_id: str) -> None:
         paths = [copy.path for copy in self.index.copies(entity_id) if not copy.location]

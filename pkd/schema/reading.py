@@ -62,8 +62,9 @@ def entity_from(catalog: Catalog, path: str, document: Document, revision: str) 
         updated=normal_time(metadata["updated"]) if "updated" in metadata else None,
         path=path,
         document=document,
-        digest=digest_of(sealed, document.body),
+        digest=digest_of(sealed, body := document.body),
         revision=revision,
+        body=body,
     )
 
 

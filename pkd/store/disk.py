@@ -17,30 +17,42 @@ _WORTH_ONE_FLUSH = 64  # files; past this, flushing the file system once is chea
 
 def checked_parts(path: str) -> list[str]:
     parts = path.split("/")
-    if "\0" in path or any(part in ("", ".", "..") or part.lower() == ".git" for part in parts):
+    if any(map(_is_odd, parts)):
         raise UnsafePath(f"{path!r} is not a plain path inside the project.", path=path)
     return parts
+
+
+def _is_odd(name: str) -> bool:
+    return "\0" in name or name.lower() in ("", ".", "..", ".git")
 
 
 class Disk:
     def __init__(self, root: str) -> None:
         self.root = root
+        self._plain_folders: dict[str, tuple[int, int]] = {}
 
     def locate(self, path: str) -> str:
         """The absolute path, once no folder on the way to it is a link."""
-        location = self.root
-        *folders, name = checked_parts(path)
-        for folder in folders:
-            location += "/" + folder
-            if os.path.islink(location):
-                raise UnsafePath(f"{path!r} lies behind a symbolic link, which pkd does not follow.", path=path)
-        return f"{location}/{name}"
+        folder, _, name = path.rpartition("/")
+        if (known := self._plain_folders.get(folder)) is None or known != self._identity(folder) or _is_odd(name):
+            location = self.root
+            for part in checked_parts(path)[:-1]:
+                if os.path.islink(location := f"{location}/{part}"):
+                    raise UnsafePath(f"{path!r} lies behind a symbolic link, which pkd does not follow.", path=path)
+            if folder and (identity := self._identity(folder)):
+                self._plain_folders[folder] = identity  # while the path leads here, one stat proves it plain
+        return f"{self.root}/{path}"
+
+    def _identity(self, folder: str) -> tuple[int, int] | None:
+        try:
+            status = os.stat(f"{self.root}/{folder}")
+        except OSError:
+            return None
+        return status.st_dev, status.st_ino
 
     def read(self, path: str, limit: int = limits.FILE_BYTES) -> bytes | None:
         """None where there is no such file."""
-        return self.read_located(self.locate(path), limit)
-
-    def read_located(self, location: str, limit: int = limits.FILE_BYTES) -> bytes | None:
+        location = self.locate(path)
         try:
             # O_NONBLOCK: opening a named pipe must not hang.
             descriptor = os.open(location, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)

@@ -12,6 +12,7 @@ from typing import Self
 
 _INERT = ["-c", "core.fsmonitor=false", "-c", "protocol.allow=never", "-c", "log.showSignature=false"]
 _PER_COMMAND = {"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX"}
+_CHECK_IGNORE = ["check-ignore", "--stdin", "-z", "--verbose", "--non-matching", "--no-index"]
 _OPERATIONS = ("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "rebase-merge", "rebase-apply")
 _LOCKS = ("index.lock", "HEAD.lock")
 _STALE_LOCK_SECONDS = 60
@@ -33,6 +34,10 @@ def _run(root: Path, arguments: Sequence[str], given: bytes = b"", **variables: 
 
 def _fields(output: bytes) -> list[str]:
     return os.fsdecode(output).split("\0")[:-1]
+
+
+def _excludes(pattern: str) -> bool:
+    return bool(pattern) and not pattern.startswith("!")
 
 
 class Git:
@@ -130,7 +135,11 @@ class Git:
         return self._ignores.matches(path) and not self.tracked([path])
 
     def ignored_among(self, paths: Collection[str]) -> set[str]:
-        matched = {path for path in paths if self._ignores.matches(path)}
+        asked = os.fsencode("".join(f"./{path}\0" for path in paths))
+        answers = _fields(_run(self.root, _CHECK_IGNORE, asked))
+        matched = {path[2:] for pattern, path in zip(answers[2::4], answers[3::4], strict=False) if _excludes(pattern)}
+        # Git gives up at a path that it refuses, so whatever is left is asked one by one.
+        matched.update(filter(self._ignores.matches, list(paths)[len(answers) // 4 :]))
         return matched - self.staged().keys() if matched else matched
 
     def _modified(self, name: str) -> float:
@@ -164,8 +173,7 @@ class _IgnoreOracle:
             if answer.count(b"\0") < 4:
                 self.close()  # git refuses some paths, such as those inside a submodule
                 return False
-            pattern = answer.split(b"\0")[2]
-            return bool(pattern) and not pattern.startswith(b"!")
+            return _excludes(_fields(answer)[2])
 
     def close(self) -> None:
         if self._process:

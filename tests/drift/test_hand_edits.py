@@ -187,3 +187,9 @@ async def test_an_index_failure_shows_in_the_reply_is_found_by_doctor_and_heals(
     await pkd.until(healed)
     assert (await pkd("get_entity", id=reply["id"]))["title"] == "Stands"
     assert (await pkd("run_pk_doctor"))["findings"] == []
+
+
+async def test_revert_does_not_choose_between_two_different_files_that_were_found_with_one_id(root):
+    write(root / "context/copy.md", write_entity(root, "BACK-1").read_text() + "Another text.")
+    async with running(root) as pkd:
+        assert (await pkd.refused("resolve_drift", id="BACK-1", action="revert")).code == "content_gone"

@@ -223,3 +223,16 @@ async def test_an_edited_text_goes_through_the_same_rules(pkd):
     await pkd("edit_entity", id=item, text=text.replace("title: Before", "title: After  # renamed"))
     assert "title: After  # renamed" in (await pkd.file(item)).read_text()
     assert await pkd.drift() == {}
+
+
+async def test_a_misspelt_field_is_stored_with_a_warning(pkd):
+    item = await pkd.add()
+    [warning] = (await pkd("update_entity", id=item, set={"priorty": "low", "customer": "any"}))["warnings"]
+    assert "Did you mean 'priority'" in warning
+
+
+async def test_a_link_shows_in_the_history_of_both_ends_and_not_as_a_mention(pkd):
+    first, second = await pkd.add(), await pkd.add()
+    event = (await pkd("link_entities", from_id=first, to_id=second, relation="blocks"))["event_id"]
+    assert (await pkd.ids("query_events", subject=second))[0] == event
+    assert await pkd.ids("get_backlinks", id=second) == [first]

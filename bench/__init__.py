@@ -1,0 +1,1 @@
+"""Benchmarks. Every answer is checked, and everything runs through the installed command."""

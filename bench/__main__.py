@@ -1,0 +1,47 @@
+"""`python -m bench [SUITE...]`. Linux only. Times are medians in milliseconds unless a row says otherwise."""
+
+import argparse
+import json
+from pathlib import Path
+
+from bench import features, load, race, recall
+from bench.measure import Table
+
+SUITES = ("race", "features", "load", "recall")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("suites", nargs="*", metavar="SUITE", help=f"of {', '.join(SUITES)}; default all")
+    parser.add_argument("--sizes", default="1000,10000,100000", help="entities, for features and load")
+    parser.add_argument("--items", type=int, default=10_000, help="work items in the race")
+    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--peer", action="append", default=[], metavar="NAME=COMMAND", help="processkit or backlog")
+    parser.add_argument("--skeleton", action="append", default=[], metavar="NAME=DIR", help="a peer's empty project")
+    parser.add_argument("--tree", action="append", default=[], type=Path, help="a real project, which is copied")
+    parser.add_argument("--json", action="store_true")
+    options = parser.parse_args()
+    sizes = [int(size) for size in options.sizes.split(",") if size]
+    peers, skeletons = (dict(pair.split("=", 1) for pair in pairs) for pairs in (options.peer, options.skeleton))
+    suites = {
+        "race": lambda: race.run(options.items, options.seed, peers, skeletons),
+        "features": lambda: features.run(sizes, options.seed, options.tree),
+        "load": lambda: load.run(sizes, options.seed),
+        "recall": lambda: recall.run(options.tree),
+    }
+    for name in options.suites or SUITES:
+        table = suites[name]()
+        print(json.dumps({name: table}) if options.json else _markdown(name, table), flush=True)
+
+
+def _markdown(name: str, table: Table) -> str:
+    def cell(value: float | None) -> str:
+        return "-" if value is None else f"{value:,.{2 if value < 10 else 1 if value < 100 else 0}f}"
+
+    rows = dict.fromkeys(row for figures in table.values() for row in figures)
+    lines = [[name, *table], ["---", *["---:"] * len(table)]]
+    lines += [[row, *(cell(figures.get(row)) for figures in table.values())] for row in rows]
+    return "".join(f"| {' | '.join(line)} |\n" for line in lines)
+
+
+main()

@@ -28,7 +28,7 @@ def pages() -> dict[str, str]:
 
 def _tools() -> Iterator[str]:
     yield "# Tools"
-    yield "★ marks the tools that are listed by default, and bold the required arguments. See [the conventions](../mcp.md)."
+    yield "★ marks the tools listed by default, and bold the required arguments. See [the conventions](../mcp.md)."
     tools = sorted(listed_tools("all", read_only=False), key=lambda tool: tool.domain)
     for domain, members in groupby(tools, key=lambda tool: tool.domain):
         yield f"## {domain}"

@@ -80,8 +80,8 @@ class Core:
         except sqlite3.Error as error:
             if not (is_damage(error) or self.database.is_lost()):
                 raise StorageFailed(f"The index cannot be used: {error}.") from error
+            self._watcher.reopen_index(discard=is_damage(error))
         # An index error ends a write before its commit, so it is safe to repeat.
-        self._watcher.discard_index()
         return await call(name, arguments)
 
     async def catch_up(self) -> None:

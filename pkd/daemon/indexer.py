@@ -33,7 +33,7 @@ class Indexer(Actor):
     ) -> None:
         self._builder = builder
         self._project, self._database, self._ledger, self._notices = project, database, ledger, notices
-        self._own: dict[str, str | None] = {}  # what the writer is putting on disk and the index does not hold yet
+        self._own: dict[str, str | None] = {}  # what the writer has lately put on disk, or is about to
         self._needs_repair = anyio.Event()
         self._is_first_build = False
         # Held from reading or writing files until their rows are in, so that no older row can follow a newer.
@@ -68,13 +68,21 @@ class Indexer(Actor):
 
     def really_changed(self, paths: Collection[str]) -> list[str]:
         """Most of what the watcher hears is the writer's own work."""
+        found = {path: current_revision(self._project, path) for path in paths}
+        if not (others := [path for path in paths if found[path] != self._own.get(path, "unknown")]):
+            return []
         with self._database.snapshot() as index:
-            indexed = index.revisions(paths)
-        known = {path: (indexed.get(path), self._own.get(path, indexed.get(path))) for path in paths}
-        return [path for path in paths if current_revision(self._project, path) not in known[path]]
+            indexed = index.revisions(others)
+        return [path for path in others if found[path] != indexed.get(path)]
 
     def expect(self, changes: Sequence[FileChange]) -> None:
         self._own |= {each.path: None if each.after is None else revision_of(each.after) for each in changes}
+
+    async def publish(self) -> None:
+        """For when the writer rests."""
+        self._own = {path: self._own[path] for path in self._ledger.unindexed_paths if path in self._own}
+        with suppress(sqlite3.Error):  # the watcher finds the index lost, and sweeps
+            await self._database.publish()
 
     def forget(self, paths: Collection[str]) -> None:
         for path in paths:
@@ -95,8 +103,10 @@ class Indexer(Actor):
             return batch
 
         try:
-            batch = await to_thread.run_sync(rows) if slow else rows()
-            await self._database.apply(batch)
+            if slow:
+                await self._database.apply(batch := await to_thread.run_sync(rows))
+            else:
+                await self._database.apply_recent(batch := rows())
         except (sqlite3.Error, OSError) as error:
             log.error("A write is on disk, but the index could not follow: %s", error)
             self._ledger.note_unindexed(
@@ -104,7 +114,6 @@ class Indexer(Actor):
             )
             self._needs_repair.set()
             return f"The write stands, but the index could not be updated ({error}); it will be repaired."
-        self.forget([each.path for each in changes])
         self._ledger.note_written(set(paths), batch.ids)
         self._publish(batch, by_hand=False)
         return None

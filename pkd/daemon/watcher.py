@@ -107,8 +107,8 @@ class Watcher(Actor):
         self._ledger.git_moved = self._project.git is not None
         await self.catch_up()
 
-    def discard_index(self) -> None:
-        self._work.include(_Work(time.time(), reopen=True, discard=True))
+    def reopen_index(self, *, discard: bool) -> None:
+        self._work.include(_Work(time.time(), reopen=True, discard=discard))
 
     async def run(self) -> None:
         try:
@@ -143,8 +143,8 @@ class Watcher(Actor):
             await self._do(work)
         except (sqlite3.Error, OSError) as error:
             self._work.include(work)
-            if is_damage(error) and not work.discard:
-                self.discard_index()
+            if (is_damage(error) and not work.discard) or (self._database.is_lost() and not work.reopen):
+                self.reopen_index(discard=is_damage(error))
                 self._waiters += waiters
                 return
             log.error("The index cannot follow the files: %s", error)
@@ -276,7 +276,7 @@ class Watcher(Actor):
             await anyio.sleep(_CHECK_SECONDS)
             self._git_is_busy = self._git_is_busy and bool(self._project.git and self._project.git.is_busy())
             if not self._has_work() and self._database.is_lost():
-                self.discard_index()
+                self.reopen_index(discard=False)
             if time.time() - self._git_named_at < 3 * _CHECK_SECONDS:
                 self._work.include(_Work(self._quiet_at, reload=True))
 

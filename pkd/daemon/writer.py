@@ -113,6 +113,7 @@ class Writer(Actor):
 
     async def _checkpoint(self) -> None:
         self._checkpointed = time.monotonic()
+        await self._indexer.publish()
         try:
             await to_thread.run_sync(self._journal.checkpoint)
         except OSError as error:

@@ -1,4 +1,4 @@
-"""The index file: one connection that writes, and snapshots that read."""
+"""The index file: writing to it, and snapshots that read."""
 
 import hashlib
 import re
@@ -14,6 +14,7 @@ import orjson
 
 from pkd import __version__
 from pkd.index.reader import Reader
+from pkd.index.recent import RecentRows
 from pkd.index.records import Batch, RowNumbers
 from pkd.model.findings import Finding
 from pkd.store.state import StateFolder
@@ -22,6 +23,10 @@ FILE = "index.sqlite"
 BUILT_WITH = "catalog"  # a memo, set once every file has been read with these schemas
 
 _IDLE_READERS = 3
+_LOCKED_SECONDS = 1
+# NORMAL can lose the last commits to a power cut, never consistency; the next sweep makes them up.
+_SETTINGS = "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA temp_store = MEMORY;"
+_INSERT = f"INSERT INTO batch VALUES ({', '.join('?' * Batch.ARGUMENTS)})"
 
 
 def _script(name: str) -> str:
@@ -47,9 +52,14 @@ def is_damage(error: BaseException) -> bool:
 
 
 class Database:
+    """Long work goes through aiosqlite's thread. The rows of a tool's write do not: a commit costs sixty pages,
+    so they gather in a transaction on the event loop, which quick reads share, until `publish`."""
+
     def __init__(self, state: StateFolder) -> None:
         self._state = state
         self._writer: aiosqlite.Connection | None = None
+        self._writer_jobs = 0
+        self._recent: RecentRows | None = None
         self._readers: list[sqlite3.Connection] = []
         self._inode = 0
         self.numbers = RowNumbers(0)
@@ -60,7 +70,8 @@ class Database:
         return self._state.path / FILE
 
     async def open(self, *, discard: bool = False) -> None:
-        """A file that is damaged or from another version is replaced by an empty one."""
+        """A file that is damaged, replaced or from another version gives way to an empty one."""
+        discard = discard or (self._writer is not None and self._is_replaced())
         await self.close()
         if not discard:
             try:
@@ -76,42 +87,58 @@ class Database:
 
     async def close(self) -> None:
         readers, self._readers = self._readers, []
-        for reader in readers:
-            reader.close()
-        if writer := self._writer:
-            self._writer = None
-            # An open connection's thread would keep the process from exiting.
-            with anyio.CancelScope(shield=True), suppress(sqlite3.Error):
-                await writer.close()
+        for connection in filter(None, [*readers, self._recent]):
+            connection.close()
+        writer, self._writer, self._recent = self._writer, None, None
+        # An open connection's thread would keep the process from exiting.
+        with anyio.CancelScope(shield=True), suppress(sqlite3.Error):
+            await writer.close() if writer else None
 
     def last_written(self) -> float:
         return max((path.stat().st_mtime for path in self._state.path.glob(f"{FILE}*")), default=1)
 
     def is_lost(self) -> bool:
-        """Whether the file was deleted, emptied or replaced while it was open."""
-        try:
-            status = self.path.stat()
-        except OSError:
-            return True
-        return status.st_ino != self._inode or not status.st_size
+        """Whether it must be opened and swept again."""
+        return self._is_replaced() or bool(self._recent and self._recent.were_dropped)
 
     async def apply(self, batch: Batch) -> None:
-        arguments = batch.arguments()
-        await self.execute(f"INSERT INTO batch VALUES ({', '.join('?' * len(arguments))})", arguments)
+        await self.execute(_INSERT, batch.arguments())
+
+    async def apply_recent(self, batch: Batch) -> None:
+        if self._recent and not self._writer_jobs:
+            self._recent.add(_INSERT, batch.arguments())
+        else:
+            await self.apply(batch)
+
+    async def publish(self) -> None:
+        """Commit the recent rows, and move the log into the file."""
+        await self.execute("PRAGMA wal_checkpoint(PASSIVE)")
 
     async def remember(self, memos: dict[str, str]) -> None:
-        await self.execute(
-            "INSERT OR REPLACE INTO memos SELECT key, value FROM json_each(?)", [orjson.dumps(memos).decode()]
-        )
+        statement = "INSERT OR REPLACE INTO memos SELECT key, value FROM json_each(?)"
+        await self.execute(statement, [orjson.dumps(memos).decode()])
 
     async def execute(self, statement: str, arguments: Sequence[Any] = ()) -> list[Any]:
         if self._writer is None:
             raise sqlite3.OperationalError("the index is not open")
-        return list(await self._writer.execute_fetchall(statement, arguments))
+        if self._recent:
+            self._recent.commit()
+        self._writer_jobs += 1
+        try:
+            with anyio.CancelScope(shield=True):  # a cancelled statement would run on unseen
+                rows = await self._writer.execute_fetchall(statement, arguments)
+        finally:
+            self._writer_jobs -= 1
+        return list(rows)
 
     @contextmanager
     def snapshot(self) -> Iterator[Reader]:
-        """The index as it is now, for one thread, whatever is written meanwhile."""
+        """The index as it is now, for one thread, whatever is written meanwhile. Not to be held across an await."""
+        if recent := self._recent:
+            with recent.shared() as connection:
+                if connection:
+                    yield Reader(connection, self.folder_findings)
+                    return
         pool = self._readers
         try:
             connection = pool.pop()
@@ -128,10 +155,17 @@ class Database:
             else:
                 connection.close()
 
+    def _is_replaced(self) -> bool:
+        try:
+            status = self.path.stat()
+        except OSError:
+            return True
+        return status.st_ino != self._inode or not status.st_size
+
     async def _connect(self) -> bool:
-        self._writer = writer = await aiosqlite.connect(self._state.file(FILE), isolation_level=None)
-        # NORMAL can lose the last commits to a power cut, never consistency; the next sweep makes them up.
-        await writer.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA temp_store = MEMORY")
+        connecting = aiosqlite.connect(self._state.file(FILE), isolation_level=None, timeout=_LOCKED_SECONDS)
+        self._writer = writer = await connecting
+        await writer.executescript(_SETTINGS)
         if not await self.execute("SELECT 1 FROM sqlite_schema LIMIT 1"):
             await writer.executescript(f"BEGIN; {_SCHEMA} PRAGMA user_version = {_VERSION}; COMMIT")
         if await self.execute("PRAGMA user_version") != [(_VERSION,)]:
@@ -140,4 +174,5 @@ class Database:
         highest = [await self.execute("SELECT max(n) FROM entities WHERE n < ?", (end,)) for end in RowNumbers.ENDS]
         self.numbers = RowNumbers(*(rows[0][0] or 0 for rows in highest))
         self._inode = self.path.stat().st_ino
+        self._recent = RecentRows(self.path, _SETTINGS + _APPLY)
         return True

@@ -116,6 +116,7 @@ def current_revision(project: Project, path: str) -> str | None:
 class Batch:
     """The rows of some files, which replace the rows that they had."""
 
+    ARGUMENTS = 4 + len(_TABLES)
     FILES, BYTES = 400, 2 * limits.MEGABYTE  # what one slice of a long job holds
 
     def __init__(self, project: Project, numbers: RowNumbers, seen: float = 0) -> None:

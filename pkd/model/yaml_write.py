@@ -2,6 +2,7 @@
 
 import json
 import re
+from functools import lru_cache
 from typing import Any
 
 from pkd.model.values import as_text
@@ -9,14 +10,14 @@ from pkd.model.values import as_text
 _UNPRINTABLE = r"\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff"
 _NEEDS_ESCAPE = re.compile(rf"[\t\n{_UNPRINTABLE}]")
 _NO_LITERAL_BLOCK = re.compile(rf"[{_UNPRINTABLE}]|\A\s|\n\s*\n\Z|\n[ \t]+\Z")
-_NOT_PLAIN = re.compile(r"\A[\W\d]|: | #|[: ]\Z")
+_OPENS_PLAINLY = re.compile(r"[^\W\d]")
 _NOT_PLAIN_IN_FLOW = re.compile(r"[][{},:?]")
 _KEYWORDS = frozenset(["", "y", "n", "yes", "no", "on", "off", "true", "false", "null"])
 
 
 def dump(mapping: dict[str, Any], indent: int = 0) -> str:
     margin = " " * indent
-    return "".join([f"{margin}{inline(key)}:{after_key(value, indent)}\n" for key, value in mapping.items()])
+    return "".join([f"{margin}{_key(key)}:{after_key(value, indent)}\n" for key, value in mapping.items()])
 
 
 def dump_items(items: list[Any], indent: int) -> str:
@@ -44,7 +45,8 @@ def inline(value: Any, *, flow: bool = False, quote: str = "") -> str:
         if quote == '"' or _NEEDS_ESCAPE.search(value):
             escaped = json.dumps(value, ensure_ascii=False)
             return _NEEDS_ESCAPE.sub(lambda match: f"\\u{ord(match[0]):04x}", escaped)
-        misread = _NOT_PLAIN.search(value) or (len(value) < 6 and value.lower() in _KEYWORDS)
+        misread = not _OPENS_PLAINLY.match(value) or ": " in value or " #" in value or value.endswith((":", " "))
+        misread = misread or (len(value) < 6 and value.lower() in _KEYWORDS)
         if quote or misread or (flow and _NOT_PLAIN_IN_FLOW.search(value)):
             return "'" + value.replace("'", "''") + "'"
         return value
@@ -54,6 +56,11 @@ def inline(value: Any, *, flow: bool = False, quote: str = "") -> str:
     if isinstance(value, list):
         return "[" + ", ".join(inline(item, flow=True) for item in value) + "]"
     return "null" if value is None else as_text(value)
+
+
+@lru_cache(maxsize=1024)
+def _key(key: str) -> str:
+    return inline(key)
 
 
 def _item(item: Any, indent: int) -> str:

@@ -18,7 +18,7 @@ from pkd.model.entity import Entity
 from pkd.model.errors import LimitExceeded
 from pkd.model.ids import new_id, new_token
 from pkd.model.seals import TOMBSTONE
-from pkd.model.values import Json, present
+from pkd.model.values import Json, as_list, present
 from pkd.rules.ledger import Ledger
 from pkd.rules.view import View
 from pkd.store.journal import FileChange
@@ -47,6 +47,13 @@ class Entry:
     fields: Json = field(default_factory=dict)  # more of its spec
     sealed: dict[str, Sealing] = field(default_factory=dict)
     is_private: bool = False  # also where it names no entity that the index knows as private
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether it holds only text, which is known to read back as it was written."""
+        return not self.fields and all(
+            isinstance(item, str) for value in self.details.values() for item in as_list(value)
+        )
 
 
 class ChangeSet(View):

@@ -4,7 +4,7 @@ from dataclasses import replace
 from functools import cache
 
 from pkd.model.contract import LOG_ENTRY
-from pkd.model.digests import digest_of
+from pkd.model.digests import digest_of, revision_of
 from pkd.model.document import Document
 from pkd.model.entity import API_VERSION, Entity, with_value
 from pkd.model.ids import ID_IN_TEXT
@@ -12,6 +12,7 @@ from pkd.model.seals import OWN_SEAL, SEALS, Seal, heads
 from pkd.model.times import stamp
 from pkd.model.values import present, strings_in
 from pkd.rules.changeset import ChangeSet, Entry
+from pkd.schema.reading import entity_from
 from pkd.store import layout
 
 
@@ -50,13 +51,16 @@ def as_entity(changes: ChangeSet, entry: Entry, seals: list[Seal], *, private: b
     spec |= entry.fields | {"details": details}
     metadata = {"id": entry.id, "created": stamp(entry.time)}
     data = {"apiVersion": API_VERSION, "kind": LOG_ENTRY, "metadata": metadata, "spec": spec}
-    document = Document.new(with_value(data, ("spec", "details", OWN_SEAL), digest_of(data, "")))
+    document = Document.new(with_value(data, ("spec", "details", OWN_SEAL), digest := digest_of(data, "")))
     path = layout.path_for(contract, entry.id, spec, str(spec["timestamp"]))
     if private and not changes.project.is_private(path):
         folder = f"{contract.directory}/{layout.PRIVATE_LOGS}"
         changes.replace_file(f"{folder}/.gitignore", b"*\n")
         path = f"{folder}/{timestamp[:4]}/{timestamp[5:7]}/{entry.id}.md"
-    log = changes.project.parse(path, document.text)
+    content = document.text.encode()
+    if entry.is_plain:
+        return entity_from(changes.catalog, path, document, revision_of(content), digest)
+    log = changes.project.parse(path, content)
     assert log
     return log
 

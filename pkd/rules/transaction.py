@@ -8,7 +8,7 @@ from typing import Any
 from pkd.index.reader import Reader, Row
 from pkd.model.contract import LOG_ENTRY, SKILL, Contract
 from pkd.model.differences import changed_fields
-from pkd.model.digests import meaning_of
+from pkd.model.digests import meaning_of, revision_of
 from pkd.model.document import Document
 from pkd.model.edges import stated_edges
 from pkd.model.entity import API_VERSION, Entity, stored_path, with_value
@@ -34,7 +34,7 @@ from pkd.rules.guards import Guard, run_guards
 from pkd.rules.ledger import Ledger
 from pkd.rules.placement import home_of
 from pkd.rules.references import check_new_references, with_full_ids
-from pkd.schema.reading import typed_spec
+from pkd.schema.reading import entity_from, typed_spec
 from pkd.schema.validate import violations
 from pkd.store import layout, packs
 from pkd.store.claims import Claims
@@ -150,11 +150,15 @@ class Transaction(ChangeSet):
     ) -> Entity:
         """Replace an entity by `document`, with its front matter edited to read as `data`."""
         contract = entity.contract
-        if document is entity.document and meaning_of(data) == meaning_of(document.data):
+        if document is entity.document and (data is document.data or meaning_of(data) == meaning_of(document.data)):
             return entity
         if touch:
             data = with_value(data, stored_path(contract, ("metadata", "updated")), stamp(self.now))
-        after = self.parse(entity.path, document.with_data(data))
+        edited = document.with_data(data)  # which has read the front matter back
+        if document is entity.document:
+            after = entity_from(self.catalog, entity.path, edited, revision_of(edited.text.encode()))
+        else:
+            after = self.parse(entity.path, edited)
         details: Json
         if after.state == entity.state:
             fields = changed_fields(entity, after)

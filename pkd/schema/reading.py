@@ -40,7 +40,7 @@ def read_entity(catalog: Catalog, path: str, content: bytes) -> Entity | None:
     return None
 
 
-def entity_from(catalog: Catalog, path: str, document: Document, revision: str) -> Entity:
+def entity_from(catalog: Catalog, path: str, document: Document, revision: str, digest: str | None = None) -> Entity:
     envelope = _skill_envelope(document) if path.startswith(SKILLS) else document.data
     kind, metadata, spec = envelope.get("kind"), envelope.get("metadata"), envelope.get("spec")
     if not isinstance(kind, str) or not kind:
@@ -49,7 +49,7 @@ def entity_from(catalog: Catalog, path: str, document: Document, revision: str) 
         raise BrokenFile("The front matter has no metadata.id.", document.line_of(["metadata", "id"]))
     if not isinstance(spec, dict):
         raise BrokenFile("The front matter has no spec mapping.", document.line_of(["spec"]))
-    contract = catalog.for_spec(kind, spec)
+    contract, body = catalog.for_spec(kind, spec), document.body
     # A log entry holds its own digest, which therefore cannot cover that one field.
     sealed = with_value(envelope, ("spec", "details", OWN_SEAL), None) if kind == LOG_ENTRY else document.data
     return Entity(
@@ -62,7 +62,7 @@ def entity_from(catalog: Catalog, path: str, document: Document, revision: str) 
         updated=normal_time(metadata["updated"]) if "updated" in metadata else None,
         path=path,
         document=document,
-        digest=digest_of(sealed, body := document.body),
+        digest=digest or digest_of(sealed, body),
         revision=revision,
         body=body,
     )

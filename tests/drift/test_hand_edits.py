@@ -175,6 +175,7 @@ async def test_an_index_failure_shows_in_the_reply_is_found_by_doctor_and_heals(
 
     with monkeypatch.context() as patch:
         patch.setattr(Database, "apply", full)
+        patch.setattr(Database, "apply_recent", full)
         reply = await pkd("create_workitem", title="Stands")
         assert (reply["index_updated"], reply["path"] in snapshot(pkd.root)) == (False, True)
         assert "disk is full" in reply["drift"]

@@ -40,7 +40,7 @@ class Alerts:
 
     def are_due(self, git_is_busy: bool) -> bool:
         ledger, git, now = self._ledger, self._project.git, time.time()
-        if not ledger.judged or ledger.is_behind or git_is_busy:
+        if ledger.judged is None or ledger.is_behind or git_is_busy:
             return False
         if git and abs(now - git.last_active()) < _LONG_SETTLE_SECONDS:
             return False  # a checkout moves HEAD only after it has let go of its lock
@@ -52,9 +52,9 @@ class Alerts:
 
     async def give(self) -> None:
         async with self._indexer.lock:
-            if self._ledger.is_behind or not self._ledger.judged:
+            if self._ledger.is_behind or self._ledger.judged is None:
                 return
-            keys, self._ledger.judged, self._first_edit = self._ledger.judged, set(), 0.0
+            keys, self._ledger.judged, self._first_edit = self._ledger.judged, None, 0.0
             notices, memos = await to_thread.run_sync(self._prepare, keys)
             for notice in notices:
                 self._last_alert = time.time()
@@ -65,7 +65,7 @@ class Alerts:
             await self._database.execute(
                 f"DELETE FROM memos WHERE key IN {EACH}", [packed(list(map(_alert_memo, clean)))]
             )
-            await self._database.remember(memos)
+            await self._database.remember(memos | self._ledger.as_memo())
 
     def _prepare(self, keys: set[str]) -> tuple[list[Json], dict[str, str]]:
         with self._database.snapshot() as index:

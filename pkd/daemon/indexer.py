@@ -59,7 +59,7 @@ class Indexer(Actor):
             await self._database.open(discard=discard)
             with self._database.snapshot() as index:
                 self._is_first_build = index.memo(BUILT_WITH) is None
-            self._ledger.reset()
+                self._ledger.resume(index)
 
     def is_stale(self) -> bool:
         """Whether the rows were made with other schemas than those in force."""
@@ -99,7 +99,7 @@ class Indexer(Actor):
                 if path in written:
                     batch.written(written[path])
                 else:
-                    batch.read(path, "")
+                    batch.read([path], {path: ""})
             return batch
 
         try:
@@ -155,7 +155,7 @@ class Indexer(Actor):
 
         def read() -> int:
             with self._database.snapshot() as index:
-                count = batch.read_some(paths, index.revisions(paths), force=force)
+                count = batch.read(paths, index.revisions(paths), force=force)
                 batch.include_former_ids(index)
             return count
 

@@ -225,13 +225,15 @@ class Watcher(Actor):
 
     async def _watched_scan(self, top: str) -> list[layout.Listing]:
         """A folder is watched before its last listing, so no file can arrive unseen between the two."""
-        listings = await to_thread.run_sync(self._scan, top)
-        watched: set[str] | None = None
-        while self._listen and (found := {listing.folder for listing in listings if not listing.is_link}) != watched:
-            watched = found
-            self._watch({folder for folder in self._folders if not f"{folder}/".startswith(f"{top}/")} | found)
+        others = {folder for folder in self._folders if not f"{folder}/".startswith(f"{top}/")}
+        watched = await to_thread.run_sync(layout.folders_under, self._project.disk, top) if self._listen else set()
+        while True:
+            self._watch(others | watched)
             listings = await to_thread.run_sync(self._scan, top)
-        return listings
+            found = {listing.folder for listing in listings if not listing.is_link}
+            if found <= watched or not self._listen:
+                return listings
+            watched = found
 
     def _scan(self, top: str) -> list[layout.Listing]:
         return list(layout.scan(self._project.disk, top))

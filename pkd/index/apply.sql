@@ -5,10 +5,22 @@
 CREATE TEMP TABLE touched (id TEXT COLLATE NOCASE PRIMARY KEY) WITHOUT ROWID;
 CREATE TEMP TABLE stale (n INTEGER PRIMARY KEY);
 
+-- Full-text rows cost half of a small batch, and a tenth as much in numbers. They wait here for an INSERT
+-- into `searchable`, which comes before every search and every commit.
+CREATE TEMP TABLE new_words (n INTEGER PRIMARY KEY, title TEXT, body TEXT);
+CREATE TEMP TABLE old_words (n INTEGER PRIMARY KEY);
+CREATE TEMP VIEW searchable (now) AS SELECT 0;
+CREATE TEMP TRIGGER make_searchable INSTEAD OF INSERT ON searchable BEGIN
+    DELETE FROM search WHERE rowid IN old_words;
+    INSERT INTO search (rowid, title, body) SELECT n, title, body FROM new_words WHERE n NOT IN old_words ORDER BY n;
+    DELETE FROM old_words;
+    DELETE FROM new_words;
+END;
+
 CREATE TEMP VIEW batch (
-    seen, edited, replaced, unreadable,
+    searchable, seen, edited, replaced, unreadable,
     files, findings, entities, contents, search, names, labels, edges, events, subjects
-) AS SELECT 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0;
+) AS SELECT 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0;
 
 CREATE TEMP TRIGGER apply INSTEAD OF INSERT ON batch BEGIN
     -- An unreadable file keeps its last good rows.
@@ -20,6 +32,8 @@ CREATE TEMP TRIGGER apply INSTEAD OF INSERT ON batch BEGIN
     INSERT INTO displaced (id, seen)
     SELECT $1, new.seen FROM $rows(new.entities)
     WHERE new.seen AND NOT EXISTS (SELECT 1 FROM entities WHERE entities.id = $1);
+
+    DELETE FROM memos WHERE key = 'judged' AND new.edited != '[]';
 
     INSERT OR IGNORE INTO touched
     SELECT id FROM entities WHERE n IN stale
@@ -33,7 +47,7 @@ CREATE TEMP TRIGGER apply INSTEAD OF INSERT ON batch BEGIN
 
     DELETE FROM entities WHERE n IN stale;
     DELETE FROM contents WHERE n IN stale;
-    DELETE FROM search WHERE rowid IN stale;
+    INSERT INTO old_words SELECT n FROM stale;
     DELETE FROM names WHERE n IN stale;
     DELETE FROM labels WHERE n IN stale;
     DELETE FROM edges WHERE n IN stale;
@@ -46,9 +60,9 @@ CREATE TEMP TRIGGER apply INSTEAD OF INSERT ON batch BEGIN
 
     INSERT OR REPLACE INTO files SELECT $0..2 FROM $rows(new.files);
     INSERT INTO findings SELECT $0..6 FROM $rows(new.findings);
-    INSERT INTO entities SELECT $0..21, 0, 0, 0 FROM $rows(new.entities);
+    INSERT INTO entities SELECT $0..22, 0, 0, 0 FROM $rows(new.entities);
     INSERT INTO contents SELECT $0..2 FROM $rows(new.contents);
-    INSERT INTO search (rowid, title, body) SELECT $0..2 FROM $rows(new.search);
+    INSERT INTO new_words SELECT $0..2 FROM $rows(new.search);
     INSERT OR IGNORE INTO names SELECT $0..2 FROM $rows(new.names);
     INSERT OR IGNORE INTO labels SELECT $0..1 FROM $rows(new.labels);
     INSERT INTO edges SELECT $0..8 FROM $rows(new.edges);
@@ -103,6 +117,7 @@ CREATE TEMP TRIGGER apply INSTEAD OF INSERT ON batch BEGIN
         OR EXISTS (SELECT 1 FROM edges WHERE target = entities.id AND relation = 'blocks')
     );
 
+    INSERT INTO searchable SELECT 1 WHERE new.searchable;
     DELETE FROM touched;
     DELETE FROM stale;
 END;

@@ -4,7 +4,7 @@ import hashlib
 import re
 import sqlite3
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -19,14 +19,13 @@ from pkd.index.records import Batch, RowNumbers
 from pkd.model.findings import Finding
 from pkd.store.state import StateFolder
 
-FILE = "index.sqlite"
 BUILT_WITH = "catalog"  # a memo, set once every file has been read with these schemas
 
 _IDLE_READERS = 3
 _LOCKED_SECONDS = 1
 # NORMAL can lose the last commits to a power cut, never consistency; the next sweep makes them up.
 _SETTINGS = "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA temp_store = MEMORY;"
-_INSERT = f"INSERT INTO batch VALUES ({', '.join('?' * Batch.ARGUMENTS)})"
+_INSERT = f"INSERT INTO batch VALUES ({', '.join('?' * (1 + Batch.ARGUMENTS))})"
 
 
 def _script(name: str) -> str:
@@ -55,8 +54,8 @@ class Database:
     """Long work goes through aiosqlite's thread. The rows of a tool's write do not: a commit costs sixty pages,
     so they gather in a transaction on the event loop, which quick reads share, until `publish`."""
 
-    def __init__(self, state: StateFolder) -> None:
-        self._state = state
+    def __init__(self, state: StateFolder, name: str = "index.sqlite") -> None:
+        self._state, self._name = state, name
         self._writer: aiosqlite.Connection | None = None
         self._writer_jobs = 0
         self._recent: RecentRows | None = None
@@ -67,7 +66,7 @@ class Database:
 
     @property
     def path(self) -> Path:
-        return self._state.path / FILE
+        return self._state.path / self._name
 
     async def open(self, *, discard: bool = False) -> None:
         """A file that is damaged, replaced or from another version gives way to an empty one."""
@@ -81,9 +80,20 @@ class Database:
                 if not is_damage(error):
                     raise
             await self.close()
-        for suffix in ("", "-wal", "-shm"):
-            self._state.file(FILE + suffix).unlink(missing_ok=True)
+        self.delete()
         await self._connect()
+
+    async def write_unsafely(self) -> None:
+        """For a file that nobody else will open until it is complete and flushed."""
+        if self._recent:
+            self._recent.close()
+            self._recent = None
+        for setting in ("journal_mode = OFF", "synchronous = OFF", "cache_size = -65536"):
+            await self.execute(f"PRAGMA {setting}")
+
+    def delete(self) -> None:
+        for suffix in ("", "-wal", "-shm"):
+            self._state.file(self._name + suffix).unlink(missing_ok=True)
 
     async def close(self) -> None:
         readers, self._readers = self._readers, []
@@ -94,19 +104,27 @@ class Database:
         with anyio.CancelScope(shield=True), suppress(sqlite3.Error):
             await writer.close() if writer else None
 
+    def is_usable(self) -> bool:
+        """Whether there is a file of this version, going by its header alone."""
+        try:
+            with closing(sqlite3.connect(f"{self.path.as_uri()}?mode=rw", uri=True)) as connection:
+                return bool(connection.execute("PRAGMA user_version").fetchone() == (_VERSION,))
+        except sqlite3.Error:
+            return False
+
     def last_written(self) -> float:
-        return max((path.stat().st_mtime for path in self._state.path.glob(f"{FILE}*")), default=1)
+        return max((path.stat().st_mtime for path in self._state.path.glob(f"{self._name}*")), default=1)
 
     def is_lost(self) -> bool:
         """Whether it must be opened and swept again."""
         return self._is_replaced() or bool(self._recent and self._recent.were_dropped)
 
     async def apply(self, batch: Batch) -> None:
-        await self.execute(_INSERT, batch.arguments())
+        await self.execute(_INSERT, [True, *batch.arguments()])
 
     async def apply_recent(self, batch: Batch) -> None:
         if self._recent and not self._writer_jobs:
-            self._recent.add(_INSERT, batch.arguments())
+            self._recent.add(_INSERT, [False, *batch.arguments()])
         else:
             await self.apply(batch)
 
@@ -137,7 +155,7 @@ class Database:
         if recent := self._recent:
             with recent.shared() as connection:
                 if connection:
-                    yield Reader(connection, self.folder_findings)
+                    yield Reader(connection, self.folder_findings, recent.make_searchable)
                     return
         pool = self._readers
         try:
@@ -163,7 +181,7 @@ class Database:
         return status.st_ino != self._inode or not status.st_size
 
     async def _connect(self) -> bool:
-        connecting = aiosqlite.connect(self._state.file(FILE), isolation_level=None, timeout=_LOCKED_SECONDS)
+        connecting = aiosqlite.connect(self._state.file(self._name), isolation_level=None, timeout=_LOCKED_SECONDS)
         self._writer = writer = await connecting
         await writer.executescript(_SETTINGS)
         if not await self.execute("SELECT 1 FROM sqlite_schema LIMIT 1"):

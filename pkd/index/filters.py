@@ -13,6 +13,18 @@ _TIERS = {
     "warm": "location IS NULL AND warm_from <= ?",
     "cold": "location IS NOT NULL AND ? IS NOT NULL",
 }
+_UNDATED = f"valid_from IS NULL AND valid_until IS NULL AND edges.n NOT IN {SHADOWED}"
+_ANCESTOR_IS_BLOCKED = f"""(
+    EXISTS (SELECT 1 FROM edges WHERE source = e.id AND relation = 'parent') AND EXISTS (
+        WITH RECURSIVE line (id) AS (
+            SELECT e.id UNION SELECT target FROM line CROSS JOIN edges ON source = line.id
+            WHERE relation = 'parent' AND {_UNDATED}
+        )
+        SELECT 1 FROM line CROSS JOIN edges ON target = line.id CROSS JOIN entities blocker ON blocker.id = source
+        WHERE relation = 'blocks' AND {_UNDATED} AND blocker.open AND NOT blocker.shadowed
+        AND NOT EXISTS (SELECT 1 FROM line above WHERE above.id = blocker.id)
+    )
+)"""
 
 
 class Conditions:
@@ -84,10 +96,10 @@ def newest_first(reader: Reader, filters: Filters, cursor: str | None = None, li
 
 
 def unblocked_first(reader: Reader, filters: Filters) -> Iterator[Row]:
-    """Unstarted work that no edge of its own is known to block, in the order in which to take it."""
+    """Unstarted work that is not plainly blocked, in the order in which to take it."""
     where = filters.conditions()
-    order = "ORDER BY priority, unblocks DESC, born, id"
-    return reader.each_row(f"WHERE priority IS NOT NULL AND blockers = 0 AND {where} {order}", *where.arguments)
+    clauses = f"WHERE priority IS NOT NULL AND blockers = 0 AND {where} AND NOT {_ANCESTOR_IS_BLOCKED}"
+    return reader.each_row(f"{clauses} ORDER BY priority, unblocks DESC, born, id", *where.arguments)
 
 
 class Event(NamedTuple):

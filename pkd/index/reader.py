@@ -1,7 +1,7 @@
 """Looking things up in one snapshot of the index."""
 
 import sqlite3
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import orjson
@@ -61,7 +61,13 @@ def packed(values: Collection[Any]) -> str:
 
 
 class Reader:
-    def __init__(self, connection: sqlite3.Connection, folder_findings: dict[str, list[Finding]]) -> None:
+    def __init__(
+        self,
+        connection: sqlite3.Connection,
+        folder_findings: dict[str, list[Finding]],
+        make_searchable: Callable[[], None] = lambda: None,
+    ) -> None:
+        self.make_searchable = make_searchable
         self._connection = connection
         self._folder_findings = folder_findings
 
@@ -158,9 +164,9 @@ class Reader:
 
     def files_under(self, folder: str, column: str) -> dict[str, str]:
         """Each file's `stamp` or `revision`."""
-        return dict(
-            self.each(f"SELECT path, {column} FROM files WHERE path > ? AND path < ?", f"{folder}/", f"{folder}0")
-        )
+        query = f"SELECT json_group_object(path, {column}) FROM files WHERE path > ? AND path < ?"
+        found: dict[str, str] = orjson.loads(self.value(query, f"{folder}/", f"{folder}0"))
+        return found
 
     def ids_in_files(self, paths: Collection[str]) -> list[str]:
         """The entities that these files hold or seal."""

@@ -127,42 +127,31 @@ class Batch:
         self.replaced: list[str] = []
         self.unreadable: list[str] = []
         self.ids: set[str] = set()  # of the entities, and of those that the log entries seal
-        self._bytes = 0
 
     def __bool__(self) -> bool:
         return bool(self.replaced or self._rows["files"])
 
     def arguments(self) -> list[Any]:
-        self._rows["search"].sort()  # FTS5 starts a new segment whenever a rowid goes down
         tables = (self.edited, self.replaced, self.unreadable, *self._rows.values())
         return [self._seen, *(orjson.dumps(rows).decode() for rows in tables)]
 
-    def read_some(self, paths: Sequence[str], indexed: dict[str, str], *, force: bool) -> int:
-        """Add files until the batch is full, and say how many that were."""
-        for count, path in enumerate(paths, 1):
-            self.read(path, indexed.get(path), force=force)
-            if self._bytes >= self.BYTES:
-                return count
-        return len(paths)
-
-    def read(self, path: str, indexed: str | None, *, force: bool = False) -> None:
-        """Add a file as it is on disk. `indexed` is the revision that the index holds for it."""
-        stamp, revision = layout.stamp_of(self._project.disk, path), None
-        try:
-            content, revision = _read(self._project, path)
-            if force or revision != indexed:
-                if content is not None:
-                    self._parse(path, content)
-                self.replaced.append(path)
-        except (OSError, PkdError) as error:
-            if revision is None:
-                stamp, revision = "", ""  # nothing says when it becomes readable, so every sweep tries
-            if force or revision != indexed:
-                self._fault(path, error)
-        if revision != indexed:
-            self.edited.append(path)
-        if revision is not None:
-            self._rows["files"].append((path, stamp, revision))
+    def read(self, paths: Sequence[str], indexed: dict[str, str], *, force: bool = False) -> int:
+        """Add files as they are on disk until the batch is full, and say how many that were. `indexed` has the
+        revisions that the index holds. Each step is taken for all files before the next: that is a third faster."""
+        contents: dict[str, bytes] = {}
+        count = size = 0
+        while count < len(paths) and size < self.BYTES:
+            path, count = paths[count], count + 1
+            if (content := self._fetch(path, indexed.get(path), force)) is not None:
+                contents[path] = content
+                size += len(content)
+        parsed = [self._parse(path, content) for path, content in contents.items()]
+        for each in parsed:
+            if isinstance(each, Entity):
+                self._entity(each, each.path)
+            elif each:
+                self._pack(each)
+        return count
 
     def written(self, entity: Entity) -> None:
         """Add an entity that pkd has just written."""
@@ -174,13 +163,35 @@ class Batch:
         """Add the ids that these files held or sealed until now."""
         self.ids.update(reader.ids_in_files(self.edited))
 
-    def _parse(self, path: str, content: bytes) -> None:
-        self._bytes += len(content)
-        if not layout.is_manifest(path):
-            if entity := self._project.parse(path, content):
-                self._entity(entity, path)
-        elif manifest := packs.parse_manifest(path, content):
-            self._pack(manifest)
+    def _fetch(self, path: str, indexed: str | None, force: bool) -> bytes | None:
+        """The content, if it must be parsed."""
+        stamp, content, failure = layout.stamp_of(self._project.disk, path), None, None
+        try:
+            content, revision = _read(self._project, path)
+        except (OSError, PkdError) as error:
+            stamp, revision, failure = "", "", error  # nothing says when it becomes readable, so every sweep tries
+        if revision is not None:
+            self._rows["files"].append((path, stamp, revision))
+        if revision != indexed:
+            self.edited.append(path)
+        elif not force:
+            return None
+        if failure:
+            self._fault(path, failure)
+        elif content is None:
+            self.replaced.append(path)
+        return content
+
+    def _parse(self, path: str, content: bytes) -> Entity | packs.Manifest | None:
+        try:
+            parsed = (
+                packs.parse_manifest(path, content) if layout.is_manifest(path) else self._project.parse(path, content)
+            )
+        except PkdError as error:
+            self._fault(path, error)
+            return None
+        self.replaced.append(path)
+        return parsed
 
     def _pack(self, manifest: packs.Manifest) -> None:
         try:
@@ -214,10 +225,10 @@ class Batch:
     def _entity(self, entity: Entity, file: str, location: str | None = None) -> None:
         rows, is_log = self._rows, entity.is_log
         n = self._numbers.next(is_log=is_log, is_cold=location is not None)
-        row, labels = row_of(entity, n, location), entity.labels
+        row, labels, whole = row_of(entity, n, location), entity.labels, entity.document.text
         tampered = is_log and own_seal(entity) not in (None, entity.digest)
-        rows["entities"].append((*row, _priority(entity), tampered, file))
-        rows["contents"].append((n, orjson.dumps([entity.spec, labels]).decode(), entity.document.text))
+        rows["entities"].append((*row, _priority(entity), tampered, len(whole.encode()), file))
+        rows["contents"].append((n, orjson.dumps([entity.spec, labels]).decode(), whole))
         rows["names"] += [(n, *name) for name in other_names(entity)]
         for key, values in labels.items():
             rows["labels"] += [(n, key), *((n, f"{key}={as_text(value)}") for value in as_list(values))]

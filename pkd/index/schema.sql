@@ -29,6 +29,7 @@ CREATE TABLE entities (
     owner TEXT COLLATE NOCASE,
     priority INTEGER,       -- set only for work that has not been started
     tampered INTEGER NOT NULL,  -- a log entry that does not match its own seal
+    size INTEGER NOT NULL,  -- bytes
     file TEXT NOT NULL,
     shadowed INTEGER NOT NULL DEFAULT 0,
     blockers INTEGER NOT NULL DEFAULT 0,

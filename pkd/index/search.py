@@ -17,6 +17,7 @@ _LOGS = f"search.rowid >= {RowNumbers.FIRST_LOG}"
 
 def search(reader: Reader, text: str, filters: Filters | None, count: int) -> list[Row]:
     """The best `count` matches. A band is ranked only if those before it leave room."""
+    reader.make_searchable()
     where = filters.conditions() if filters else None
     source = "search CROSS JOIN entities e ON e.n = search.rowid" if where else "search"
     wanted = where or f"search.rowid NOT IN {SHADOWED}"

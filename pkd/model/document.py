@@ -10,9 +10,9 @@ from pkd.model.errors import BrokenFile
 from pkd.model.values import Json
 
 _OPENING = re.compile(r"\ufeff?(?:[ \t]*\r?\n)*+---[ \t]*\r?\n")
-_CLOSING = re.compile(r"^---[ \t]*(?:\r?\n|\Z)", re.MULTILINE)
+_CLOSING = re.compile(r"---(?<=\n---)[ \t]*(?:\r?\n|\Z)")
 _CODE_FENCE_OR_CONFLICT = re.compile(r"^(?: {0,3}(```|~~~)|<{7}[ \r\n])", re.MULTILINE)
-_LEADING_BLANK_LINES = re.compile(r"\A\s*\n")
+_LEADING_BLANK_LINES = re.compile(r"\s*\n")
 
 
 def decode(content: bytes) -> str:
@@ -46,7 +46,8 @@ def body_of(text: str) -> str:
 
 
 def _clean_body(tail: str) -> str:
-    return _LEADING_BLANK_LINES.sub("", tail.replace("\r\n", "\n"))
+    text = tail.replace("\r\n", "\n")
+    return text[blank.end() :] if (blank := _LEADING_BLANK_LINES.match(text)) else text
 
 
 @dataclass(frozen=True, slots=True)

@@ -57,6 +57,8 @@ def stated_edges(entity: Entity) -> Iterator[Edge]:
 
 def mention_edges(entity: Entity, text: str, prefixes: frozenset[str], known: set[str]) -> list[Edge]:
     """An edge for each id in `text`, other than the `known` ones."""
+    if "-" not in text:
+        return []
     found = {match[0].rstrip("-_") for match in ID_IN_TEXT.finditer(text) if match[1] in prefixes}
     return [Edge(entity.id, MENTIONS, other, entity.id, MENTIONS) for other in sorted(found - known)]
 

@@ -14,7 +14,7 @@ ID_IN_TEXT = re.compile(r"([A-Z](?<![\w-][A-Z])[A-Z0-9]++)-[A-Za-z0-9][A-Za-z0-9
 _ID = re.compile(r"[A-Z][A-Z0-9]*-[A-Za-z0-9][A-Za-z0-9_.-]{0,180}")
 _PARTS = re.compile(
     r"(?P<prefix>[A-Z][A-Z0-9]*)-(?:(?P<time>\d{8}_\d{4})-)?"
-    r"(?P<token>[0-9a-f]{8}-[0-9a-f]{4}-[0-9a-f]{4}|[A-Za-z][a-z]+[A-Z][A-Za-z0-9]+|[^-]+(?:-[^-]+)?)"
+    r"(?P<token>[0-9a-f]{8}-[0-9a-f]{4}-[0-9a-f]{4}|[A-Za-z][a-z]+[A-Z0-9][A-Za-z0-9]+|[^-]+(?:-[^-]+)?)"
     r"(?:-(?P<slug>.+))?"
 )
 _SLUG_WORDS = 6

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import timedelta
-from itertools import groupby, islice
+from itertools import groupby
 from typing import NamedTuple
 
 from pkd.index.filters import Conditions
@@ -20,7 +20,6 @@ CREATED = "context_archive.created"
 
 _PACK_MEMBERS = 250
 _PACK_BYTES = MEGABYTE
-_CHECKED_TOGETHER = 2000
 
 
 class Candidate(NamedTuple):
@@ -76,7 +75,7 @@ def candidates(view: View, selection: Selection) -> Iterator[Candidate]:
         return
     due = [_due(view, contract, retention) for contract, retention in chosen]
     query = f"""
-        SELECT id, kind, state, path, changed, revision, (SELECT length(text) FROM contents WHERE n = e.n),
+        SELECT id, kind, state, path, changed, revision, size,
             CASE
                 WHEN EXISTS (SELECT 1 FROM labels WHERE n = e.n AND label = 'pinned')
                 AND NOT EXISTS (SELECT 1 FROM labels WHERE n = e.n AND label IN ('pinned=false', 'pinned=no'))
@@ -90,17 +89,18 @@ def candidates(view: View, selection: Selection) -> Iterator[Candidate]:
     rows = map(Candidate._make, view.index.each(query, *(value for each in due for value in each.arguments)))
     broken = {fault.path for fault in view.ledger.file_faults(view.index)}
     in_head = git.committed() if git and selection.committed_only else None
-    while some := list(islice(rows, _CHECKED_TOGETHER)):
-        private = view.project.private_among([each.path for each in some])
-        for each in some:
-            drift = view.ledger.open.get(each.id)
-            reasons = {
-                "private": each.path in private,
-                "broken": each.path in broken,
-                f"drift: {drift and drift.change}": drift is not None,
-                "uncommitted": in_head is not None and not _is_committed(view, each, in_head.get(each.path)),
-            }
-            yield each._replace(held_back=next((reason for reason, holds in reasons.items() if holds), each.held_back))
+    is_private = view.project.privacy()
+    for each in rows:
+        if is_private(each.path):
+            yield each._replace(held_back="private")
+        elif each.path in broken:
+            yield each._replace(held_back="broken")
+        elif drift := view.ledger.open.get(each.id):
+            yield each._replace(held_back=f"drift: {drift.change}")
+        elif in_head is not None and not _is_committed(view, each, in_head.get(each.path)):
+            yield each._replace(held_back="uncommitted")
+        else:
+            yield each
 
 
 def within_limit(view: View, selection: Selection) -> Iterator[Candidate]:

@@ -1,6 +1,7 @@
 """Questions about links: traversal, backlinks, containers and blockers."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 from pkd.index.reader import Row
@@ -69,9 +70,27 @@ def open_blockers(view: View, entity_id: str) -> list[Row]:
     return [row for row in view.linked(entity_id, BLOCKS, outgoing=False) if row.open]
 
 
-def inherited_blockers(view: View, entity_id: str) -> list[Row]:
-    """The open blockers of an entity and of its ancestors. Work never waits for itself or its own tree above."""
-    line = [entity_id, *(row.id for row in ancestors(view, entity_id))]
-    links = view.links(line, BLOCKS, outgoing=False)
-    others = dict.fromkeys(link.other for link in links if link.own == entity_id or link.other not in line)
-    return [row for row in map(view.find, others) if row and row.open]
+def inherited_blockers(view: View, ids: Collection[str]) -> dict[str, list[Row]]:
+    """For each entity, the open blockers of itself and its ancestors. Work that blocks one of its own ancestors
+    does not thereby wait for itself."""
+    parents: dict[str, list[str]] = {}
+    frontier = set(ids)
+    while frontier:
+        parents |= {each: [] for each in frontier}
+        links = view.links(frontier, PARENT, outgoing=True)
+        for link in links:
+            parents[link.own].append(link.other)
+        frontier = {link.other for link in links} - parents.keys()
+    blockers: dict[str, list[Row]] = defaultdict(list)
+    for link in view.links(parents, BLOCKS, outgoing=False):
+        blockers[link.own] += [row for row in [view.find(link.other)] if row and row.open]
+
+    def holding_back(entity_id: str) -> list[Row]:
+        line = [entity_id]
+        for each in line:
+            line += [parent for parent in parents[each] if parent not in line]
+        return list(
+            dict.fromkeys(row for each in line for row in blockers[each] if each == entity_id or row.id not in line)
+        )
+
+    return {entity_id: holding_back(entity_id) for entity_id in ids}

@@ -3,6 +3,8 @@
 from collections.abc import Collection, Iterable, Iterator
 from itertools import chain
 
+import orjson
+
 from pkd.index.reader import Reader
 from pkd.index.records import FAULT_CODES
 from pkd.model.entity import Entity
@@ -11,6 +13,7 @@ from pkd.rules.drift import Committed, Drift, Judge, readable
 from pkd.store import layout
 from pkd.store.project import Project
 
+_JUDGED = "judged"
 _SUSPECTS = """
     SELECT * FROM (
         SELECT id FROM subjects WHERE digest IS NOT NULL
@@ -35,7 +38,7 @@ class Ledger:
         self._paths: set[str] = set()
         self._ids: set[str] = set()
         self.git_moved = False
-        self.judged: set[str] = set()  # since alerts were last given
+        self.judged: set[str] | None = None  # what was looked at, if `judge` has run since alerts were given
         self.open: dict[str, Drift] = {}
 
     @property
@@ -54,6 +57,18 @@ class Ledger:
     def reset(self) -> None:
         self._head = None
 
+    def as_memo(self) -> dict[str, str]:
+        """What lets the next start judge only what has changed. Indexing an outside edit deletes it."""
+        paths = {key: drift.path for key, drift in self.open.items()}
+        return {_JUDGED: orjson.dumps([self._circumstances(), self._head, paths]).decode()}
+
+    def resume(self, index: Reader) -> None:
+        self.reset()
+        circumstances, head, paths = orjson.loads(index.memo(_JUDGED) or "[null, null, null]")
+        if circumstances == self._circumstances():
+            self._head, self.git_moved = head, True
+            self.note(filter(None, paths.values()), [*paths, *self.open, *index.column("SELECT id FROM displaced")])
+
     def note_written(self, paths: Collection[str], ids: Collection[str]) -> None:
         """A write may end drift, but never begins any."""
         if ended := [drift for drift in self.open.values() if drift.id in ids or drift.path in paths]:
@@ -62,7 +77,7 @@ class Ledger:
     def note_unindexed(self, drifts: Iterable[Drift]) -> None:
         self._unindexed |= {drift.path: drift for drift in drifts}
         self.open = self.open | {drift.key: drift for drift in self._unindexed.values()}
-        self.judged |= {drift.key for drift in self._unindexed.values()}
+        self.judged = (self.judged or set()) | {drift.key for drift in self._unindexed.values()}
 
     def note_indexed(self, paths: Iterable[str]) -> None:
         if self._unindexed:
@@ -93,7 +108,7 @@ class Ledger:
         self.open = {drift.key: drift for drift in chain(kept, judged, broken, self._unindexed.values())}
         self._head = head
         self._paths, self._ids = set(), set()
-        self.judged |= ids | {drift.key for drift in broken}
+        self.judged = (self.judged or set()) | ids | {drift.key for drift in broken}
 
     def file_faults(self, index: Reader) -> list[Finding]:
         return [finding for finding in index.findings(FAULT_CODES) if finding.path.endswith(".md")]
@@ -108,6 +123,9 @@ class Ledger:
             )
             drift.remembered.update(path=found and found.path, text=found and found.document.text)
         return readable(self._project, drift.remembered["path"], drift.remembered["text"])
+
+    def _circumstances(self) -> list[object]:
+        return [self._project.git is not None, *self._project.settings.drift_ignore]
 
     def _versions(self, index: Reader, drift: Drift) -> Iterator[tuple[str, bytes | str | None]]:
         assert drift.id

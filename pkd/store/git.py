@@ -36,10 +36,6 @@ def _fields(output: bytes) -> list[str]:
     return os.fsdecode(output).split("\0")[:-1]
 
 
-def _excludes(pattern: str) -> bool:
-    return bool(pattern) and not pattern.startswith("!")
-
-
 class Git:
     """Paths are relative to the project's root, which may lie below git's top level."""
 
@@ -134,13 +130,10 @@ class Git:
     def ignores(self, path: str) -> bool:
         return self._ignores.matches(path) and not self.tracked([path])
 
-    def ignored_among(self, paths: Collection[str]) -> set[str]:
-        asked = os.fsencode("".join(f"./{path}\0" for path in paths))
-        answers = _fields(_run(self.root, _CHECK_IGNORE, asked))
-        matched = {path[2:] for pattern, path in zip(answers[2::4], answers[3::4], strict=False) if _excludes(pattern)}
-        # Git gives up at a path that it refuses, so whatever is left is asked one by one.
-        matched.update(filter(self._ignores.matches, list(paths)[len(answers) // 4 :]))
-        return matched - self.staged().keys() if matched else matched
+    def ignored(self) -> set[str]:
+        """Every ignored file under context/. An ignored repository is one entry, ending in a slash."""
+        asked = ["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--", "context"]
+        return set(_fields(_run(self.root, asked)))
 
     def _modified(self, name: str) -> float:
         try:
@@ -173,7 +166,8 @@ class _IgnoreOracle:
             if answer.count(b"\0") < 4:
                 self.close()  # git refuses some paths, such as those inside a submodule
                 return False
-            return _excludes(_fields(answer)[2])
+            pattern = _fields(answer)[2]
+            return bool(pattern) and not pattern.startswith("!")
 
     def close(self) -> None:
         if self._process:

@@ -4,6 +4,7 @@ import os
 import re
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from pkd.model.contract import Contract
@@ -30,11 +31,14 @@ def is_manifest(path: str) -> bool:
 
 def is_indexed(path: str) -> bool:
     """Entities and the manifests of packs. Hidden files are editors' and pkd's own scratch files."""
-    parts = path.split("/")
-    if parts[0] != CONTEXT or parts[-1].startswith(".") or len(parts) < 2 or parts[1] == "templates":
+    if (
+        not path.startswith("context/")
+        or path.startswith("context/templates/")
+        or path[path.rfind("/") + 1 :][:1] == "."
+    ):
         return False
-    if parts[1] == "skills":
-        return len(parts) == _SKILL_DEPTH + 1 and parts[-1] == "SKILL.md"
+    if path.startswith("context/skills/"):
+        return path.count("/") == _SKILL_DEPTH and path.endswith("/SKILL.md")
     return path.endswith(".md") or is_manifest(path)
 
 
@@ -69,20 +73,23 @@ def stamp_of(disk: Disk, path: str) -> str:
 
     Empty for a file so fresh that a second edit could share its timestamp, so that its content decides.
     """
-    locations = [f"{disk.root}/{path}"]
-    if is_manifest(path) and os.path.lexists(pack := pack_of(locations[0])):
-        locations.append(pack)
-    stamp = ""
-    for location in locations:
-        try:
-            status = os.lstat(location)
-        except OSError:
-            return ""
-        tick = 20_000_000 if status.st_ctime_ns % 1_000_000_000 else 2_000_000_000
-        if abs(time.time_ns() - status.st_ctime_ns) < tick:
-            return ""
-        stamp += f"{status.st_ctime_ns ^ status.st_ino:x}.{status.st_mtime_ns ^ status.st_size:x}"
+    location = f"{disk.root}/{path}"
+    stamp = _stamp(location)
+    if stamp and path.endswith(".json") and os.path.lexists(pack := pack_of(location)):
+        return (of_pack := _stamp(pack)) and f"{stamp} {of_pack}"
     return stamp
+
+
+def _stamp(location: str) -> str:
+    try:
+        status = os.lstat(location)
+    except OSError:
+        return ""
+    changed = status.st_ctime_ns
+    tick = 20_000_000 if changed % 1_000_000_000 else 2_000_000_000
+    if -tick < time.time_ns() - changed < tick:
+        return ""
+    return str(hash((changed, status.st_mtime_ns, status.st_size, status.st_ino)))
 
 
 @dataclass
@@ -120,6 +127,22 @@ def scan(disk: Disk, top: str = CONTEXT) -> Iterator[Listing]:
             listing.findings.append(Finding("unreadable", ERROR, listing.folder, 1, message))
             listing.is_unreadable = True
         yield listing
+
+
+def folders_under(disk: Disk, top: str) -> set[str]:
+    """A quick guess at what `scan` will find. Most file systems count a folder's subfolders in its links, so
+    the large folders, which have none, need not be listed."""
+    found, waiting = set(), [top]
+    while waiting:
+        folder = waiting.pop()
+        with suppress(OSError, UnsafePath):
+            if os.stat(os.path.dirname(disk.locate(f"{folder}/any"))).st_nlink != 2:
+                inner = (
+                    f"{folder}/{entry.name}" for entry in disk.entries(folder) if entry.is_dir(follow_symlinks=False)
+                )
+                waiting += [path for path in inner if is_scanned(path) and path.isprintable()]
+            found.add(folder)
+    return found
 
 
 def folder_for(contract: Contract, state: str | None, when: str) -> str:

@@ -1,5 +1,6 @@
 """One project: its root and everything that is read from it once and shared."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 from pkd.model.entity import Entity
@@ -66,8 +67,13 @@ class Project:
         """Whether git ignores the file; without git, whether it lies in a folder named private."""
         return self.git.ignores(path) if self.git else "/private/" in path
 
-    def private_among(self, paths: list[str]) -> set[str]:
-        return self.git.ignored_among(paths) if self.git else set(filter(self.is_private, paths))
+    def privacy(self) -> Callable[[str], bool]:
+        """`is_private` as of now, for asking about many existing files."""
+        if not self.git:
+            return self.is_private
+        ignored = self.git.ignored()
+        repositories = tuple(path for path in ignored if path.endswith("/"))
+        return lambda path: path in ignored or path.startswith(repositories)
 
     def _definition_files(self) -> tuple[dict[str, bytes], list[Finding]]:
         files, unreadable = {}, []

@@ -61,8 +61,8 @@ def describe_archive_policy(view: View) -> Json:
 def describe_tiers(view: View) -> Json:
     """Count the hot, warm and cold entities with their bytes on disk, and what is due to be packed."""
     tier = "CASE WHEN location IS NOT NULL THEN 'cold' WHEN warm_from <= ? THEN 'warm' ELSE 'hot' END"
-    size = "CASE WHEN location IS NULL THEN (SELECT length(CAST(text AS BLOB)) FROM contents WHERE n = e.n) ELSE 0 END"
-    query = f"SELECT {tier}, kind, count(*), sum({size}) FROM entities e WHERE NOT shadowed GROUP BY 1, 2"
+    plain_bytes = "sum(size * (location IS NULL))"
+    query = f"SELECT {tier}, kind, count(*), {plain_bytes} FROM entities WHERE NOT shadowed GROUP BY 1, 2"
     tiers: Json = {name: {"count": 0, "bytes": 0, "kinds": {}} for name in ("hot", "warm", "cold")}
     for name, kind, count, length in view.index.all(query, view.now_text):
         tiers[name]["kinds"][kind] = count

@@ -70,7 +70,7 @@ def _about(view: View, row: Row) -> Iterator[_Section]:
     if drift := view.ledger.open.get(row.id):
         yield _Section("Drift", [f"- {drift.change} outside the tools; see list_drift"])
     yield _Section("Text", [line for line in "\n".join(prose).split("\n") if line.strip()])
-    yield rows("Open blockers", graph.inherited_blockers(view, row.id))
+    yield rows("Open blockers", graph.inherited_blockers(view, [row.id])[row.id])
     yield rows(
         "Decisions in force",
         _in_force(view, [each for each in (row, *related) if each.kind == DECISION], row),

@@ -6,7 +6,6 @@ from itertools import islice
 from pkd.index.filters import unblocked_first
 from pkd.index.reader import Row
 from pkd.model.contract import WORK_ITEM
-from pkd.model.edges import BLOCKS, PARENT
 from pkd.model.errors import GuardFailed, InvalidTransition, NotFound, PkdError
 from pkd.model.values import Json
 from pkd.rules import graph
@@ -62,16 +61,13 @@ def claim_workitem(tx: Transaction, id: str | None = None, actor: str | None = N
 
 
 def ready_rows(view: View, owner: str | None, container: str | None, expected: int) -> Iterator[Row]:
-    """The index has ruled out most blocked items; ancestors, dates and other worktrees are checked here."""
+    """The index has ruled out most blocked items; dates, former ids and other worktrees are checked here."""
     candidates = unblocked_first(view.index, filters_for(view, owner=owner, container=container))
     claims = Claims(view.project.git) if view.project.git else None
     while rows := list(islice(candidates, min(expected, _CHECKED_TOGETHER))):
-        ids = [row.id for row in rows]
-        links = [*view.links(ids, PARENT, outgoing=True), *view.links(ids, BLOCKS, outgoing=False)]
-        doubtful = {link.own for link in links if link.outgoing or ((other := view.find(link.other)) and other.open)}
+        blockers = graph.inherited_blockers(view, [row.id for row in rows])
         for row in rows:
-            is_blocked = row.id in doubtful and graph.inherited_blockers(view, row.id)
-            if not is_blocked and not (claims and claims.held_elsewhere(row.id)):
+            if not blockers[row.id] and not (claims and claims.held_elsewhere(row.id)):
                 yield row
         expected = _CHECKED_TOGETHER
 
@@ -97,7 +93,7 @@ def _claim(tx: Transaction, row: Row, me: str) -> Json:
         raise AlreadyClaimed(f"{row.id} is {row.state} and held by {holder}.", holder=holder, state=row.state)
     if row.state != lifecycle.initial:
         raise AlreadyClaimed(f"{row.id} is already {row.state}.", holder=None, state=row.state)
-    if blockers := [each.id for each in graph.inherited_blockers(tx, row.id)]:
+    if blockers := [each.id for each in graph.inherited_blockers(tx, [row.id])[row.id]]:
         problem = f"{row.id} is blocked by {', '.join(blockers[:5])}."
         raise GuardFailed(problem, "Claim a blocker instead, or call ready_work.", blockers=blockers)
     if rival := _take_across_worktrees(tx, row.id, me):

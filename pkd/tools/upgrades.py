@@ -94,9 +94,9 @@ def _plan(upgrade: Upgrade) -> Json:
 def _write_report(tx: Transaction, plan: Json) -> str:
     """Where processkit leaves its own. It may be committed, so it names no private file."""
     report = {"plan_id": plan["plan_id"], "applied_at": tx.now_text}
+    is_private = tx.project.privacy()
     for key in ("operations", "left"):
-        private = tx.project.private_among([each["path"] for each in plan[key]])
-        report[key] = [each for each in plan[key] if each["path"] not in private]
+        report[key] = [each for each in plan[key] if not is_private(each["path"])]
     path = f"{_REPORTS}/{plan['plan_id']}.json"
     tx.replace_file(path, orjson.dumps(report, option=orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE))
     return path

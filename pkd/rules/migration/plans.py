@@ -69,8 +69,8 @@ def _stage(tx: Transaction, migration: Entity) -> _Outcome:
     sources = {path: change.before for path, change in sorted(tx.files.items()) if path != migration.path}
     digest = hashlib.sha256(orjson.dumps([operations, sources], option=orjson.OPT_SORT_KEYS)).hexdigest()
     read = [path for path, revision in sources.items() if revision][:_SOURCES_RECORDED]
-    private = tx.project.private_among(read)  # the Migration is tracked, so it must not name them
-    recorded = [{"path": path, "revision": sources[path]} for path in read if path not in private]
+    is_private = tx.project.privacy()  # the Migration is tracked, so it must not name them
+    recorded = [{"path": path, "revision": sources[path]} for path in read if not is_private(path)]
     report = {
         "digest": digest,
         "operation_count": len(operations),

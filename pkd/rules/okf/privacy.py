@@ -18,8 +18,8 @@ class Privacy:
     def __init__(self, view: View, rows: list[Row]) -> None:
         self._view = view
         files = {row.id: (row.location or row.path).partition("::")[0] for row in rows}
-        ignored = view.project.private_among(list(set(files.values())))
-        self.ids = {entity_id for entity_id, file in files.items() if file in ignored}
+        is_private = view.project.privacy()
+        self.ids = {entity_id for entity_id, file in files.items() if is_private(file)}
         self._public = {entity_id.lower() for entity_id in files.keys() - self.ids}
         self._names = {name.lower() for name in view.names(self.ids) if view.canonical(name) in self.ids}
         self._prefixes = tuple({f"{name.partition('-')[0]}-" for name in self._names})

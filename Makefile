@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test lint soak bench generate
+.PHONY: run test lint audit soak bench generate
 
 run: .venv/.installed  ## Serve this repository's own context/
 	$(BIN)/pkd serve
@@ -15,10 +15,25 @@ lint: .venv/.installed
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+audit: .venv/.installed  ## The release gate, on this repository's own context/
+	$(BIN)/pkd doctor --release
+
+soak: .venv/.installed  ## The promises' tests at full size: about 40 minutes
+	PKD_SOAK_KILLS=1000 PKD_SOAK_SECONDS=600 PKD_SOAK_SEEDS=100 \
+		$(BIN)/pytest -q -rP tests/promises/test_soak.py tests/promises/test_stateful.py
+
+bench: .venv/.installed  ## ARGS='--help' lists the suites and how to name peers
+	$(BIN)/python -m compileall -q pkd
+	$(BIN)/python -m bench $(ARGS)
+
+generate: .venv/.installed  ## The built-in schemas and the reference pages
+	$(BIN)/python -m pkd.schema.generate
+	$(BIN)/python -m docs.generate
+
 .venv/.installed: pyproject.toml uv.lock .uv/bin/uv
 	.uv/bin/uv sync --quiet --frozen --compile-bytecode --python $(PYTHON)
 	touch $@
 
+# Debian's Python comes without ensurepip, and often with pip itself.
 .uv/bin/uv:
-	$(PYTHON) -m venv .uv
-	.uv/bin/pip install --quiet uv
+	$(PYTHON) -m venv .uv && .uv/bin/pip install --quiet uv || $(PYTHON) -m pip install --quiet --upgrade --target .uv uv

@@ -1,5 +1,6 @@
 """Stopwatches."""
 
+import os
 import statistics
 import time
 from collections.abc import Callable, Iterable
@@ -55,4 +56,5 @@ def shared_megabytes(pids: Iterable[int]) -> float:
 
 
 def cpu_seconds(pid: int) -> float:
-    return sum(int(path.read_text().split()[0]) for path in Path(f"/proc/{pid}/task").glob("*/schedstat")) / 1e9
+    user, system = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13]
+    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")

@@ -5,6 +5,7 @@ import socket
 import sqlite3
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 import anyio
@@ -16,10 +17,12 @@ from pkd.daemon.notices import Notices
 from pkd.model.errors import DaemonUnreachable
 from pkd.model.values import Json
 from pkd.rules.transaction import Transaction
+from pkd.store.journal import JOURNAL
 from pkd.store.project import Project
 from pkd.tools.call import Progress, no_progress
 
 _RETRY_SECONDS = 0.01
+_PUBLISHING_SECONDS = 6
 _PATIENCE_SECONDS = 120
 
 
@@ -28,10 +31,19 @@ class Onlooker(Core):
 
     async def catch_up(self) -> None:
         self.project.reload()
+        await self._until_published()
         try:
             await self.read(lambda view: self.ledger.judge(view.index))
         except sqlite3.Error as error:
             raise DaemonUnreachable(f"A daemon holds this project, and its index cannot be read: {error}.") from error
+
+    async def _until_published(self) -> None:
+        """The daemon commits its latest rows just before it empties its journal."""
+        journal = self.project.state.path / JOURNAL
+        with anyio.move_on_after(_PUBLISHING_SECONDS), suppress(OSError):
+            size = 1
+            while size <= (size := journal.stat().st_size):
+                await anyio.sleep(_RETRY_SECONDS)
 
     async def sweep(self, progress: Progress = no_progress, *, rebuild: bool = False) -> None:
         if rebuild:

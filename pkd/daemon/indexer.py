@@ -24,6 +24,7 @@ from pkd.tools.call import Progress, no_progress
 
 _REPAIR_SECONDS = 1
 _BUILDER_SECONDS = 0.01
+_FEW = 64
 _CHANGES_NAMED = 200
 
 
@@ -66,17 +67,20 @@ class Indexer(Actor):
         with self._database.snapshot() as index:
             return index.memo(BUILT_WITH) != self._project.catalog.fingerprint
 
-    def really_changed(self, paths: Collection[str]) -> list[str]:
-        """Most of what the watcher hears is the writer's own work."""
-        found = {path: current_revision(self._project, path) for path in paths}
-        if not (others := [path for path in paths if found[path] != self._own.get(path, "unknown")]):
-            return []
+    def really_changed(self, paths: Collection[str], *, sure: bool) -> set[str]:
+        """Most of what the watcher hears is the writer's own work. A few others are compared with the index, if
+        it is `sure` that no older version is on its way there."""
+        others = {path for path in paths if not self._is_own(path)}
+        if not (sure and 0 < len(others) <= _FEW):
+            return others
         with self._database.snapshot() as index:
             indexed = index.revisions(others)
-        return [path for path in others if found[path] != indexed.get(path)]
+        return {path for path in others if current_revision(self._project, path) != indexed.get(path)}
 
     def expect(self, changes: Sequence[FileChange]) -> None:
         self._own |= {each.path: None if each.after is None else revision_of(each.after) for each in changes}
+        for path in filter(layout.is_manifest, (each.path for each in changes)):
+            self._own[path] = f"{self._own[path]}{self._own.get(layout.pack_of(path))}"
 
     async def publish(self) -> None:
         """For when the writer rests."""
@@ -184,19 +188,22 @@ class Indexer(Actor):
         if self._ledger.open != before:
             self._notices.publish({"type": "change", "ids": [], "count": 0, "by_hand": False, "drift": True})
 
+    def _is_own(self, path: str) -> bool:
+        return self._own.get(path, "") != "" and current_revision(self._project, path) == self._own.get(path, "")
+
     def _differing(self, listings: Sequence[layout.Listing], everything: bool) -> list[str]:
-        disk, being_repaired = self._project.disk, set(self._ledger.unindexed_paths)
+        disk = self._project.disk
         with self._database.snapshot() as index:
             stamps = index.files_under(listings[0].folder, "stamp")
 
         def present() -> Iterator[str]:
             for path in (path for listing in listings for path in listing.paths):
                 stamp = stamps.pop(path, None)
-                if everything or (path not in being_repaired and (not stamp or stamp != layout.stamp_of(disk, path))):
+                if everything or ((not stamp or stamp != layout.stamp_of(disk, path)) and not self._is_own(path)):
                     yield path
 
         unreadable = tuple(f"{listing.folder}/" for listing in listings if listing.is_unreadable)
-        return [*present(), *(path for path in stamps if not path.startswith(unreadable))]
+        return [*present(), *(path for path in stamps if not path.startswith(unreadable) and not self._is_own(path))]
 
     def _publish(self, batch: Batch, *, by_hand: bool) -> None:
         if self._notices.has_listeners:

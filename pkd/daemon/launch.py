@@ -18,7 +18,7 @@ from pkd.store.project import Project
 if TYPE_CHECKING:
     from pkd.daemon.supervisor import Companion
 
-_GIL_SLICE_SECONDS = 0.0005  # long work runs in threads, and must not make a quick call wait for long
+_GIL_SLICE_SECONDS = 0.0001  # long work runs in threads, and must not make a quick call wait for long
 
 
 def launch(

@@ -30,7 +30,6 @@ _CHECK_SECONDS = 1
 _SAVE_SECONDS = 0.03  # an editor may empty or remove a file just before it writes it
 _SWEEP_SECONDS, _BLIND_SWEEP_SECONDS = 60, 2
 _SWEEP_SHARE = 1 / 400  # of the time, at most, while events arrive
-_FEW = 64
 
 
 @dataclass
@@ -167,12 +166,13 @@ class Watcher(Actor):
         project, indexer = self._project, self._indexer
         if work.reopen:
             await indexer.open(discard=work.discard)
-        if work.reopen or work.reload or work.folders:
+        reloads = work.reopen or work.reload or any(map(layout.may_hold_definitions, work.folders))
+        if reloads:
             async with indexer.lock:
                 if await to_thread.run_sync(lambda: project.reload() | project.look_for_git()):
                     self._ledger.reset()
                     self._watch(self._folders)
-        stale = (work.reopen or work.reload or bool(work.folders)) and indexer.is_stale()
+        stale = reloads and indexer.is_stale()
         for folder in _outermost({layout.CONTEXT} if work.reopen or stale else work.folders):
             await indexer.sweep(await self._watched_scan(folder), work.since, rebuild=stale)
         if any(self._is_missing_or_empty(path) for path in work.paths):
@@ -216,9 +216,9 @@ class Watcher(Actor):
                 work.reload = True
             elif path in self._folders or (layout.is_scanned(path) and os.path.isdir(event)):
                 work.folders.add(path)
-        if 0 < len(work.paths) <= _FEW and not (self._working or self._work.reopen):
+        if work.paths:
             with suppress(sqlite3.Error):
-                work.paths = set(self._indexer.really_changed(work.paths))
+                work.paths = self._indexer.really_changed(work.paths, sure=not (self._working or self._work.reopen))
         if work:
             self._alerts.hold()
             self._work.include(work)

@@ -24,7 +24,10 @@ BUILT_WITH = "catalog"  # a memo, set once every file has been read with these s
 _IDLE_READERS = 3
 _LOCKED_SECONDS = 1
 # NORMAL can lose the last commits to a power cut, never consistency; the next sweep makes them up.
-_SETTINGS = "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA temp_store = MEMORY;"
+_SETTINGS = """
+    PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;
+    PRAGMA journal_size_limit = 16777216; PRAGMA temp_store = MEMORY;
+"""
 _INSERT = f"INSERT INTO batch VALUES ({', '.join('?' * (1 + Batch.ARGUMENTS))})"
 
 

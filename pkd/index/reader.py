@@ -164,9 +164,9 @@ class Reader:
 
     def files_under(self, folder: str, column: str) -> dict[str, str]:
         """Each file's `stamp` or `revision`."""
-        query = f"SELECT json_group_object(path, {column}) FROM files WHERE path > ? AND path < ?"
-        found: dict[str, str] = orjson.loads(self.value(query, f"{folder}/", f"{folder}0"))
-        return found
+        return dict(
+            self.each(f"SELECT path, {column} FROM files WHERE path > ? AND path < ?", f"{folder}/", f"{folder}0")
+        )
 
     def ids_in_files(self, paths: Collection[str]) -> list[str]:
         """The entities that these files hold or seal."""

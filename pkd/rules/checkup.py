@@ -3,12 +3,13 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from graphlib import CycleError, TopologicalSorter
+from sys import intern
 
 import orjson
 
 from pkd.index.reader import SHADOWED, Row
 from pkd.index.records import current_revision
-from pkd.model.edges import ACYCLIC, MENTIONS, Edge
+from pkd.model.edges import ACYCLIC, MENTIONS, in_force
 from pkd.model.findings import ERROR, INFO, WARNING, Finding
 from pkd.model.values import counted
 from pkd.rules import placement, resolution
@@ -84,23 +85,20 @@ def references(view: View) -> Iterator[Finding]:
 
 
 def cycles(view: View) -> Iterator[Finding]:
+    # An id is looked up only where it is not the id of an entity as it stands.
+    source, target = (f"{end}, (SELECT id FROM entities WHERE id = {end})" for end in ("source", "target"))
+    query = f"SELECT {source}, {target}, valid_from, valid_until FROM edges WHERE relation = ? AND n NOT IN {SHADOWED}"
     for relation in ACYCLIC:
-        stored = view.index.each(
-            f"SELECT {', '.join(Edge._fields)} FROM edges WHERE relation = ? AND n NOT IN {SHADOWED}", relation
-        )
-        active = [edge for edge in map(Edge._make, stored) if edge.is_active(view.now_text)]
-        view.preload(end for edge in active for end in (edge.source, edge.target))
-        edges = {(view.canonical(edge.source), view.canonical(edge.target)): edge for edge in active}
-        while cycle := _a_cycle(edges):
-            edge = edges.pop((cycle[0], cycle[1]))
-            yield _about(
-                view,
-                view.row(edge.holder),
-                "cycle",
-                ERROR,
-                f"A cycle of {relation!r} links: {' -> '.join(cycle)}.",
-                edge.field,
-            )
+        pairs = {
+            (intern(source_id or view.canonical(source)), intern(target_id or view.canonical(target)))
+            for source, source_id, target, target_id, start, end in view.index.each(query, relation)
+            if in_force(start, end, view.now_text)
+        }
+        while cycle := _a_cycle(pairs):
+            pairs.remove((cycle[0], cycle[1]))
+            edge = next(link.edge for link in view.links(cycle[:1], relation, outgoing=True) if link.other == cycle[1])
+            message = f"A cycle of {relation!r} links: {' -> '.join(cycle)}."
+            yield _about(view, view.row(edge.holder), "cycle", ERROR, message, edge.field)
 
 
 def duplicates(view: View) -> Iterator[Finding]:
@@ -139,10 +137,14 @@ def drift(view: View) -> Iterator[Finding]:
 
 def index(view: View, only: list[str] | None = None) -> Iterator[Finding]:
     """By content, so that this also catches what the timestamps hide."""
-    indexed = view.index.files_under(layout.CONTEXT, "revision")
-    on_disk = (path for listing in layout.scan(view.project.disk) for path in listing.paths)
-    for path in only or dict.fromkeys([*indexed, *on_disk]):
-        if current_revision(view.project, path) != indexed.get(path):
+
+    def everything() -> Iterator[tuple[str, str | None]]:
+        yield from view.index.each("SELECT path, revision FROM files")
+        for listing in layout.scan(view.project.disk):
+            yield from ((path, None) for path in listing.paths - view.index.revisions(listing.paths).keys())
+
+    for path, indexed in (dict.fromkeys(only) | view.index.revisions(only)).items() if only else everything():
+        if current_revision(view.project, path) != indexed:
             yield Finding("index_behind", ERROR, path, 1, "The index does not hold this file as it is now.")
 
 
@@ -178,9 +180,9 @@ def _about(view: View, row: Row, code: str, severity: str, message: str, field: 
     return Finding(code, severity, row.path, view.load(row).line_of("spec", *field.split(".")), message, row.id)
 
 
-def _a_cycle(edges: dict[tuple[str, str], Edge]) -> list[str] | None:
+def _a_cycle(pairs: set[tuple[str, str]]) -> list[str] | None:
     sorter = TopologicalSorter[str]()
-    for source, target in edges:
+    for source, target in sorted(pairs):
         sorter.add(target, source)
     try:
         sorter.prepare()

@@ -1,6 +1,7 @@
 """What git knows about the project. Only plumbing that runs no filter, hook or network command is used."""
 
 import os
+import re
 import shutil
 import subprocess
 import threading
@@ -34,6 +35,12 @@ def _run(root: Path, arguments: Sequence[str], given: bytes = b"", **variables: 
 
 def _fields(output: bytes) -> list[str]:
     return os.fsdecode(output).split("\0")[:-1]
+
+
+def _blobs(listing: bytes, column: int) -> dict[str, str]:
+    """From lines of `mode … <tab> path`, without holding a list of them."""
+    lines = re.finditer(rb"([^\t\0]*)\t([^\0]*)\0", listing)
+    return {os.fsdecode(line[2]): line[1].split()[column].decode() for line in lines}
 
 
 class Git:
@@ -81,15 +88,13 @@ class Git:
     def committed(self, paths: Collection[str] | None = None) -> dict[str, str]:
         """The blob of each path in HEAD. May hold more of context/ than was asked for."""
         named = list(paths) if paths and len(paths) <= _PATHS_WORTH_NAMING else ["context"]
-        listing = _fields(_run(self.root, ["--literal-pathspecs", "ls-tree", "-rz", "HEAD", "--", *named]))
-        return {path: info.split()[2] for info, _, path in (line.partition("\t") for line in listing)}
+        return _blobs(_run(self.root, ["--literal-pathspecs", "ls-tree", "-r", "-z", "HEAD", "--", *named]), 2)
 
     def staged(self) -> dict[str, str]:
         """The blob of each path under context/ in git's index; during `git commit -a`, in the one being committed."""
         asked, pending = ["ls-files", "-sz", "--", "context"], self.folder / "index.lock"
         listing = _run(self.root, asked, GIT_INDEX_FILE=str(pending)) if pending.exists() else b""
-        lines = (line.partition("\t") for line in _fields(listing or _run(self.root, asked)))
-        return {path: info.split()[1] for info, _, path in lines}
+        return _blobs(listing or _run(self.root, asked), 1)
 
     def changed_between(self, old: str, new: str) -> list[str]:
         asked = ["diff-tree", "-r", "-z", "--name-only", "--no-renames", "--relative", old, new, "--", "context"]

@@ -22,6 +22,8 @@ from pkd.model.errors import OutcomeUnknown, PkdError, RevisionConflict, Storage
 from pkd.store.disk import Disk, opened
 from pkd.store.state import StateFolder
 
+JOURNAL = "journal"
+
 _FRAME = struct.Struct("<QI")  # length and checksum
 _APPLIED = b"applied"
 
@@ -129,7 +131,7 @@ class Journal:
             self.close()
         if self._descriptor is None:
             flags = os.O_RDWR | os.O_CREAT | os.O_APPEND | os.O_NOFOLLOW
-            descriptor = os.open(self._state.file("journal"), flags, 0o600)
+            descriptor = os.open(self._state.file(JOURNAL), flags, 0o600)
             try:
                 for folder in (self._state.path, self._state.path.parent):
                     with opened(str(folder)) as entry:

@@ -51,6 +51,10 @@ def is_definition(path: str) -> bool:
     return path in SETTINGS_FILES or (path.endswith(".yaml") and path.rpartition("/")[0] in DEFINITION_FOLDERS)
 
 
+def may_hold_definitions(folder: str) -> bool:
+    return any(f"{each}/".startswith(f"{folder}/") for each in (*DEFINITION_FOLDERS, *SETTINGS_FOLDERS))
+
+
 def is_scanned(folder: str) -> bool:
     parts = folder.split("/")
     if parts[0] != CONTEXT or parts[-1].lower() == ".git" or parts[1:2] == ["templates"]:

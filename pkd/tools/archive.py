@@ -1,5 +1,6 @@
 """Tiers: packing what is finished, and getting it back."""
 
+import tempfile
 from collections import Counter
 from collections.abc import Iterator
 from datetime import datetime
@@ -150,22 +151,22 @@ async def run(call: Call, selection: Selection, *, dry_run: bool) -> Json:
     made: list[Json] = []
     archived: list[str] = []
     total = 0
+    # The plan waits in a file, so that neither memory nor an open snapshot of the index grows with it.
+    with tempfile.TemporaryFile() as plan:
 
-    def plan_and_pack(view: View) -> Json:
-        nonlocal total
-        listed = _listed(archiving.within_limit(view, selection))
-        chosen = (each for each in archiving.within_limit(view, selection) if not each.held_back)
-        for members in () if dry_run else archiving.in_packs(chosen):
-            if ids := (result := from_thread.run(call.write, partial(archiving.pack, members=members))).pop(
-                "archived", []
-            ):
+        def noted(each: Candidate) -> Candidate:
+            plan.write(b"" if each.held_back or dry_run else orjson.dumps(tuple(each)) + b"\n")
+            return each
+
+        listed = await call.read(lambda view: _listed(map(noted, archiving.within_limit(view, selection))))
+        plan.seek(0)
+        for members in archiving.in_packs(Candidate(*orjson.loads(line)) for line in plan):
+            result = await call.write(partial(archiving.pack, members=members))
+            if ids := result.get("archived"):
                 made.append({key: result[key] for key in (*_OF_A_PACK, "index_updated")} | {"count": len(ids)})
-                archived.extend(ids[: _NAMED - len(archived)])
+                archived += ids[: _NAMED - len(archived)]
                 total += len(ids)
-            from_thread.run(call.progress, total, listed["candidate_count"], "Packing")
-        return listed
-
-    listed = await call.read(plan_and_pack)
+            await call.progress(total, listed["candidate_count"], "Packing")
     first = {key: made[0][key] if made else None for key in _OF_A_PACK}
     indexed = all(each["index_updated"] for each in made)
     counts = {"archived": archived, "removed": total, "archives": made, "reindex": {"updated": indexed}}

@@ -18,7 +18,7 @@ def _daemon_options(command: Callable[..., None]) -> Callable[..., None]:
     desktop = click.option("--notify-desktop", is_flag=True, help="Show drift alerts as desktop notifications.")
     about_command = "Run this, without a shell, with each drift alert as JSON on its input."
     notify = click.option("--notify-command", metavar="COMMAND", help=about_command)
-    about_http = "Serve the web page and MCP on 127.0.0.1. Default port: the last one used, else a free one."
+    about_http = "Serve the web page and MCP on 127.0.0.1. Name a port to keep it and its token across restarts."
     http = click.option("--http", type=PORT, is_flag=False, flag_value=ANY_PORT, metavar="[PORT]", help=about_http)
     return http(desktop(notify(command)))
 

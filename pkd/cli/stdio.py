@@ -18,11 +18,7 @@ def in_process(root: str) -> socket.socket:
 def relay_or_exit(
     root: str | None = None, tools: str | None = None, actor: str | None = None, read_only: bool = False
 ) -> None:
-    options: dict[str, object] = {
-        "tools": tools,
-        "actor": actor or os.environ.get("PKD_ACTOR"),
-        "read_only": read_only,
-    }
+    options: dict[str, object] = {"tools": tools, "actor": actor or os.environ.get("PKD_ACTOR"), "read_only": read_only}
     try:
         Relay(find_root(root), options, in_process).run()
     except PkdError as error:

@@ -14,7 +14,7 @@ PORT = click.IntRange(ANY_PORT, 65535)
 
 @click.command()
 @click.option(
-    "--port", type=PORT, default=ANY_PORT, metavar="PORT", help="Default: the last one used, else a free one."
+    "--port", type=PORT, default=ANY_PORT, metavar="PORT", help="Name one to keep it and its token across restarts."
 )
 @click.option("--no-open", is_flag=True, help="Open no browser; print the page's link, the MCP URL and the token.")
 @with_project()

@@ -7,14 +7,7 @@ import time
 from collections.abc import Callable
 
 from pkd import __version__
-from pkd.client.locations import (
-    DAEMON_FILE,
-    STATE_FOLDER,
-    is_locked,
-    is_private,
-    runtime_folders,
-    socket_name,
-)
+from pkd.client.locations import DAEMON_FILE, STATE_FOLDER, is_locked, is_private, runtime_folders, socket_name
 from pkd.client.ownership import Ownership
 from pkd.model.errors import PkdError
 

@@ -43,13 +43,7 @@ class Ownership:
             # The shell exits at once, so the daemon is nobody's child.
             detached = ["/bin/sh", "-c", '"$@" &', "sh", *daemon]
             subprocess.run(
-                detached,
-                stdin=quiet,
-                stdout=quiet,
-                stderr=quiet,
-                cwd="/",
-                pass_fds=descriptors,
-                start_new_session=True,
+                detached, stdin=quiet, stdout=quiet, stderr=quiet, cwd="/", pass_fds=descriptors, start_new_session=True
             )
         finally:
             self.release()

@@ -168,11 +168,7 @@ def _write(line: bytes) -> None:
 
 def _cut_off(request_id: object, request: _Request) -> bytes:
     body = OutcomeUnknown("The daemon stopped while this call was under way.").as_json()
-    result = {
-        "content": [{"type": "text", "text": json.dumps(body)}],
-        "structuredContent": body,
-        "isError": True,
-    }
+    result = {"content": [{"type": "text", "text": json.dumps(body)}], "structuredContent": body, "isError": True}
     outcome: dict[str, object] = {"result": result | {"resultType": "complete"}}
     if request.method != "tools/call":
         outcome = {"error": {"code": -32603, "message": body["error"]}}

@@ -67,12 +67,7 @@ class Core:
             await self.database.close()
 
     async def call(
-        self,
-        name: str,
-        arguments: Json,
-        actor: str,
-        read_only: bool = False,
-        progress: Progress = no_progress,
+        self, name: str, arguments: Json, actor: str, read_only: bool = False, progress: Progress = no_progress
     ) -> Json:
         call = Call(self, actor, read_only, progress)
         try:

@@ -60,12 +60,7 @@ class InProcess:
         self._turn = anyio.Lock()
 
     async def call(
-        self,
-        name: str,
-        arguments: Json,
-        actor: str,
-        read_only: bool = False,
-        progress: Progress = no_progress,
+        self, name: str, arguments: Json, actor: str, read_only: bool = False, progress: Progress = no_progress
     ) -> Json:
         async with self._turn:
             if (lock := await self._lock()) is None:

@@ -43,12 +43,7 @@ class Backend(Protocol):
     notices: Notices
 
     async def call(
-        self,
-        name: str,
-        arguments: Json,
-        actor: str,
-        read_only: bool = False,
-        progress: Progress = no_progress,
+        self, name: str, arguments: Json, actor: str, read_only: bool = False, progress: Progress = no_progress
     ) -> Json: ...
 
 

@@ -55,14 +55,7 @@ class _Work:
 
 class Watcher(Actor):
     def __init__(
-        self,
-        project: Project,
-        database: Database,
-        ledger: Ledger,
-        indexer: Indexer,
-        alerts: Alerts,
-        *,
-        listen: bool,
+        self, project: Project, database: Database, ledger: Ledger, indexer: Indexer, alerts: Alerts, *, listen: bool
     ) -> None:
         self._project, self._database, self._ledger = project, database, ledger
         self._indexer, self._alerts, self._listen = indexer, alerts, listen

@@ -152,7 +152,7 @@ class Reader:
 
     def seals(self, entity_id: str) -> list[Seal]:
         query = "SELECT DISTINCT id, log, digest, replaces, follows FROM subjects WHERE id = ? AND digest IS NOT NULL"
-        return [Seal(*row[:4], tuple(row[4].split())) for row in self.all(query, entity_id)]  # type: ignore[call-arg]
+        return [Seal._make([*row[:4], tuple(row[4].split())]) for row in self.all(query, entity_id)]
 
     def displaced(self, entity_id: str) -> list[Displaced]:
         """Oldest first."""

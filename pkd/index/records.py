@@ -33,18 +33,7 @@ _FAULTS = {
 }
 FAULT_CODES = (*_FAULTS.values(), "unreadable")
 
-_TABLES = (
-    "files",
-    "findings",
-    "entities",
-    "contents",
-    "search",
-    "names",
-    "labels",
-    "edges",
-    "events",
-    "subjects",
-)
+_TABLES = ("files", "findings", "entities", "contents", "search", "names", "labels", "edges", "events", "subjects")
 _UNSEARCHED_FIELDS = frozenset(["state", "timestamp", "subject_kind"])
 
 

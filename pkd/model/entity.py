@@ -47,6 +47,11 @@ class Entity:
         return labels if isinstance(labels, dict) else {as_text(label): True for label in as_list(labels)}
 
     @property
+    def caption(self) -> str:
+        """One short line to name it by."""
+        return " ".join((self.title or self.id)[:200].split())
+
+    @property
     def changed(self) -> str | None:
         return self.updated or self.created
 

@@ -20,11 +20,7 @@ class Lifecycle:
             for state, detail in spec["states"].items()
         }
         terminal = [str(state) for state in spec.get("terminal") or []]
-        for state in [
-            str(spec["initial"]),
-            *terminal,
-            *(state for exits in steps.values() for state in exits),
-        ]:
+        for state in [str(spec["initial"]), *terminal, *(state for exits in steps.values() for state in exits)]:
             steps.setdefault(state, [])
         return cls(str(spec["initial"]), frozenset(terminal), steps)
 

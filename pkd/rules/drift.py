@@ -83,11 +83,7 @@ class Judge:
             digests = {copy.digest for copy in plain}
             stashed = len(digests) == len(plain) and digests <= earlier_digests(seals)
             return Drift(
-                entity_id,
-                plain[1].path,
-                "behind" if stashed else "duplicate",
-                " ".join(sorted(digests)),
-                expected,
+                entity_id, plain[1].path, "behind" if stashed else "duplicate", " ".join(sorted(digests)), expected
             )
         if found in expected or (found is None and not expected):
             return None

@@ -82,10 +82,7 @@ def _parts(changes: ChangeSet, entry: Entry, private: set[str]) -> list[tuple[En
     tracked = {entity_id: sealing for entity_id, sealing in entry.sealed.items() if entity_id not in private}
     parts = [(replace(entry, sealed=hidden), True)]
     if tracked:
-        log_id, subject = (
-            changes.allocate_id(changes.catalog.named(LOG_ENTRY), entry.event_type),
-            next(iter(tracked)),
-        )
+        log_id, subject = (changes.allocate_id(changes.catalog.named(LOG_ENTRY), entry.event_type), next(iter(tracked)))
         bare = Entry(log_id, entry.time, entry.event_type, f"Changed {subject}", entry.actor, subject, sealed=tracked)
         parts.append((bare, False))
     return parts

@@ -9,9 +9,10 @@ from pkd.model.entity import Entity
 from pkd.model.errors import IdempotencyConflict
 from pkd.model.seals import REQUEST
 from pkd.model.values import Json, at_path
+from pkd.rules.hand_edits import ACCEPTED
 from pkd.rules.logbook import write_entries
 from pkd.rules.placement import keep_emptied_folders
-from pkd.rules.transaction import ACCEPTED, RESTORED, Transaction
+from pkd.rules.transaction import RESTORED, Transaction
 
 
 class Request(NamedTuple):

@@ -8,6 +8,7 @@ from pkd.model.errors import Drifted, InvalidArgument, PkdError
 from pkd.model.limits import UNPACKED_BYTES
 from pkd.model.values import Json, present
 from pkd.rules.drift import Drift
+from pkd.rules.hand_edits import accept_edit
 from pkd.rules.transaction import Transaction
 from pkd.rules.view import View
 
@@ -58,7 +59,7 @@ def refusal(view: View, drift: Drift) -> str | None:
     if drift.change in _UNACCEPTABLE:
         return drift.finding.message if drift.finding else _UNACCEPTABLE[drift.change]
     try:
-        Transaction(view.project, view.index, view.ledger, actor="").accept(drift)
+        accept_edit(Transaction(view.project, view.index, view.ledger, actor=""), drift)
     except Drifted as error:
         return str(error.details["why"])
     return None
@@ -69,7 +70,7 @@ def accept(tx: Transaction, drift: Drift, *, force: bool, reason: str | None) ->
         raise Drifted(f"{drift.key} cannot be accepted. {refusal(tx, drift)}", "Repair the file, or revert it.")
     if force and not (reason or "").strip():
         raise InvalidArgument("Forcing needs a reason.", "Say why the rules do not apply here.", field="reason")
-    tx.accept(drift, force=force, reason=reason)
+    accept_edit(tx, drift, force=force, reason=reason)
     return {}
 
 
@@ -98,11 +99,7 @@ def revert(tx: Transaction, drift: Drift, reason: str | None) -> Json:
             kept += [] if found is None else [tx.project.state.keep(path, found)]
             tx.write_file(path, wanted, None if found is None else revision_of(found))
     entry = tx.log(
-        REVERTED,
-        f"Reverted a hand edit ({drift.change}) to {drift.key}",
-        drift.id,
-        change=drift.change,
-        reason=reason,
+        REVERTED, f"Reverted a hand edit ({drift.change}) to {drift.key}", drift.id, change=drift.change, reason=reason
     )
     entry.is_private = any(map(tx.project.is_private, paths))
     return {"displaced": kept[0] if kept else None, "path": home or drift.path} | (

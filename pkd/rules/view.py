@@ -164,12 +164,7 @@ class View:
         """What keeps files from being read at all, as opposed to what makes an entity invalid."""
         error = self.project.settings_error
         settings = [Finding(error.code, ERROR, str(error.details.get("path", "")), 1, error.message)] if error else []
-        return [
-            *settings,
-            *self.catalog.findings,
-            *self.index.folder_findings(),
-            *self.index.findings(FAULT_CODES),
-        ]
+        return [*settings, *self.catalog.findings, *self.index.folder_findings(), *self.index.findings(FAULT_CODES)]
 
     def _edges(self, names: list[str], relation: str | None, outgoing: bool) -> list[Edge]:
         return self.index.edges(names, relation, outgoing=outgoing)

@@ -40,9 +40,7 @@ def _unknown(kind: str) -> Contract:
 
 class Catalog:
     def __init__(
-        self,
-        files: Mapping[str, bytes] | None = None,
-        adjust: Callable[[Contract], Contract] = lambda same: same,
+        self, files: Mapping[str, bytes] | None = None, adjust: Callable[[Contract], Contract] = lambda same: same
     ) -> None:
         """`files` are the project's schema and state machine files; `adjust` applies its settings."""
         self.findings: list[Finding] = []

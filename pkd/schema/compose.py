@@ -28,10 +28,7 @@ _ONLY_INCLUDES = (
 _RUN_CHARACTERS = 16 * limits.TEMPLATE_OUTPUT
 _INCLUDE_COST = 1000  # so that includes which add no text still run out
 _JSON_TYPES = ("string", "number", "integer", "boolean", "array", "object")
-_SHORT_KEYS: dict[Keys, str] = {
-    ("spec_schema", "properties"): "fields",
-    ("spec_schema", "required"): "required",
-}
+_SHORT_KEYS: dict[Keys, str] = {("spec_schema", "properties"): "fields", ("spec_schema", "required"): "required"}
 # What says which kind this is, where its files go and when they leave. A new kind starts without these.
 _IDENTITY = (
     "version",

@@ -65,8 +65,7 @@ def scaffold(name: str) -> tuple[str, str]:
     """The path below `src/` and the text of a first source: a new kind, or a change to a built-in one."""
     if not re.fullmatch(KIND_NAME, name):
         raise InvalidArgument(
-            f"{name!r} cannot name a kind.",
-            "Use letters and digits that begin with a capital, such as Incident.",
+            f"{name!r} cannot name a kind.", "Use letters and digits that begin with a capital, such as Incident."
         )
     builtins = _shipped_kinds()
     spelled = {kind["name"].lower(): kind["name"] for kind in builtins}

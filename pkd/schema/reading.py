@@ -92,9 +92,4 @@ def _skill_envelope(document: Document) -> Json:
     spec = present(name=data.get("name"), description=data.get("description"), state="active") | {
         key: value for key, value in own.items() if key not in _SKILL_METADATA
     }
-    return {
-        "apiVersion": own.get("apiVersion", API_VERSION),
-        "kind": SKILL,
-        "metadata": metadata,
-        "spec": spec,
-    }
+    return {"apiVersion": own.get("apiVersion", API_VERSION), "kind": SKILL, "metadata": metadata, "spec": spec}

@@ -181,16 +181,7 @@ class _IgnoreOracle:
             self._process = None
 
     def _start(self) -> subprocess.Popen[bytes]:
-        command = [
-            "git",
-            *_INERT,
-            "check-ignore",
-            "--stdin",
-            "-z",
-            "--verbose",
-            "--non-matching",
-            "--no-index",
-        ]
+        command = ["git", *_INERT, "check-ignore", "--stdin", "-z", "--verbose", "--non-matching", "--no-index"]
         pipe, root = subprocess.PIPE, self._git.root
         return subprocess.Popen(command, 0, None, pipe, pipe, subprocess.DEVNULL, cwd=root, env=_environment())
 
@@ -201,11 +192,7 @@ class _IgnoreOracle:
             default = os.path.join(os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config"), "git/ignore")
             users = git.run("config", "--path", "core.excludesFile") or default
             above = [folder for folder in (git.root, *git.root.parents) if folder.is_relative_to(git.top)]
-            self._shared_rules = [
-                users,
-                f"{git.common_folder}/info/exclude",
-                *(f"{up}/.gitignore" for up in above),
-            ]
+            self._shared_rules = [users, f"{git.common_folder}/info/exclude", *(f"{up}/.gitignore" for up in above)]
         below = [f"{git.root}/{path[:end]}/.gitignore" for end, char in enumerate(path) if char == "/"]
         for rules in (*self._shared_rules, *below):
             status = os.stat(rules) if os.access(rules, os.F_OK) else None

@@ -172,11 +172,7 @@ class Journal:
             done.append(change)
 
     def _undo(
-        self,
-        descriptor: int,
-        size: int,
-        changes: Sequence[FileChange],
-        done: list[tuple[FileChange, bytes | None]],
+        self, descriptor: int, size: int, changes: Sequence[FileChange], done: list[tuple[FileChange, bytes | None]]
     ) -> None:
         try:
             for change in changes:

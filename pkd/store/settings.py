@@ -57,10 +57,7 @@ SCHEMA = _table(
     ),
 )
 _ID_SETTINGS = ("context/skills/processkit/id-management/config", "context/skills/id-management/config")
-_INDEX_SETTINGS = (
-    "context/skills/processkit/index-management/config",
-    "context/skills/index-management/config",
-)
+_INDEX_SETTINGS = ("context/skills/processkit/index-management/config", "context/skills/index-management/config")
 SETTINGS_FOLDERS = (*_ID_SETTINGS, *_INDEX_SETTINGS)
 SETTINGS_FILES = frozenset([FILE, "aibox.toml", *(f"{folder}/settings.toml" for folder in SETTINGS_FOLDERS)])
 _SCHEME_TEMPLATES = {"date": "{year}/{month}", "date-shard": "{year}/{month}", "lifecycle-shard": "{state}"}
@@ -106,10 +103,7 @@ def read_settings(disk: Disk) -> Settings:
         raise InvalidSettings(f"{FILE}: archive.every must be a length of time such as 90m, 24h or 7d.", path=FILE)
     fallback = (_read_toml(disk, "aibox.toml") or {}).get("context", {})
     try:
-        ids = _first(disk, _ID_SETTINGS) or {
-            "format": fallback.get("id_format"),
-            "slug": fallback.get("id_slug"),
-        }
+        ids = _first(disk, _ID_SETTINGS) or {"format": fallback.get("id_format"), "slug": fallback.get("id_slug")}
         ids = {key: ids[key] for key in _IDS["properties"] if ids.get(key) is not None}
         _check("processkit's id settings", _IDS, ids)
         layout = _first(disk, _INDEX_SETTINGS) or fallback

@@ -40,11 +40,7 @@ def list_drift(view: View, limit: int = 50, cursor: str | None = None) -> Json:
 
 @domain.write(common=True, slow=True)
 def resolve_drift(
-    tx: Transaction,
-    id: str,
-    action: Literal["accept", "revert"],
-    force: bool = False,
-    reason: str | None = None,
+    tx: Transaction, id: str, action: Literal["accept", "revert"], force: bool = False, reason: str | None = None
 ) -> Json:
     """Accept a hand edit, or revert it. Accepting one that is not acceptable needs force and a reason."""
     drift = _drift_of(tx, id)

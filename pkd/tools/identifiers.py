@@ -16,11 +16,7 @@ domain = Domain("id")
 
 @domain.read()
 def generate_id(
-    view: View,
-    kind: str,
-    slug_text: str | None = None,
-    allocation_mode: str = "pair",
-    intent_text: str | None = None,
+    view: View, kind: str, slug_text: str | None = None, allocation_mode: str = "pair", intent_text: str | None = None
 ) -> Json:
     """Draw an unused id for a file that you will write by hand. The create tools draw their own."""
     contract = view.catalog.named(kind)

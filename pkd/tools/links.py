@@ -65,11 +65,7 @@ def unlink_entities(tx: Transaction, from_id: str, to_id: str, relation: str) ->
             tx.open(holder)
         summary = f"Unlinked: {origin.id} {reference.field} {other_id}"
         with tx.event(
-            tx.contract(origin).event("unlinked"),
-            summary,
-            origin.id,
-            relation=reference.field,
-            target=other_id,
+            tx.contract(origin).event("unlinked"), summary, origin.id, relation=reference.field, target=other_id
         ):
             tx.unlink(source, reference.relation, target)
             for binding in sorted(holders - {source, target}):
@@ -94,8 +90,9 @@ def traverse_relations(
     if relation and relation not in (known := _relations(view)):
         raise InvalidArgument(f"There is no relation {relation!r}.{did_you_mean(relation, known)}", field="relation")
     if relation and (binding := view.catalog.for_spec(BINDING, {"type": relation}).edge):
-        relation, flipped = binding.relation, {"out": "in", "in": "out"} if binding.reverse else {}
-        direction = flipped.get(direction, direction)  # type: ignore[assignment]
+        relation = binding.relation
+        if binding.reverse and direction != "both":
+            direction = "in" if direction == "out" else "out"
     steps = islice(
         graph.traverse(view, start.id, relation, direction, depth), offset(cursor) + checked_limit(limit) + 1
     )
@@ -120,19 +117,12 @@ def _row(view: View, entity_id: str) -> Json:
 
 def _binding_types(view: View) -> list[str]:
     listed = view.catalog.named(BINDING).fields.get("type", {}).get("enum", [])
-    return [
-        *listed,
-        *(each.discriminator for each in view.catalog if each.kind == BINDING and each.discriminator),
-    ]
+    return [*listed, *(each.discriminator for each in view.catalog if each.kind == BINDING and each.discriminator)]
 
 
 def _relations(view: View) -> set[str]:
     references = view.catalog.references
-    return {
-        MENTIONS,
-        *_binding_types(view),
-        *(name for each in references for name in (each.field, each.relation)),
-    }
+    return {MENTIONS, *_binding_types(view), *(name for each in references for name in (each.field, each.relation))}
 
 
 def _reference(view: View, origin: Row, relation: str) -> Reference:

@@ -84,10 +84,7 @@ def page(
     rows = newest_first(view.index, filters, cursor, -1 if keep else limit + 1)
     found = [row for row, _ in zip(filter(keep, rows) if keep else rows, range(limit + 1), strict=False)]
     last = found[limit - 1] if len(found) > limit else None
-    return {
-        "result": list(map(shape or view.summary, found[:limit])),
-        "next_cursor": last and f"{last.born}|{last.id}",
-    }
+    return {"result": list(map(shape or view.summary, found[:limit])), "next_cursor": last and f"{last.born}|{last.id}"}
 
 
 def slice_of(items: list[Json], limit: int, cursor: str | None) -> Json:
@@ -118,10 +115,7 @@ def flat(view: View, names: str, **defaults: object) -> Shape:
 def edited(tx: Transaction, entity: Entity, /, **fields: object) -> Json:
     """Set the fields that were given, and say which changed."""
     after = tx.update(entity, present(fields))
-    return {
-        "updated": [name for name in fields if after.spec.get(name) != entity.spec.get(name)],
-        "spec": after.spec,
-    }
+    return {"updated": [name for name in fields if after.spec.get(name) != entity.spec.get(name)], "spec": after.spec}
 
 
 def moved(tx: Transaction, entity: Entity, to_state: str, note: str | None = None, **fields: object) -> Json:

@@ -7,9 +7,9 @@ from pkd.model.entity import API_VERSION, Entity
 from pkd.model.errors import GuardFailed, InvalidArgument
 from pkd.model.times import stamp
 from pkd.model.values import Json, as_list, present
+from pkd.rules.bulk import LISTED
 from pkd.rules.guards import guard
 from pkd.rules.migration import plans, renaming, syntax
-from pkd.rules.migration.bulk import LISTED
 from pkd.rules.migration.run import MIGRATION, Run
 from pkd.rules.transaction import Transaction
 from pkd.rules.view import View

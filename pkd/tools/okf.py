@@ -2,7 +2,7 @@
 
 from pkd.model.errors import InvalidArgument, UnsafePath
 from pkd.model.values import Json, counted
-from pkd.rules.migration.bulk import LISTED
+from pkd.rules.bulk import LISTED
 from pkd.rules.okf import conformance
 from pkd.rules.okf.bundle import Bundle, folder_in
 from pkd.rules.okf.exporting import Export

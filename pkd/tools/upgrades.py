@@ -7,7 +7,7 @@ import orjson
 from pkd.model.entity import API_VERSION
 from pkd.model.errors import InvalidArgument
 from pkd.model.values import Json
-from pkd.rules.migration.bulk import StalePlan
+from pkd.rules.bulk import StalePlan
 from pkd.rules.migration.upgrade import Upgrade, survey
 from pkd.rules.transaction import Transaction
 from pkd.tools.call import Call
@@ -19,9 +19,7 @@ _NOTHING_LOST = {"field_loss_count": 0, "field_loss_percent": 0.0}  # a replaced
 
 @domain.task(writes=True)
 async def migrate_context_to_v2(
-    call: Call,
-    dry_run: bool = True,
-    scopes: Annotated[bool, "also turn each Scope into a Container"] = False,
+    call: Call, dry_run: bool = True, scopes: Annotated[bool, "also turn each Scope into a Container"] = False
 ) -> Json:
     """Convert a tree's /v1 entities to /v2 without losing a field, and list what must stay as it is. Only a dry
     run unless dry_run=false."""

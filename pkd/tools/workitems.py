@@ -124,26 +124,17 @@ def create_process_instance(
 ) -> Json:
     """Start a run of a defined process: one work item for the run, and a child for each step in order."""
     shared = present(
-        priority=priority,
-        scope=scope,
-        assignee=assignee,
-        process_definition_artifact=process_definition_artifact,
+        priority=priority, scope=scope, assignee=assignee, process_definition_artifact=process_definition_artifact
     )
     run = tx.create(
-        WORK_ITEM,
-        shared | present(title=title, type="process-instance", description=description),
-        slug=slug_summary,
+        WORK_ITEM, shared | present(title=title, type="process-instance", description=description), slug=slug_summary
     )
     step = shared | {"type": "process-step", "parent": run.id, "process_instance": run.id}
     children = [
         tx.create(WORK_ITEM, step | {"title": each, "step_order": order}).id for order, each in enumerate(steps, 1)
     ]
     tx.log("process.instance.created", f"Started a process with {len(steps)} steps: {title}", run.id)
-    return {
-        "id": run.id,
-        "process_definition_artifact": run.spec["process_definition_artifact"],
-        "children": children,
-    }
+    return {"id": run.id, "process_definition_artifact": run.spec["process_definition_artifact"], "children": children}
 
 
 @domain.write(creates=True)

@@ -1,4 +1,5 @@
-"""The port and the token. Both are kept across restarts, so that a client's configuration keeps working."""
+"""The port and the token. While the daemon is down, anyone may listen on its old port and be sent the old token,
+so both are new each time, unless the user names the port to keep a client's configuration working."""
 
 import os
 import re
@@ -31,17 +32,18 @@ class Address:
 
     @classmethod
     def take(cls, state: StateFolder, port: int) -> Self:
-        """Listen on `port`; given 0, on the last one used, else on any."""
-        last_port, token = _kept(state)
+        """Listen on `port`; given 0, on any."""
         try:
-            listener = _listen(port or last_port)
+            listener = _listen(port)
         except OSError as error:
-            if port or not last_port:
-                problem = f"Port {port} cannot be used: {error.strerror}."
-                raise InvalidArgument(problem, "Name another port, or none for a free one.") from None
-            # Whoever holds the old port may have been sent the old token.
-            listener, token = _listen(0), None
-        return cls(listener, listener.getsockname()[1], token or secrets.token_hex(32))
+            if _kept(state)[0] == port:
+                state.file(_KEPT_FILE).unlink(missing_ok=True)  # its holder may have been sent the token
+            problem = f"Port {port} cannot be used: {error.strerror}."
+            raise InvalidArgument(problem, "Name another port, or none for a free one.") from None
+        last_port, token = _kept(state)
+        if not token or port != last_port:
+            token = secrets.token_hex(32)
+        return cls(listener, listener.getsockname()[1], token)
 
     @property
     def origin(self) -> str:

@@ -199,8 +199,7 @@ async def test_the_release_gate_is_stricter_than_doctor(git, pkd, time, code, do
 
 
 @pytest.mark.parametrize(
-    ("name", "errors"),
-    [("processkit", {"unknown_state": 2}), ("aibox", {"broken_file": 1, "duplicate_id": 5})],
+    ("name", "errors"), [("processkit", {"unknown_state": 2}), ("aibox", {"broken_file": 1, "duplicate_id": 5})]
 )
 async def test_the_errors_of_a_real_tree_are_the_known_ones(real_tree, name, errors):
     async with running(real_tree(name)) as pkd:

@@ -45,11 +45,7 @@ def wrapped(strategy: str, value: Any) -> dict[str, Any]:
         ({"x": 1}, wrapped("replace", {"y": 2}), {"y": 2}),
         ([1, 2], wrapped("concat", [2, 3]), [1, 2, 2, 3]),
         ({"k": {"enum": [1]}}, wrapped("name-merge", {"k": {"const": 1}}), {"k": {"enum": [1], "const": 1}}),
-        (
-            {"l": [{"name": "a", "x": 1}]},
-            wrapped("name-merge", {"l": [{"name": "a"}]}),
-            {"l": [{"name": "a"}]},
-        ),
+        ({"l": [{"name": "a", "x": 1}]}, wrapped("name-merge", {"l": [{"name": "a"}]}), {"l": [{"name": "a"}]}),
         ({}, {"l": wrapped("concat", [1])}, {"l": wrapped("concat", [1])}),
         (wrapped("concat", [1]), wrapped("concat", [2]), wrapped("concat", [1, 2])),
     ],
@@ -117,31 +113,15 @@ def test_byte_order_marks_and_crlf_are_read(src: Path) -> None:
 @pytest.mark.parametrize(
     ("text", "fragment", "expected"),
     [
-        (
-            'name: K\n{% include "fragments/a.yaml" %}\n',
-            "a: 1\nb: 2\nb: 3\n",
-            "fragments/a.yaml:3: Invalid YAML",
-        ),
+        ('name: K\n{% include "fragments/a.yaml" %}\n', "a: 1\nb: 2\nb: 3\n", "fragments/a.yaml:3: Invalid YAML"),
         ('name: K\n{% include "fragments/a.yaml" %}\n', "name: L\n", "fragments/a.yaml:1: Invalid YAML"),
         ('name: K\n{% include "fragments/a.yaml" %}\na: 2\n', "a: 1\nb: 2\n", "kind.yaml:3: Invalid YAML"),
         ("name: K\n{# one\ntwo #}\na: b: c\n", "", "kind.yaml:4: Invalid YAML"),
         ("name: K\n\n{% include %}", "", "kind.yaml:3: Invalid Jinja"),
         ('name: K\n{% include "fragments/b.yaml" %}', "", "kind.yaml:2: 'fragments/b.yaml' is not a file"),
-        (
-            "name: K\nextends: fragments/a.yaml",
-            "\nl: {__merge: add, value: []}",
-            "fragments/a.yaml:2: __merge",
-        ),
-        (
-            "name: K\nextends: fragments/a.yaml\nl: {__merge: concat, value: []}",
-            "l: 1",
-            "kind.yaml:3: concat",
-        ),
-        (
-            "name: K\nextends: fragments/a.yaml",
-            "\nextends: ../kind.yaml",
-            "fragments/a.yaml:2: These sources",
-        ),
+        ("name: K\nextends: fragments/a.yaml", "\nl: {__merge: add, value: []}", "fragments/a.yaml:2: __merge"),
+        ("name: K\nextends: fragments/a.yaml\nl: {__merge: concat, value: []}", "l: 1", "kind.yaml:3: concat"),
+        ("name: K\nextends: fragments/a.yaml", "\nextends: ../kind.yaml", "fragments/a.yaml:2: These sources"),
         ('{% include "fragments/a.yaml" %}', '\n{% include "kind.yaml" %}', "fragments/a.yaml:2: context/"),
         (b"name: K\ndescription: caf\xe9", "", "kind.yaml:2: The file is not UTF-8"),
         ("", "", "kind.yaml:1: A source is a YAML mapping"),

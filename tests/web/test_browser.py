@@ -86,7 +86,7 @@ def test_every_tab_follows_the_project_without_disturbing_typing_and_outlives_a_
     command("stop")
     expect(page.get_by_text("Not connected")).to_be_visible()
     add(command, "Made meanwhile")
-    command("start", "--http")
+    command("start", f"--http={origin.rpartition(':')[2]}")
     expect(column(page, "Backlog")).to_contain_text("Made meanwhile")
     expect(page.get_by_text("Not connected")).to_be_hidden()
 

@@ -8,7 +8,9 @@ from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
 import httpx2
+import pytest
 
+from pkd.model.errors import InvalidArgument
 from pkd.store.state import StateFolder
 from pkd.web.address import Address
 
@@ -18,7 +20,7 @@ def ui(command, *flags):
     return address | {"port": urlsplit(address["url"]).port}
 
 
-def test_http_is_off_until_asked_for_and_keeps_its_port_and_token_across_restarts(command, root):
+def test_http_is_off_until_asked_for_and_keeps_the_token_of_a_named_port_across_restarts(command, root):
     command("start")
     assert not (root / ".pkd/http.json").exists()
     first = ui(command)
@@ -32,7 +34,7 @@ def test_http_is_off_until_asked_for_and_keeps_its_port_and_token_across_restart
         command("stop")
         assert not command.json("status")["running"]
 
-    started = command("start", "--http").stdout
+    started = command("start", f"--http={first['port']}").stdout
     assert first["mcp_url"] in started
     assert ui(command) == first
     log = (root / ".pkd/daemon.log").read_text()
@@ -40,15 +42,17 @@ def test_http_is_off_until_asked_for_and_keeps_its_port_and_token_across_restart
     assert "ERROR" not in log
 
 
-def test_the_token_is_replaced_where_someone_else_has_taken_its_port(root):
+def test_a_token_that_a_stranger_may_have_been_sent_is_never_used_again(root):
     state = StateFolder(root, None)
     first = Address.take(state, 0)
     first.publish(state)
-    second = Address.take(state, 0)
-    with first.listener, second.listener:
-        assert second.listener.getsockname()[0] == "127.0.0.1"
-        assert second.port != first.port
-        assert second.token != first.token
+    unnamed = Address.take(state, 0)
+    with first.listener, unnamed.listener, pytest.raises(InvalidArgument):
+        assert unnamed.listener.getsockname()[0] == "127.0.0.1"
+        Address.take(state, first.port)
+    named = Address.take(state, first.port)
+    with named.listener:
+        assert first.token not in (unnamed.token, named.token)
 
 
 def test_the_browser_is_given_a_private_file_rather_than_the_token(command, root, tmp_path):

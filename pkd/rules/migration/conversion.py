@@ -9,7 +9,7 @@ from pkd.model.entity import API_VERSION, Entity, stored_path, with_value
 from pkd.model.errors import PkdError
 from pkd.model.times import normal_time
 from pkd.model.values import Json, as_text
-from pkd.rules.migration.bulk import Left
+from pkd.rules.bulk import Left
 from pkd.schema.validate import violations
 from pkd.store.project import Project
 

@@ -4,7 +4,7 @@ from difflib import unified_diff
 
 from pkd.model.digests import revision_of
 from pkd.model.values import Json, present
-from pkd.rules.migration.bulk import LISTED
+from pkd.rules.bulk import LISTED
 from pkd.rules.transaction import Transaction
 
 _DIFFS_SHOWN = 200

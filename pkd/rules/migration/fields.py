@@ -7,7 +7,7 @@ from pkd.model.digests import meaning_of
 from pkd.model.entity import Entity, FieldPath, with_value
 from pkd.model.errors import InvalidArgument
 from pkd.model.values import Json, as_list, at_path
-from pkd.rules.migration.bulk import batches
+from pkd.rules.bulk import batches
 from pkd.rules.migration.run import Run
 from pkd.rules.transaction import Transaction
 

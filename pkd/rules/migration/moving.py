@@ -9,7 +9,7 @@ from pkd.model.entity import Entity
 from pkd.model.errors import InvalidArgument, NotFound, UnsafePath
 from pkd.model.values import Json
 from pkd.rules import archiving
-from pkd.rules.migration.bulk import batches
+from pkd.rules.bulk import batches
 from pkd.rules.migration.run import Run
 from pkd.rules.transaction import Transaction
 from pkd.store import layout

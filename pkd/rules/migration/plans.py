@@ -9,8 +9,8 @@ import orjson
 from pkd.model.entity import Entity
 from pkd.model.errors import InvalidArgument, InvalidTransition, PkdError
 from pkd.model.values import Json, at_path
+from pkd.rules.bulk import LISTED, StalePlan
 from pkd.rules.migration import fields, moving, renaming, syntax
-from pkd.rules.migration.bulk import LISTED, StalePlan
 from pkd.rules.migration.diffs import changes_of
 from pkd.rules.migration.run import PLANNED, Run
 from pkd.rules.transaction import Transaction

@@ -11,7 +11,7 @@ from pkd.model.entity import Entity, stored_path, with_value
 from pkd.model.errors import DuplicateId, InvalidArgument, ValidationFailed
 from pkd.model.ids import looks_like_id
 from pkd.model.values import Json, at_path
-from pkd.rules.migration.bulk import batches
+from pkd.rules.bulk import batches
 from pkd.rules.migration.run import MIGRATION, PLANNED, Run
 from pkd.rules.transaction import Transaction
 from pkd.schema.validate import violations

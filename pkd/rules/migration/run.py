@@ -6,8 +6,8 @@ from contextlib import AbstractContextManager
 from pkd.index.reader import Row
 from pkd.model.entity import Entity
 from pkd.model.errors import AppendOnly, InvalidArgument, UnsafePath
+from pkd.rules.bulk import Left, Obstacles, is_taken
 from pkd.rules.changeset import Entry
-from pkd.rules.migration.bulk import Left, Obstacles, is_taken
 from pkd.rules.transaction import Transaction
 
 MIGRATION = "Migration"

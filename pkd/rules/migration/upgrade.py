@@ -10,7 +10,7 @@ from pkd.model import limits
 from pkd.model.entity import API_VERSION, Entity
 from pkd.model.ids import looks_like_id
 from pkd.model.values import Json, counted
-from pkd.rules.migration.bulk import LISTED, Left, Obstacles, batches
+from pkd.rules.bulk import LISTED, Left, Obstacles, batches
 from pkd.rules.migration.conversion import OLD_SCOPE, Conversion, converted
 from pkd.rules.transaction import Transaction
 from pkd.rules.view import View

@@ -8,7 +8,7 @@ from itertools import chain
 from pkd.model.document import Document
 from pkd.model.times import parse_time
 from pkd.model.values import Json, at_path
-from pkd.rules.migration.bulk import LISTED
+from pkd.rules.bulk import LISTED
 from pkd.rules.okf.bundle import INDEX, LOG, SOURCES, VERSION, Bundle, Problem, is_reserved, type_of
 
 _CODE_FENCE = re.compile(r" {0,3}(```|~~~)")

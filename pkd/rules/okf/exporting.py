@@ -12,7 +12,7 @@ from pkd.model.entity import Entity
 from pkd.model.ids import looks_like_id, slugify
 from pkd.model.times import normal_time
 from pkd.model.values import counted, strings_in
-from pkd.rules.migration.bulk import Left, Obstacles
+from pkd.rules.bulk import Left, Obstacles
 from pkd.rules.okf.bundle import INDEX, LOG, VERSION
 from pkd.rules.okf.concepts import Relation, as_concept, description_of, escaped, one_line, title_of
 from pkd.rules.okf.privacy import Privacy

@@ -13,8 +13,8 @@ from pkd.model.ids import looks_like_id
 from pkd.model.seals import TOMBSTONE, Seal, heads, seals_in
 from pkd.model.values import Json, counted
 from pkd.rules import logbook
+from pkd.rules.bulk import LISTED, batches, is_taken
 from pkd.rules.changeset import Entry
-from pkd.rules.migration.bulk import LISTED, batches, is_taken
 from pkd.rules.okf import concepts
 from pkd.rules.okf.bundle import Bundle, Problem, text_in
 from pkd.rules.okf.conformance import listed

@@ -1,0 +1,53 @@
+"""The rules that every change must keep, whether a tool or a hand made it."""
+
+from typing import TYPE_CHECKING
+
+from pkd.model.entity import Entity
+from pkd.model.errors import AppendOnly, BrokenFile, DuplicateId, InvalidArgument, ValidationFailed
+from pkd.model.values import did_you_mean
+from pkd.rules.changeset import ChangeSet
+from pkd.rules.guards import run_guards
+from pkd.rules.references import check_new_references
+from pkd.rules.view import View
+from pkd.schema.validate import violations
+
+if TYPE_CHECKING:
+    from pkd.rules.transaction import Transaction
+
+
+def check_change(tx: "Transaction", before: Entity | None, after: Entity) -> None:
+    if before and before.contract.append_only:
+        raise AppendOnly(f"{before.id} is a {before.contract.name}, which never changes.", id=before.id)
+    if before and (before.id, before.kind) != (after.id, after.kind):
+        raise InvalidArgument("An entity keeps its id and kind.", "Rename it with a migration's rename_entity.")
+    if lifecycle := after.contract.lifecycle:
+        state = before.state if before else lifecycle.initial
+        if after.state != state:
+            lifecycle.check_step(state, after.state)
+    check_validity(tx, before, after)
+    check_new_references(tx, before, after)
+    run_guards(tx, before, after)
+
+
+def check_validity(changes: ChangeSet, before: Entity | None, after: Entity) -> None:
+    """A strict kind takes no new violation. Whatever is let through is a warning."""
+    contract, found = after.contract, violations(after)
+    old = set(violations(before)) if before and found else set()
+    added = [violation for violation in found if violation not in old]
+    if added and after.validation_mode == "strict":
+        listed = [{"field": violation.field, "message": violation.message} for violation in added]
+        problems = " ".join(violation.message for violation in added[:3])
+        raise ValidationFailed(f"Not a valid {contract.name}. {problems}", field=added[0].field, violations=listed)
+    changes.warnings += [violation.message for violation in found]
+    for name in after.spec.keys() - contract.fields.keys() - (before.spec.keys() if before else set()):
+        if hint := did_you_mean(name, contract.fields, likeness=0.8):
+            changes.warnings.append(f"{name} is stored, but is not a field of {contract.name}.{hint}")
+
+
+def check_file_is_sound(view: View, entity_id: str) -> None:
+    paths = [copy.path for copy in view.index.copies(entity_id) if not copy.location]
+    if len(paths) > 1:
+        raise DuplicateId(f"{entity_id} is the id of several files: {', '.join(paths)}.", paths=paths)
+    for fault in view.ledger.file_faults(view.index):
+        if fault.path in paths:
+            raise BrokenFile(f"{fault.path}:{fault.line}: {fault.message}", fault.line, path=fault.path)

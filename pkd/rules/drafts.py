@@ -1,0 +1,66 @@
+"""A new entity's first text: its defaults, its id and its place."""
+
+from typing import Any
+
+from pkd.model.contract import SKILL, Contract
+from pkd.model.document import Document
+from pkd.model.entity import API_VERSION
+from pkd.model.errors import DuplicateId, InvalidArgument
+from pkd.model.ids import looks_like_id, slugify
+from pkd.model.times import stamp
+from pkd.model.values import Json, present, without_nulls
+from pkd.rules.changeset import ChangeSet
+from pkd.rules.references import with_full_ids
+from pkd.rules.view import View
+from pkd.schema.reading import typed_spec
+from pkd.store import layout
+
+
+def draft(
+    changes: ChangeSet, contract: Contract, spec: Json, body: str, labels: Json, chosen_id: str | None, slug: str | None
+) -> tuple[str, Document]:
+    """The path and the document."""
+    fixed = {contract.discriminator_field: contract.discriminator} if contract.discriminator_field else {}
+    spec = without_nulls(spec) | fixed
+    contract = changes.catalog.for_spec(contract.stored_kind, spec)
+    spec = with_full_ids(changes, contract, typed_spec(contract, _with_defaults(contract, spec)), {})
+    spec |= stamp_for(changes, contract, spec, spec.get("state"))
+    entity_id = _id_for(changes, contract, spec, chosen_id, slug)
+    metadata = present(id=entity_id, created=stamp(changes.now), labels=without_nulls(labels) or None)
+    path = layout.path_for(contract, entity_id, spec, changes.now_text)
+    return path, Document.new(_envelope(contract, metadata, spec), body)
+
+
+def stamp_for(view: View, contract: Contract, spec: Json, state: Any) -> Json:
+    """The time field that is set on first entering the state, if there is one."""
+    field = contract.stamps.get(state) if isinstance(state, str) else None
+    return {field: stamp(view.now)} if field and field not in spec else {}
+
+
+def _with_defaults(contract: Contract, spec: Json) -> Json:
+    """The title and state come first, where a reader looks for them."""
+    title, lifecycle = contract.title_field, contract.lifecycle
+    defaults = {name: field.get("default") for name, field in contract.fields.items() if isinstance(field, dict)}
+    return present({title: spec.get(title)}, state=lifecycle and lifecycle.initial) | present(defaults) | spec
+
+
+def _id_for(changes: ChangeSet, contract: Contract, spec: Json, chosen: str | None, slug: str | None) -> str:
+    if chosen is None and contract.id_field:
+        chosen = f"{contract.prefix}-{slugify(str(spec.get(contract.id_field, '')), words=20) or 'unnamed'}"
+    if chosen is None:
+        return changes.allocate_id(contract, slug or str(spec.get(contract.slug_field or contract.title_field, "")))
+    if not looks_like_id(chosen) or not chosen.startswith(f"{contract.prefix}-") or ".." in chosen:
+        problem = f"The id of a {contract.name} is {contract.prefix}- and then letters, digits, - or _."
+        raise InvalidArgument(problem, field="id")
+    taken = changes.find(chosen)
+    if taken and chosen.lower() in map(str.lower, [taken.id, *changes.load(taken).former_ids]):
+        raise DuplicateId(f"{taken.id} exists already.", "Choose another name, or update that one.", id=taken.id)
+    return chosen
+
+
+def _envelope(contract: Contract, metadata: Json, spec: Json) -> Json:
+    if contract.kind != SKILL:
+        return {"apiVersion": API_VERSION, "kind": contract.stored_kind, "metadata": metadata, "spec": spec}
+    top = present(name=spec.get("name"), description=spec.get("description"))
+    own = {"apiVersion": API_VERSION} | metadata | {key: value for key, value in spec.items() if key not in top}
+    return top | {"metadata": {"processkit": own}}

@@ -1,0 +1,50 @@
+"""Accepting a hand edit: the same checks as for a tool's write, then a seal."""
+
+from typing import TYPE_CHECKING
+
+from pkd.model.differences import changed_fields
+from pkd.model.edges import MENTIONS
+from pkd.model.entity import Entity
+from pkd.model.errors import AppendOnly, Drifted, InvalidArgument, PkdError
+from pkd.model.values import present
+from pkd.rules import graph
+from pkd.rules.checks import check_change, check_validity
+from pkd.rules.drift import Drift
+
+if TYPE_CHECKING:
+    from pkd.rules.transaction import Transaction
+
+ACCEPTED = "drift.accepted"
+
+
+def accept_edit(tx: "Transaction", drift: Drift, *, force: bool = False, reason: str | None = None) -> None:
+    """Raises Drifted for an edit that the tools would have refused, unless it is forced."""
+    tx.accepted.add(drift.key)
+    before, row = tx.ledger.expected_version(tx.index, drift), tx.find(drift.key)
+    after = tx.load(row) if row else None
+    fields = changed_fields(before, after) if before and after else None
+    name = entity.caption if (entity := after or before) else drift.key
+    details = present(change=drift.change, fields=fields, forced=force or None, reason=reason)
+    with tx.event(
+        ACCEPTED, f"Accepted a hand edit ({', '.join(fields or [drift.change])}): {name}", drift.key, **details
+    ):
+        tx.seal(drift.key, drift.path, next(iter(drift.expected), None), drift.found)
+        try:
+            if not force:
+                _check(tx, drift, before, after)
+        except PkdError as error:
+            problem = f"{drift.key} was {drift.change} by hand in a way that the tools refuse: {error.message}"
+            raise Drifted(problem, id=drift.key, cause=error.code, why=error.message) from None
+
+
+def _check(tx: "Transaction", drift: Drift, before: Entity | None, after: Entity | None) -> None:
+    if drift.expected and (entity := after or before) and entity.contract.append_only:
+        raise AppendOnly("Log entries are never changed or deleted.")
+    if after is None:
+        links = graph.all_links(tx, drift.key)
+        if holders := sorted({link.edge.holder for link in links if link.edge.relation != MENTIONS}):
+            raise InvalidArgument(f"It is still referenced by {', '.join(holders[:5])}.")
+    elif drift.expected and before is None:
+        check_validity(tx, None, after)  # what it was before is gone, so that is all that can be checked
+    else:
+        check_change(tx, before, after)

@@ -36,7 +36,7 @@ def drift(pkd: Invocation, full: bool, limit: int) -> None:
         for change in page["result"]:
             _say_change(pkd, change, full)
         if page["waiting_for_git"]:
-            hint("Git is in the middle of an operation, so this may change.")
+            return hint("Git is in the middle of an operation, so judgement waits. Finish or abort that first.")
         if not page["total"]:
             return say(DONE, "Nothing was changed outside the tools.")
         if page["next_cursor"]:

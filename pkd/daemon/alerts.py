@@ -10,7 +10,7 @@ from pkd.daemon.indexer import Indexer
 from pkd.daemon.notices import Notices
 from pkd.index.database import Database
 from pkd.index.reader import EACH, packed
-from pkd.model.seals import has_gap, heads
+from pkd.model.seals import heads, is_forked
 from pkd.model.values import Json, counted
 from pkd.rules.drift import Drift, logs_of, merge_memo
 from pkd.rules.ledger import Ledger
@@ -74,8 +74,7 @@ class Alerts:
             new = [each for each in drifts if each.is_alert and index.memo(_alert_memo(each.key)) != each.signature]
             for key in keys:
                 drift, seals = self._ledger.open.get(key), index.seals(key)
-                is_forked = len(heads(seals)) > 1 or has_gap(seals)
-                if is_forked and (drift is None or drift.change == "merged") and (row := index.row(key)):
+                if is_forked(seals) and (drift is None or drift.change == "merged") and (row := index.row(key)):
                     memos[merge_memo(key)] = f"{logs_of(heads(seals))} {row.digest}"
             if len(new) > _FLOOD:
                 return [_summary(new)], memos

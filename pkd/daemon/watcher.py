@@ -67,6 +67,7 @@ class Watcher(Actor):
         self._wake = asyncio.Event()
         self._working = False
         self._git_is_busy = False
+        self._heard_a_burst = False  # watchfiles can drop an event that arrives just as the others are taken
         self._quiet_at = self._swept_at = time.time()
         self._git_named_at = 0.0
 
@@ -212,6 +213,7 @@ class Watcher(Actor):
         if work.paths:
             with suppress(sqlite3.Error):
                 work.paths = self._indexer.really_changed(work.paths, sure=not (self._working or self._work.reopen))
+        self._heard_a_burst |= len(work.paths) > 1
         if work:
             self._alerts.hold()
             self._work.include(work)
@@ -279,8 +281,9 @@ class Watcher(Actor):
         took = 0.0
         while True:
             await anyio.sleep(_BLIND_SWEEP_SECONDS)
-            if self._blind_because or time.time() - self._swept_at > max(_SWEEP_SECONDS, took / _SWEEP_SHARE):
-                started = time.process_time()
+            overdue = time.time() - self._swept_at > max(_SWEEP_SECONDS, took / _SWEEP_SHARE)
+            if overdue or self._heard_a_burst or self._blind_because:
+                started, self._heard_a_burst = time.process_time(), False
                 with suppress(StorageFailed, sqlite3.Error):  # the next call reports it
                     await self.sweep()
                 took = min(time.process_time() - started, 2)

@@ -11,6 +11,8 @@ SKILL = "Skill"
 BINDING = "Binding"
 WORK_ITEM = "WorkItem"
 
+LONGEST_RETENTION_DAYS = 36500
+
 
 @dataclass(frozen=True)
 class Reference:

@@ -57,5 +57,10 @@ def has_gap(seals: Sequence[Seal]) -> bool:
     return any(log not in here for head in heads(seals) for log in head.follows)
 
 
+def is_forked(seals: Sequence[Seal]) -> bool:
+    """Whether git has joined histories, so that no one seal need match."""
+    return len(heads(seals)) > 1 or has_gap(seals)
+
+
 def earlier_digests(seals: Sequence[Seal]) -> set[str]:
     return {digest for seal in seals for digest in (seal.digest, seal.replaces) if digest}

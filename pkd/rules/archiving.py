@@ -7,7 +7,8 @@ from itertools import groupby
 from typing import NamedTuple
 
 from pkd.index.filters import Conditions
-from pkd.model.contract import Contract, Retention
+from pkd.index.records import RowNumbers
+from pkd.model.contract import LONGEST_RETENTION_DAYS, Contract, Retention
 from pkd.model.errors import InvalidArgument
 from pkd.model.limits import MEGABYTE
 from pkd.model.values import Json, counted
@@ -18,6 +19,7 @@ from pkd.store import packs
 
 CREATED = "context_archive.created"
 
+_NOT_LOGS = f"SELECT id, path FROM entities WHERE n < {RowNumbers.FIRST_LOG} AND location IS NULL"
 _PACK_MEMBERS = 250
 _PACK_BYTES = MEGABYTE
 
@@ -62,8 +64,10 @@ def policies(view: View, selection: Selection) -> list[tuple[Contract, Retention
             raise InvalidArgument(problem, f"Leave it out, or use one of: {', '.join(finished)}.", field="state")
         found = [(each, replace(retention, states=(state,))) for each, retention in found if state in retention.states]
     if (days := selection.older_than_days) is not None:
-        if not 0 <= days <= 36500:
-            raise InvalidArgument("older_than_days must be from 0 to 36500.", field="older_than_days")
+        if not 0 <= days <= LONGEST_RETENTION_DAYS:
+            raise InvalidArgument(
+                f"older_than_days must be from 0 to {LONGEST_RETENTION_DAYS}.", field="older_than_days"
+            )
         found = [(each, replace(retention, after_days=days)) for each, retention in found]
     return found
 
@@ -90,9 +94,13 @@ def candidates(view: View, selection: Selection) -> Iterator[Candidate]:
     broken = {fault.path for fault in view.ledger.file_faults(view.index)}
     in_head = git.committed() if git and selection.committed_only else None
     is_private = view.project.privacy()
+    private = [entity_id for entity_id, path in view.index.each(_NOT_LOGS) if is_private(path)]
+    naming_private = {link.edge.holder for side in (True, False) for link in view.links(private, outgoing=side)}
     for each in rows:
         if is_private(each.path):
             yield each._replace(held_back="private")
+        elif each.id in naming_private:
+            yield each._replace(held_back="names a private entity")
         elif each.path in broken:
             yield each._replace(held_back="broken")
         elif drift := view.ledger.open.get(each.id):

@@ -181,6 +181,20 @@ class ChangeSet(View):
         if current != content:
             self.write_file(path, content, None if current is None else revision_of(current))
 
+    def private_folder(self, contract: Contract) -> str:
+        """The folder, ignored by git, for a kind's files that name private entities."""
+        folder = f"{contract.directory}/private"
+        self.replace_file(f"{folder}/.gitignore", b"*\n")
+        return folder
+
+    def is_private(self, name: str) -> bool:
+        row = self.find(name)
+        return row is not None and self.is_private_path(row.path)
+
+    def is_private_path(self, path: str) -> bool:
+        """A private folder may be as new as this change set, so that git does not know of it yet."""
+        return f"{path.rpartition('/')[0]}/.gitignore" in self.files or self.project.is_private(path)
+
     def _stage(self, before: Entity | None, entity_id: str, after: Entity | None) -> None:
         earlier = self.staged.get(entity_id)
         for edge in stated_edges(earlier) if earlier else ():

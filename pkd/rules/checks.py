@@ -2,13 +2,13 @@
 
 from typing import TYPE_CHECKING
 
+from pkd.model.contract import Contract
 from pkd.model.entity import Entity
 from pkd.model.errors import AppendOnly, BrokenFile, DuplicateId, InvalidArgument, ValidationFailed
 from pkd.model.values import did_you_mean
 from pkd.rules.changeset import ChangeSet
 from pkd.rules.guards import run_guards
 from pkd.rules.references import check_new_references
-from pkd.rules.view import View
 from pkd.schema.validate import violations
 
 if TYPE_CHECKING:
@@ -37,17 +37,28 @@ def check_validity(changes: ChangeSet, before: Entity | None, after: Entity) -> 
     if added and after.validation_mode == "strict":
         listed = [{"field": violation.field, "message": violation.message} for violation in added]
         problems = " ".join(violation.message for violation in added[:3])
-        raise ValidationFailed(f"Not a valid {contract.name}. {problems}", field=added[0].field, violations=listed)
+        message, field = f"Not a valid {contract.name}. {problems}", added[0].field
+        raise ValidationFailed(message, _remedy(contract, field), field=field, violations=listed)
     changes.warnings += [violation.message for violation in found]
     for name in after.spec.keys() - contract.fields.keys() - (before.spec.keys() if before else set()):
         if hint := did_you_mean(name, contract.fields, likeness=0.8):
             changes.warnings.append(f"{name} is stored, but is not a field of {contract.name}.{hint}")
 
 
-def check_file_is_sound(view: View, entity_id: str) -> None:
-    paths = [copy.path for copy in view.index.copies(entity_id) if not copy.location]
+def _remedy(contract: Contract, field: str) -> str:
+    if contract.is_projects_own:
+        return f"Correct the field, or allow the value in {contract.source}."
+    if field == "event_type":
+        return 'Use a listed type such as milestone; or set LogEntry = "tolerant" under [validation] in pkd.toml.'
+    return ValidationFailed.remedy
+
+
+def check_file_is_sound(changes: ChangeSet, entity_id: str) -> None:
+    paths = [
+        copy.path for copy in changes.index.copies(entity_id) if not copy.location and copy.path not in changes.files
+    ]
     if len(paths) > 1:
         raise DuplicateId(f"{entity_id} is the id of several files: {', '.join(paths)}.", paths=paths)
-    for fault in view.ledger.file_faults(view.index):
+    for fault in changes.ledger.file_faults(changes.index):
         if fault.path in paths:
             raise BrokenFile(f"{fault.path}:{fault.line}: {fault.message}", fault.line, path=fault.path)

@@ -103,6 +103,8 @@ def cycles(view: View) -> Iterator[Finding]:
 
 def duplicates(view: View) -> Iterator[Finding]:
     for row in view.index.rows("INDEXED BY entities_shadowed WHERE shadowed AND location IS NULL"):
+        if (known := view.ledger.open.get(row.id)) and not known.is_alert:
+            continue  # left by a stash, which the drift check says
         line = view.load(row).line_of("metadata", "id")
         yield Finding(
             "duplicate_id", ERROR, row.path, line, f"{row.id} is also the id of {view.row(row.id).path}.", row.id

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from pkd.model.contract import SKILL, Contract
+from pkd.model.contract import BINDING, SKILL, Contract
 from pkd.model.document import Document
 from pkd.model.entity import API_VERSION
 from pkd.model.errors import DuplicateId, InvalidArgument
@@ -28,6 +28,8 @@ def draft(
     entity_id = _id_for(changes, contract, spec, chosen_id, slug)
     metadata = present(id=entity_id, created=stamp(changes.now), labels=without_nulls(labels) or None)
     path = layout.path_for(contract, entity_id, spec, changes.now_text)
+    if contract.kind == BINDING and any(changes.is_private(str(spec.get(end))) for end in ("subject", "target")):
+        path = f"{changes.private_folder(contract)}/{entity_id}.md"
     return path, Document.new(_envelope(contract, metadata, spec), body)
 
 

@@ -10,7 +10,7 @@ from pkd.model.contract import LOG_ENTRY
 from pkd.model.entity import Entity
 from pkd.model.errors import BrokenFile
 from pkd.model.findings import Finding
-from pkd.model.seals import TOMBSTONE, Seal, earlier_digests, has_gap, heads, own_seal
+from pkd.model.seals import TOMBSTONE, Seal, earlier_digests, has_gap, heads, is_forked, own_seal
 from pkd.model.values import Json
 from pkd.schema.reading import SKILLS
 from pkd.store.project import Project
@@ -82,15 +82,13 @@ class Judge:
             # `git stash` after a move leaves the new file beside the old one.
             digests = {copy.digest for copy in plain}
             stashed = len(digests) == len(plain) and digests <= earlier_digests(seals)
-            return Drift(
-                entity_id, plain[1].path, "behind" if stashed else "duplicate", " ".join(sorted(digests)), expected
-            )
+            change, shown = ("behind", plain[0]) if stashed else ("duplicate", plain[1])
+            return Drift(entity_id, shown.path, change, " ".join(sorted(digests)), expected)
         if found in expected or (found is None and not expected):
             return None
         if row is None:
             if seals:
-                # Another branch's uncommitted log entry seals an entity that this branch never had.
-                elsewhere = has_gap(seals) and entity_id not in self.committed and not self._vanished_alone(displaced)
+                elsewhere = entity_id not in self.committed and self._is_elsewhere(path, seals, displaced)
                 return Drift(entity_id, path, "behind" if elsewhere else "deleted", None, expected)
             by_hand = entity_id in self.committed or self._vanished_alone(displaced)
             return Drift(entity_id, path, "deleted", None, expected) if by_hand else None
@@ -99,12 +97,11 @@ class Judge:
         if not expected:
             is_welcome = row.location or (row.kind == LOG_ENTRY and self._is_valid(row))
             return None if is_welcome else Drift(entity_id, path, "added", found)
-        tips = heads(seals)
-        if (len(tips) > 1 or has_gap(seals)) and self._is_valid(row):
-            logs, _, merged = (self.index.memo(merge_memo(entity_id)) or "").rpartition(" ")
-            if logs != logs_of(tips) or merged == found or self._is_committed_merge(row):
+        if is_forked(seals) and self._is_valid(row):
+            merged = self._committed_merge(row, seals) or self._remembered_merge(row, seals)
+            if merged in (None, found):
                 return Drift(entity_id, path, "merged", found, expected)
-            expected = (merged,)
+            expected = (str(merged),)
         return Drift(entity_id, path, "edited", found, expected)
 
     def _expected(
@@ -135,12 +132,29 @@ class Judge:
         git = self.project.git
         return git is None or git.last_active() < displaced[-1].seen - _GIT_TAKES_SECONDS
 
-    def _is_committed_merge(self, row: Row) -> bool:
-        """Two branches may merge the same seals differently; only a merge commit can say so."""
+    def _is_elsewhere(self, path: str, seals: Sequence[Seal], displaced: Sequence[Displaced]) -> bool:
+        """Whether a stash or another branch has the entity, and only its uncommitted log entry stayed here."""
         git = self.project.git
-        if not git or self.head_blobs.get(row.path) != row.revision:
+        if not git or self._vanished_alone(displaced):
             return False
-        return len(git.run("rev-list", "-1", "--parents", "HEAD", "--", f":(literal){row.path}").split()) > 2
+        return has_gap(seals) or bool(
+            path and git.has_ever_tracked([path], "--all") and not git.has_ever_tracked([path])
+        )
+
+    def _committed_merge(self, row: Row, seals: Sequence[Seal]) -> str | None:
+        """The digest that git's last joining of these seals gave, if they are all committed."""
+        git, tips = self.project.git, heads(seals)
+        logs = [log.path for log in self.index.rows_of([tip.log for tip in tips]) if not log.location]
+        if not git or (logs and not git.committed(logs).keys() >= set(logs)):
+            return None
+        missing = {log for tip in tips for log in tip.follows} - {seal.log for seal in seals}
+        names = [f"{log}.md" for log in (*(tip.log for tip in tips), *missing)]
+        joined = readable(self.project, row.path, git.last_joined(row.path, names))
+        return joined.digest if joined else None
+
+    def _remembered_merge(self, row: Row, seals: Sequence[Seal]) -> str | None:
+        logs, _, digest = (self.index.memo(merge_memo(row.id)) or "").rpartition(" ")
+        return digest if logs == logs_of(heads(seals)) else None
 
     def _last_path(self, entity_id: str, displaced: Sequence[Displaced]) -> str:
         known = [each.path for each in (self.committed.get(entity_id), *displaced) if each and each.path]

@@ -20,6 +20,8 @@ ACCEPTED = "drift.accepted"
 def accept_edit(tx: "Transaction", drift: Drift, *, force: bool = False, reason: str | None = None) -> None:
     """Raises Drifted for an edit that the tools would have refused, unless it is forced."""
     tx.accepted.add(drift.key)
+    if drift.change == "behind":
+        drop_leftover_copies(tx, drift.key)
     before, row = tx.ledger.expected_version(tx.index, drift), tx.find(drift.key)
     after = tx.load(row) if row else None
     fields = changed_fields(before, after) if before and after else None
@@ -28,13 +30,22 @@ def accept_edit(tx: "Transaction", drift: Drift, *, force: bool = False, reason:
     with tx.event(
         ACCEPTED, f"Accepted a hand edit ({', '.join(fields or [drift.change])}): {name}", drift.key, **details
     ):
-        tx.seal(drift.key, drift.path, next(iter(drift.expected), None), drift.found)
+        tx.seal(drift.key, drift.path, next(iter(drift.expected), None), after.digest if after else None)
         try:
-            if not force:
+            if drift.is_alert and not force:  # what git put together, the tools had made
                 _check(tx, drift, before, after)
         except PkdError as error:
             problem = f"{drift.key} was {drift.change} by hand in a way that the tools refuse: {error.message}"
             raise Drifted(problem, id=drift.key, cause=error.code, why=error.message) from None
+
+
+def drop_leftover_copies(tx: "Transaction", entity_id: str) -> None:
+    """`git stash` puts a moved file back, and leaves the new one, which it does not track."""
+    for copy in tx.index.copies(entity_id)[1:]:
+        if not copy.location and copy.path not in tx.files:
+            kept = tx.project.state.keep(copy.path, tx.index.text(copy).encode())
+            tx.write_file(copy.path, None, copy.revision)
+            tx.warnings.append(f"{copy.path} was left over from a stash or checkout; its text is now in {kept}.")
 
 
 def _check(tx: "Transaction", drift: Drift, before: Entity | None, after: Entity | None) -> None:

@@ -18,7 +18,7 @@ from pkd.store import layout
 
 def write_entries(changes: ChangeSet) -> list[Entity]:
     """Stage the file of every pending entry."""
-    is_private = cache(changes.project.is_private)
+    is_private = cache(changes.is_private_path)
     last_sealed_in: dict[str, str] = {}
     written = []
     for entry in list(changes.entries):
@@ -54,9 +54,7 @@ def as_entity(changes: ChangeSet, entry: Entry, seals: list[Seal], *, private: b
     document = Document.new(with_value(data, ("spec", "details", OWN_SEAL), digest := digest_of(data, "")))
     path = layout.path_for(contract, entry.id, spec, str(spec["timestamp"]))
     if private and not changes.project.is_private(path):
-        folder = f"{contract.directory}/{layout.PRIVATE_LOGS}"
-        changes.replace_file(f"{folder}/.gitignore", b"*\n")
-        path = f"{folder}/{timestamp[:4]}/{timestamp[5:7]}/{entry.id}.md"
+        path = f"{changes.private_folder(contract)}/{timestamp[:4]}/{timestamp[5:7]}/{entry.id}.md"
     content = document.text.encode()
     if entry.is_plain:
         return entity_from(changes.catalog, path, document, revision_of(content), digest)

@@ -33,6 +33,8 @@ def check_new_references(changes: ChangeSet, before: Entity | None, after: Entit
         for name in referenced_ids(after, reference):
             if name not in old and is_meant_as_id(changes, reference, name):
                 _check_target(changes, reference, name)
+                if not after.is_log and changes.is_private(name) and not changes.is_private_path(after.path):
+                    changes.warnings.append(f"{name} is private, and its id is now in the tracked {after.path}.")
     old_edges = set(stated_edges(before)) if before else set()
     for edge in stated_edges(after):
         if edge.relation in ACYCLIC and edge not in old_edges and (cycle := _cycle_through(changes, edge)):

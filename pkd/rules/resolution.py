@@ -58,6 +58,8 @@ def refusal(view: View, drift: Drift) -> str | None:
     """Why the tools would not have made this change."""
     if drift.change in _UNACCEPTABLE:
         return drift.finding.message if drift.finding else _UNACCEPTABLE[drift.change]
+    if not drift.is_alert:
+        return None
     try:
         accept_edit(Transaction(view.project, view.index, view.ledger, actor=""), drift)
     except Drifted as error:
@@ -78,6 +80,8 @@ def revert(tx: Transaction, drift: Drift, reason: str | None) -> Json:
     """Whatever is displaced is saved first, and the reply says where."""
     if drift.change == "index":
         raise InvalidArgument(_UNACCEPTABLE["index"], "Wait a moment.")
+    if drift.change == "broken" and tx.project.git and tx.project.git.is_busy():
+        raise Drifted(f"{drift.path} is in the middle of a merge.", "Resolve it with git, or abort the merge.")
     sealed = tx.ledger.expected_version(tx.index, drift)
     if sealed is None and (drift.expected or drift.change in ("broken", "duplicate")):
         raise ContentGone(f"What {drift.key} held before is not known any more.", id=drift.id)

@@ -21,7 +21,7 @@ from pkd.rules.changeset import ChangeSet, Entry
 from pkd.rules.checks import check_change, check_file_is_sound
 from pkd.rules.drafts import draft, stamp_for
 from pkd.rules.guards import Guard
-from pkd.rules.hand_edits import accept_edit
+from pkd.rules.hand_edits import accept_edit, drop_leftover_copies
 from pkd.rules.ledger import Ledger
 from pkd.rules.placement import home_of
 from pkd.rules.references import with_full_ids
@@ -49,8 +49,10 @@ class Transaction(ChangeSet):
         self.subject = self.subject or row.id
         if row.id in self.staged or row.id in self.accepted:
             return entity
+        if (drift := self.ledger.open.get(row.id)) and drift.change == "behind":
+            drop_leftover_copies(self, row.id)
         check_file_is_sound(self, row.id)
-        if (drift := self.ledger.open.get(row.id)) and drift.change in ("edited", "added"):
+        if drift and drift.change in ("edited", "added"):
             accept_edit(self, drift)
             self.warnings.append(f"A hand edit to {row.id} was accepted with this write.")
         return self._restore(entity, row.location) if row.location else entity

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable
 from datetime import datetime
 from difflib import get_close_matches
 from functools import cached_property
+from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from pkd.index import filters
@@ -13,11 +14,12 @@ from pkd.index.records import FAULT_CODES, person_id
 from pkd.model.contract import LOG_ENTRY, Contract
 from pkd.model.edges import Edge
 from pkd.model.entity import Entity
-from pkd.model.errors import AmbiguousId, NotFound
+from pkd.model.errors import AmbiguousId, BrokenFile, NotFound
 from pkd.model.findings import ERROR, Finding
 from pkd.model.ids import looks_like_id, split_id
 from pkd.model.values import Json
 from pkd.rules.ledger import Ledger
+from pkd.store import settings
 from pkd.store.project import Project
 
 _LONGEST_ID = 300
@@ -80,6 +82,9 @@ class View:
                 raise AmbiguousId(f"{text!r} fits several entities: {', '.join(matches[:5])}.", matches=matches)
             if rows and (row := self.find(rows[0].id)):
                 return row
+        for fault in self.ledger.file_faults(self.index) if text and not exact else ():
+            if f"-{text.lower()}-" in f"-{PurePosixPath(fault.path).stem.lower()}-":
+                raise BrokenFile(f"{fault.path}:{fault.line}: {fault.message}", fault.line, path=fault.path)
         wanted = " or ".join(kinds) or "entity"
         if exact:
             raise NotFound(f"{exact.id} is a {exact.contract}, not a {wanted}.", id=text, nearest=[])
@@ -162,9 +167,11 @@ class View:
 
     def unreadable_files(self) -> list[Finding]:
         """What keeps files from being read at all, as opposed to what makes an entity invalid."""
-        error = self.project.settings_error
-        settings = [Finding(error.code, ERROR, str(error.details.get("path", "")), 1, error.message)] if error else []
-        return [*settings, *self.catalog.findings, *self.index.folder_findings(), *self.index.findings(FAULT_CODES)]
+        findings = [*self.catalog.findings, *self.index.folder_findings(), *self.index.findings(FAULT_CODES)]
+        if error := self.project.settings_error:
+            path, line = str(error.details.get("path", "context")), settings.line_of(self.project.disk, error)
+            return [Finding(error.code, ERROR, path, line, error.message), *findings]
+        return findings
 
     def _edges(self, names: list[str], relation: str | None, outgoing: bool) -> list[Edge]:
         return self.index.edges(names, relation, outgoing=outgoing)

@@ -141,6 +141,7 @@ class Catalog:
         for path in self._paths_in(folder):
             with self._reporting(path):
                 if own := Definition.parse(path, decode(self._files[path])):
+                    own.check_shapes()
                     self._adopt(own.over(_built_in().get(own.key)))
 
     def _adopt(self, definition: Definition) -> None:

@@ -6,14 +6,35 @@ from pathlib import PurePosixPath
 from typing import Self
 
 from pkd.model import yaml_read
-from pkd.model.contract import Contract, Reference, Retention, Sharding
+from pkd.model.contract import LONGEST_RETENTION_DAYS, Contract, Reference, Retention, Sharding
 from pkd.model.lifecycle import Lifecycle
 from pkd.model.values import Json, as_list, present
+from pkd.schema.validate import compile_schema
 
 _VOCABULARIES = {"known_types": "type", "known_kinds": "kind", "known_event_types": "event_type"}
 _VALIDATION_KEYS = ("spec_schema", *_VOCABULARIES)
 _OWN_FORMAT = "pkd-schema-source-v1"
 _TEXT_KEYS = ("title_field", "owner_field", "slug_field", "id_field", "file_pattern")
+_TEXT: Json = {"type": "string"}
+_TEXTS: Json = {"type": "array", "items": _TEXT}
+
+
+def _each(value: Json, **named: Json) -> Json:
+    return {"type": "object", "properties": named, "additionalProperties": value}
+
+
+_LINK = _each({"type": "boolean"}, relation=_TEXT, to={"anyOf": [_TEXT, _TEXTS]})
+# The keys that pkd acts on. A project's file is checked against this, so that nothing later trips over a shape.
+_SHAPES = {
+    **dict.fromkeys(["events", "stamps", "reads_as", "discriminator"], _each(_TEXT)),
+    **dict.fromkeys(["interfaces", *_VOCABULARIES], _TEXTS),
+    "guards": _each(_TEXTS, entering=_each(_TEXTS)),
+    "sharding": _each(_TEXT, states=_each(_TEXT)),
+    "retention": _each({}, states=_TEXTS, hot_states=_TEXTS),
+    "references": _each({"anyOf": [_LINK, {"type": "null"}]}),
+    "edge": _LINK,
+    "generation": _each({}),
+}
 
 
 @dataclass(frozen=True)
@@ -40,6 +61,11 @@ class Definition:
     @property
     def key(self) -> tuple[str, str | None]:
         return self.kind.lower(), self.variant
+
+    def check_shapes(self) -> None:
+        for key, value in present(self.spec).items():
+            if key in _SHAPES and not compile_schema(_SHAPES[key]).is_valid(value):
+                raise ValueError(f"spec.{key} does not have the shape that the manual gives")
 
     def over(self, built_in: "Definition | None") -> "Definition":
         """processkit's files say nothing of references, guards or retention: the built-in kind supplies them."""
@@ -115,7 +141,9 @@ def _reference(field: str, how: Json | None) -> Reference:
 
 def _retention(spec: Json) -> Retention:
     states, hot_states = (tuple(as_list(spec.get(key))) for key in ("states", "hot_states"))
-    return Retention(float(spec["after_days"]), states, hot_states, bool(spec.get("by_month")))
+    if not 0 <= (days := float(spec["after_days"])) <= LONGEST_RETENTION_DAYS:
+        raise ValueError(f"after_days must be from 0 to {LONGEST_RETENTION_DAYS}")
+    return Retention(days, states, hot_states, bool(spec.get("by_month")))
 
 
 def _with_vocabularies(spec: Json) -> Json:

@@ -18,7 +18,7 @@ SKILLS = "context/skills/"
 
 _ENVELOPE_LINE = re.compile(r"(?:^|\r)[ \t]*apiVersion:", re.MULTILINE)
 _OWN_ENVELOPE = re.compile(r"apiVersion: *['\"]?processkit")
-_NAMED_LIKE_AN_ENTITY = re.compile(r"/[A-Z][A-Z0-9]+-[^/]*$")
+_NAMED_LIKE_AN_ENTITY = re.compile(r"/([A-Z][A-Z0-9]+-[^/]*|team-member\.md)$")
 _SKILL_METADATA = ("apiVersion", "id", "created", "updated", "labels", "former_ids")
 _EPOCH = "1970-01-01T00:00:00+00:00"
 
@@ -29,11 +29,13 @@ def read_entity(catalog: Catalog, path: str, content: bytes) -> Entity | None:
     try:
         document = Document.parse(text)
     except BrokenFile:
-        if is_skill or _ENVELOPE_LINE.search(text):
+        if is_skill or _ENVELOPE_LINE.search(text) or _NAMED_LIKE_AN_ENTITY.search(path):
             raise
         return None
     if document and (is_skill or "apiVersion" in document.data):
         return entity_from(catalog, path, document, revision_of(content))
+    if not text.strip("\ufeff- \r\n") and _NAMED_LIKE_AN_ENTITY.search(path):
+        raise BrokenFile("The file is empty.")
     if is_skill or (document is None and _OWN_ENVELOPE.search(text) and _NAMED_LIKE_AN_ENTITY.search(path)):
         refuse_conflict_markers(text)
         raise BrokenFile("The file must open with its front matter: a --- line that ends in LF or CRLF.")

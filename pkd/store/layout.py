@@ -18,7 +18,6 @@ from pkd.store.settings import SETTINGS_FILES, SETTINGS_FOLDERS
 
 CONTEXT = "context"
 ARCHIVES = "context/archives"
-PRIVATE_LOGS = "private"
 PACK_SUFFIX = ".tar.gz"
 DEFINITION_FOLDERS = (MACHINES, FLAT, GENERATED)
 

@@ -6,6 +6,7 @@ import io
 import tarfile
 import zlib
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 import orjson
@@ -43,7 +44,9 @@ class Member:
     def from_manifest(self) -> bytes:
         """As much of the entity as the manifest holds, for when the pack cannot be read."""
         envelope = {key: self.listed.get(key) for key in ("apiVersion", "kind", "metadata", "spec")}
-        return Document.new(envelope, str(self.listed.get("body_index") or "")).text.encode()
+        with suppress(RecursionError):
+            return Document.new(envelope, str(self.listed.get("body_index") or "")).text.encode()
+        return b""
 
 
 @dataclass(frozen=True)

@@ -94,4 +94,6 @@ def _check_kinds(settings: Settings, catalog: Catalog) -> None:
     names = {contract.name.lower(): contract.name for contract in catalog}
     for kind in (*settings.validation, *settings.archive_kinds):
         if kind not in names:
-            raise InvalidSettings(f"{FILE}: there is no kind {kind!r}.{did_you_mean(kind, names.values())}", path=FILE)
+            raise InvalidSettings(
+                f"{FILE}: there is no kind {kind!r}.{did_you_mean(kind, names.values())}", path=FILE, key=kind
+            )

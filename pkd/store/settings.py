@@ -1,11 +1,13 @@
 """`pkd.toml`, and processkit's id and sharding settings where a project has them."""
 
+import re
 import tomllib
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from typing import Any
 
-from pkd.model.contract import LOG_ENTRY, Contract, Retention, Sharding
+from pkd.model.contract import LOG_ENTRY, LONGEST_RETENTION_DAYS, Contract, Retention, Sharding
 from pkd.model.errors import InvalidSettings, PkdError
 from pkd.model.ids import IdStyle
 from pkd.model.times import parse_duration
@@ -49,7 +51,10 @@ SCHEMA = _table(
             _table(
                 enabled=_setting("Set to false to keep the kind in plain files.", type="boolean", default=True),
                 after_days=_setting(
-                    "Days from the last change until it is packed.", type="number", minimum=0, maximum=36500
+                    "Days from the last change until it is packed.",
+                    type="number",
+                    minimum=0,
+                    maximum=LONGEST_RETENTION_DAYS,
                 ),
                 states=_setting("The finished states that are packed.", **_TEXTS),
             )
@@ -100,7 +105,9 @@ def read_settings(disk: Disk) -> Settings:
     archive = own.get("archive", {})
     every = parse_duration(archive.get("every", "24h"))
     if not every:
-        raise InvalidSettings(f"{FILE}: archive.every must be a length of time such as 90m, 24h or 7d.", path=FILE)
+        raise InvalidSettings(
+            f"{FILE}: archive.every must be a length of time such as 90m, 24h or 7d.", path=FILE, key="every"
+        )
     fallback = (_read_toml(disk, "aibox.toml") or {}).get("context", {})
     try:
         ids = _first(disk, _ID_SETTINGS) or {"format": fallback.get("id_format"), "slug": fallback.get("id_slug")}
@@ -134,6 +141,17 @@ def _read_toml(disk: Disk, path: str) -> Json | None:
         raise InvalidSettings(f"{path} cannot be read: {error}", path=path) from None
 
 
+def line_of(disk: Disk, error: InvalidSettings) -> int:
+    """The line that a syntax error names, or the first that sets the key at fault."""
+    if named := re.search(r"at line (\d+)", error.message):
+        return int(named[1])
+    with suppress(OSError, PkdError, KeyError):
+        lines = (disk.read(str(error.details["path"])) or b"").decode(errors="replace").lower().split("\n")
+        key = re.compile(rf"^[^#]*\b{re.escape(str(error.details['key']).lower())}\b")
+        return next((number for number, line in enumerate(lines, 1) if key.match(line)), 1)
+    return 1
+
+
 def _first(disk: Disk, folders: tuple[str, ...]) -> Json | None:
     return next(filter(None, (_read_toml(disk, f"{folder}/settings.toml") for folder in folders)), None)
 
@@ -144,7 +162,7 @@ def _check(source: str, schema: Json, values: Any, prefix: str = "") -> None:
         for key, value in values.items():
             if not (inner := known.get(key, schema["additionalProperties"])):
                 raise InvalidSettings(
-                    f"{source}: {prefix}{key} is not a setting.{did_you_mean(key, known)}", path=source
+                    f"{source}: {prefix}{key} is not a setting.{did_you_mean(key, known)}", path=source, key=key
                 )
             _check(source, inner, value, f"{prefix}{key}.")
         return
@@ -152,7 +170,9 @@ def _check(source: str, schema: Json, values: Any, prefix: str = "") -> None:
         compile_schema(schema).validate(values)
     except ValueError as error:
         problem = str(error).split("\n")[0]
-        raise InvalidSettings(f"{source}: {prefix.removesuffix('.')}: {problem}.", path=source) from None
+        raise InvalidSettings(
+            f"{source}: {prefix.removesuffix('.')}: {problem}.", path=source, key=prefix.rstrip(".").rpartition(".")[2]
+        ) from None
 
 
 def _directory(name: str) -> str:

@@ -3,7 +3,7 @@
 from pkd.model.contract import WORK_ITEM
 from pkd.model.entity import Entity
 from pkd.model.errors import Cycle, GuardFailed, InvalidTransition
-from pkd.model.values import Json, as_list, present
+from pkd.model.values import Json, present, strings_in
 from pkd.rules.guards import guard
 from pkd.rules.transaction import Transaction
 from pkd.rules.view import View
@@ -22,8 +22,8 @@ def supersession(tx: Transaction, before: Entity | None, after: Entity) -> None:
     """Whichever side is changed, the other follows in the same write."""
 
     def added(field: str) -> list[str]:
-        earlier = as_list(before.spec.get(field)) if before else []
-        return [name for name in as_list(after.spec.get(field)) if name not in earlier]
+        earlier = strings_in(before.spec.get(field)) if before else []
+        return [name for name in strings_in(after.spec.get(field)) if name not in earlier]
 
     for old, new in [
         *((each, after.id) for each in added("supersedes")),
@@ -38,7 +38,7 @@ def supersession(tx: Transaction, before: Entity | None, after: Entity) -> None:
 
 
 def _supersede(tx: Transaction, old: Entity, new: Entity) -> None:
-    successors, predecessors = as_list(old.spec.get("superseded_by")), as_list(new.spec.get("supersedes"))
+    successors, predecessors = strings_in(old.spec.get("superseded_by")), strings_in(new.spec.get("supersedes"))
     if old.id == new.id:
         raise Cycle("A decision cannot supersede itself.", "Record the new decision first.", cycle=[old.id, old.id])
     if new.contract.is_finished(new.state):
@@ -46,7 +46,7 @@ def _supersede(tx: Transaction, old: Entity, new: Entity) -> None:
     if old.state == SUPERSEDED and successors and new.id not in successors:
         raise InvalidTransition(f"{old.id} is already superseded by {successors[0]}.", f"Supersede {successors[0]}.")
     tx.update(old, {"state": SUPERSEDED, "superseded_by": old.spec.get("superseded_by") or new.id})
-    if old.id not in as_list(tx.entity(new.id).spec.get("supersedes")):
+    if old.id not in strings_in(tx.entity(new.id).spec.get("supersedes")):
         tx.update(new, {"supersedes": [*predecessors, old.id] if predecessors else old.id})
 
 
@@ -74,7 +74,7 @@ def record_decision(
 def supersede_decision(tx: Transaction, old_id: str, new_id: str) -> Json:
     """Replace an accepted decision by a newer one. Both change together."""
     old, new = tx.open(old_id, DECISION), tx.open(new_id, DECISION)
-    if old.state != SUPERSEDED or new.id not in as_list(old.spec.get("superseded_by")):
+    if old.state != SUPERSEDED or new.id not in strings_in(old.spec.get("superseded_by")):
         with tx.event(old.contract.event(SUPERSEDED), f"Superseded by {new.id}: {old.title}", old.id, successor=new.id):
             _supersede(tx, old, new)
     return {"old_id": old.id, "new_id": new.id}

@@ -5,7 +5,7 @@ from typing import Literal
 from pkd.index.reader import Row
 from pkd.model.entity import Entity
 from pkd.model.errors import GuardFailed
-from pkd.model.values import Json, as_list, at_path, present
+from pkd.model.values import Json, at_path, present, strings_in
 from pkd.rules.guards import guard
 from pkd.rules.transaction import Transaction
 from pkd.rules.view import View
@@ -67,7 +67,7 @@ def gate_evaluation(tx: Transaction, before: Entity | None, entry: Entity) -> No
         raise GuardFailed("A waiver needs a reason.", "Give the reason.", field="reason")
     if event_type == "gate.passed" and spec.get("evidence_required") and not has("evidence"):
         raise GuardFailed(f"{gate.id} passes only with evidence.", "Give the evidence.", field="evidence")
-    roles = {tx.canonical(role) for role in as_list(spec.get("required_roles"))}
+    roles = {tx.canonical(role) for role in strings_in(spec.get("required_roles"))}
     if roles and event_type != "gate.failed" and roles.isdisjoint(_roles_of(tx, actor)):
         problem = f"{actor} holds none of the roles that {gate.id} requires: {', '.join(sorted(roles))}."
         raise GuardFailed(
@@ -184,4 +184,4 @@ def _roles_of(view: View, actor: str) -> set[str]:
     row = view.find(person)
     spec = view.spec(row) if row else {}
     bound = [link.other for side in (True, False) for link in view.links([person], "role-assignment", outgoing=side)]
-    return {view.canonical(role) for role in [*as_list(spec.get("roles")), *as_list(spec.get("default_role")), *bound]}
+    return {view.canonical(role) for role in strings_in([spec.get("roles"), spec.get("default_role"), bound])}

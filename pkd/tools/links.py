@@ -34,9 +34,7 @@ def link_entities(tx: Transaction, from_id: str, to_id: str, relation: Relation)
         if reference.field not in contract.references:
             tx.create(BINDING, {"type": reference.field, "subject": origin.id, "target": other.id})
         else:
-            # The child's own field keeps it to one parent.
-            on_child = reference.relation == PARENT and PARENT in tx.contract(source).references
-            holder, field, value = (source, PARENT, target) if on_child else (origin, reference.field, other)
+            holder, field, value = _where_to_store(tx, origin, reference, other)
             entity = tx.open(holder.id)
             is_list = "array" in as_list(entity.contract.fields.get(field, {}).get("type"))
             held = as_list(entity.spec.get(field)) if is_list else []
@@ -108,6 +106,17 @@ def get_backlinks(view: View, id: str, limit: int = 200, cursor: str | None = No
         for other, relation in links[: offset(cursor) + checked_limit(limit) + 1]
     ]
     return slice_of(rows, limit, cursor)
+
+
+def _where_to_store(tx: Transaction, origin: Row, reference: Reference, other: Row) -> tuple[Row, str, Row]:
+    """The entity, its field and the value. The other end takes the link where that keeps a private id out of git,
+    or keeps a child to one parent."""
+    mirrors = (each for each in tx.contract(other).references.values() if each.relation == reference.relation)
+    mirror = next((each for each in mirrors if each.reverse != reference.reverse), None)
+    here, there = tx.is_private(origin.id), tx.is_private(other.id)
+    if mirror and (there if here != there else mirror.field == PARENT):
+        return other, mirror.field, origin
+    return origin, reference.field, other
 
 
 def _row(view: View, entity_id: str) -> Json:

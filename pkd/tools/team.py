@@ -98,7 +98,8 @@ def _claim(tx: Transaction, row: Row, me: str) -> Json:
         raise GuardFailed(problem, "Claim a blocker instead, or call ready_work.", blockers=blockers)
     if rival := _take_across_worktrees(tx, row.id, me):
         problem = f"{row.id} is held by {rival.actor} in the worktree {rival.worktree}."
-        raise AlreadyClaimed(problem, holder=rival.actor, worktree=rival.worktree)
+        remedy = f"{AlreadyClaimed.remedy} To release it, start it in that worktree and move it back to backlog."
+        raise AlreadyClaimed(problem, remedy, holder=rival.actor, worktree=rival.worktree)
     steps = lifecycle.next_states(row.state)
     started = STARTED if STARTED in steps else next((s for s in steps if s not in lifecycle.terminal), STARTED)
     after = tx.transition(item, started, set={"assignee": me})

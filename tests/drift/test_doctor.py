@@ -7,6 +7,7 @@ import pytest
 
 from pkd.model import limits
 from pkd.rules.checkup import REMEDIES
+from pkd.schema.generate import scaffold
 from tests.support.running import running
 from tests.support.trees import edit, entity_text, write, write_entity
 
@@ -43,8 +44,6 @@ async def _(pkd, git, time):
 
 @planting("stale_schema")
 async def _(pkd, git, time):
-    from pkd.schema.generate import scaffold
-
     name, text = scaffold("Incident")
     yield write(pkd.root / "context/schemas/src" / name, text)
     await pkd("run_pk_doctor", fix="all")

@@ -88,6 +88,50 @@ async def test_a_stash_of_finished_work_is_quiet(git, pkd, item):
     await pkd.finish(item)
     git("stash")
     assert await quiet(pkd) == {item: "behind"}
+    assert (await pkd("run_pk_release_audit"))["exit_code"] == 0
+    assert "left over" in (await pkd("update_workitem", id=item, priority="high"))["warnings"][0]
+    assert await quiet(pkd) == {}
+
+
+async def test_a_stash_of_a_new_item_without_its_log_entry_is_quiet(git, pkd, item):
+    new = await pkd.add()
+    git("add", "context/workitems")
+    git("stash")
+    assert await quiet(pkd) == {new: "behind"}
+
+
+@pytest.mark.parametrize("committed", [False, True], ids=["uncommitted", "committed"])
+@pytest.mark.parametrize("join", ["merge", "rebase"])
+async def test_a_hand_edit_after_a_merge_that_no_daemon_saw_is_noticed_and_reverted(
+    git, pkd, forked, tmp_path, join, committed
+):
+    clone = git.clone(tmp_path / "clone")
+    clone(join, "origin/side")
+    path = clone.root / (await pkd("get_entity", id=forked))["path"]
+    merged = path.read_bytes()
+    edit(path, "state: backlog", "state: done")
+    if committed:
+        clone.commit()
+    async with running(clone.root) as fresh:
+        assert await fresh.drift() == {forked: "edited"}
+        await fresh("resolve_drift", id=forked, action="revert")
+        assert (path.read_bytes(), await fresh.drift()) == (merged, {forked: "merged"})
+
+
+async def test_links_keep_a_private_id_out_of_git_and_what_names_one_out_of_packs(git, pkd, time):
+    write(pkd.root / ".gitignore", "secret/\n")
+    write_entity(pkd.root, "BACK-hidden", "workitems/secret")
+    await pkd.settle()
+    await pkd("resolve_drift", id="BACK-hidden", action="accept")
+    public, named = await pkd.add(), await pkd.add()
+    for relation in ("blocks", "related-to", "parent"):
+        assert (await pkd("link_entities", from_id=public, to_id="BACK-hidden", relation=relation))["warnings"] == []
+    git.commit()
+    assert git("grep", "hidden", check=False) == ""
+    assert "is private" in (await pkd("update_workitem", id=named, parent="BACK-hidden"))["warnings"][0]
+    await pkd("transition_workitem", id=named, to_state="cancelled")
+    time.advance(days=40)
+    assert [each["reason"] for each in (await pkd("plan_archive"))["held_back"]] == ["names a private entity"]
 
 
 async def test_reverting_a_commit_is_quiet(git, pkd, item):

@@ -88,6 +88,8 @@ async def test_a_plain_title_is_the_text_as_typed(pkd, title):
         (TYPED.replace("Typed by hand", "a: b").encode(), 8, "YAML"),
         (TYPED.replace("priority: high", "started_at: 2026-02-30").encode(), 10, "started_at"),
         (TYPED.replace("by hand", "à la main").encode("latin-1"), 8, "UTF-8"),
+        (b"", 1, "empty"),
+        (b"---\napiVer", 1, "closing"),
         (TYPED.encode("utf-16"), 1, "UTF-8"),
         (TYPED.replace("The body.", "<<<<<<< HEAD\na\n=======\nb\n>>>>>>> other").encode(), 13, "conflict"),
         (TYPED.replace("priority: high", "state: done").encode(), 10, "twice"),
@@ -116,6 +118,12 @@ async def test_a_broken_file_keeps_its_last_good_row_and_refuses_writes(pkd):
     assert (await pkd("get_entity", id=item)).items() >= {"title": "Good", "drift": "broken"}.items()
     assert (await pkd.refused("update_workitem", id=item, priority="low")).code == "broken_file"
     assert path.read_bytes() == broken
+
+
+async def test_asking_for_an_entity_that_never_was_readable_names_its_file(pkd):
+    write(pkd.root / PATH, TYPED.replace("Typed by hand", "a: b"))
+    await pkd.settle()
+    assert (await pkd.refused("get_entity", id=ITEM)).details == {"path": PATH, "line": 8}
 
 
 async def test_quoted_conflict_markers_are_text_and_bare_ones_are_never_stored(pkd):

@@ -69,3 +69,9 @@ async def test_a_flat_schema_validates_and_keeps_the_built_in_interfaces(pkd):
     assert (await pkd.refused("record_decision", title="T", decision="D")).details["field"] == "rationale"
     made = await pkd("record_decision", title="T", decision="D", rationale="R")
     assert made["id"] in await pkd.ids("query_by_interface", interface="Record")
+
+
+@pytest.mark.parametrize("fault", ["aply = true", "apply = ''", "apply = "])
+async def test_a_bad_setting_is_reported_at_its_line(pkd, fault):
+    write(pkd.root / "pkd.toml", f"# Whether to apply.\n[archive]\n{fault}\n")
+    assert [(each["path"], each["line"]) for each in (await pkd("run_pk_doctor"))["findings"]] == [("pkd.toml", 3)]

@@ -4,6 +4,8 @@ import anyio
 import pytest
 
 from pkd.model.errors import PkdError
+from tests.support.running import running
+from tests.support.trees import write_entity
 
 
 async def in_review(pkd):
@@ -131,3 +133,10 @@ async def test_a_binding_is_in_force_through_its_last_day(pkd, time):
     time.advance(days=1)
     assert (await pkd.ids("query_bindings", subject=first), await pkd.ids("ready_work")) == ([], [first, second])
     assert await pkd.ids("resolve_bindings_for", entity_id=second, at_time="2026-06-15") == [binding]
+
+
+async def test_values_of_the_wrong_shape_in_old_files_are_refusals_and_not_crashes(root):
+    gate = {"name": "N", "description": "D", "validator": "V", "required_roles": [{"role": "reviewer"}]}
+    write_entity(root, "GATE-odd", kind="Gate", **gate)
+    async with running(root) as pkd:
+        assert (await pkd.refused("evaluate_gate", id="GATE-odd", outcome="passed")).code == "guard_failed"

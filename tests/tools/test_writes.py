@@ -3,6 +3,7 @@
 import anyio
 import pytest
 
+from tests.support.running import running
 from tests.support.trees import snapshot, write, write_entity
 
 
@@ -147,8 +148,6 @@ async def test_an_unknown_person_is_a_warning_and_is_theirs_once_recorded(pkd):
 
 
 async def test_strict_keeps_old_violations_as_warnings_and_tolerant_allows_new_ones(root, time):
-    from tests.support.running import running
-
     write_entity(root, "BACK-old", priority="urgent")
     async with running(root, time) as pkd:
         assert "priority" in (await pkd("update_workitem", id="BACK-old", title="New"))["warnings"][0]

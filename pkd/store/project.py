@@ -26,9 +26,8 @@ class Project:
         self.state = StateFolder(root, self.git)
         self.settings = Settings()
         self.settings_error: InvalidSettings | None = None
-        self.catalog: Catalog
         self._definitions: object = None
-        self.reload()
+        self.catalog = self._read_catalog() or Catalog(self._definition_files()[0])
 
     def close(self) -> None:
         if self.git:
@@ -36,21 +35,9 @@ class Project:
 
     def reload(self) -> bool:
         """Read the settings and schemas again, and say whether they changed. Bad settings leave the last good."""
-        files, unreadable = self._definition_files()
-        settings, self.settings_error = self.settings, None
-        try:
-            settings = read_settings(self.disk)
-            if self._definitions == (files, unreadable, settings):
-                return False
-            catalog = Catalog(files, settings.adjust)
-            _check_kinds(settings, catalog)
-        except InvalidSettings as error:
-            settings, self.settings_error = self.settings, error
-            catalog = Catalog(files)
-        catalog.findings += unreadable
-        self.settings, self.catalog = settings, catalog
-        self._definitions = None if self.settings_error else (files, unreadable, settings)
-        return True
+        catalog = self._read_catalog()
+        self.catalog = catalog or self.catalog
+        return catalog is not None
 
     def look_for_git(self) -> bool:
         """Notice a `git init`, or the removal of the repository, and say whether there was one."""
@@ -74,6 +61,21 @@ class Project:
         ignored = self.git.ignored()
         repositories = tuple(path for path in ignored if path.endswith("/"))
         return lambda path: path in ignored or path.startswith(repositories)
+
+    def _read_catalog(self) -> Catalog | None:
+        """None where nothing has changed, or the settings cannot be used."""
+        files, unreadable = self._definition_files()
+        try:
+            settings, catalog = read_settings(self.disk), None
+            if self._definitions != (files, unreadable, settings):
+                catalog = Catalog(files, settings.adjust)
+                catalog.findings += unreadable
+                _check_kinds(settings, catalog)
+        except InvalidSettings as error:
+            self.settings_error = error
+            return None
+        self.settings, self.settings_error, self._definitions = settings, None, (files, unreadable, settings)
+        return catalog
 
     def _definition_files(self) -> tuple[dict[str, bytes], list[Finding]]:
         files, unreadable = {}, []

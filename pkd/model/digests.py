@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+import unicodedata
 from typing import Any
 
 import orjson
@@ -22,6 +23,8 @@ def digest_of(data: Json, body: str) -> str:
     if " \n" in body or "\t\n" in body:
         body = _TRAILING_SPACE.sub("", body)
     canonical = orjson.dumps([meaning_of(data), body.strip()], option=orjson.OPT_SORT_KEYS)
+    if not canonical.isascii():
+        canonical = unicodedata.normalize("NFC", canonical.decode()).encode()
     return hashlib.sha256(canonical).hexdigest()[:32]
 
 

@@ -28,10 +28,19 @@ def load(text: str, first_line: int = 1) -> Any:
         # An unclosed quote or bracket is noticed far below the line that needs the repair.
         unclosed = any(word in (error.context or "") for word in ("flow", "quoted", "simple key"))
         mark = error.context_mark if unclosed else error.problem_mark
-        raise BrokenFile(f"Invalid YAML: {error.problem}.", first_line + (mark.line if mark else 0)) from None
+        line = mark.line if mark else 0
+        raise BrokenFile(f"Invalid YAML: {error.problem}.{hidden_cause(text, line)}", first_line + line) from None
     except yaml.reader.ReaderError as error:
         line = first_line + text.encode().count(b"\n", 0, error.position)
         raise BrokenFile(f"Invalid YAML: {error.reason}.", line) from None
+
+
+def hidden_cause(text: str, line: int) -> str:
+    """A sentence on what cannot be seen in this line, counted from 0, or the one above; else empty."""
+    nearby = "".join(text.split("\n")[max(0, line - 1) : line + 1])
+    if "\xa0" in nearby:
+        return " There is a non-breaking space here; type an ordinary one."
+    return " Lines must end in LF or CRLF." if "\r" in text and "\n" not in text else ""
 
 
 def _typed(text: str) -> Any:

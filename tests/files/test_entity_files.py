@@ -88,6 +88,7 @@ async def test_a_plain_title_is_the_text_as_typed(pkd, title):
         (TYPED.replace("Typed by hand", "a: b").encode(), 8, "YAML"),
         (TYPED.replace("priority: high", "started_at: 2026-02-30").encode(), 10, "started_at"),
         (TYPED.replace("by hand", "à la main").encode("latin-1"), 8, "UTF-8"),
+        (TYPED.replace("state: ", "state:\xa0").encode(), 9, "non-breaking space"),
         (b"", 1, "empty"),
         (b"---\napiVer", 1, "closing"),
         (TYPED.encode("utf-16"), 1, "UTF-8"),

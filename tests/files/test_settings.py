@@ -25,6 +25,7 @@ spec:
         ("[validation]\nWorkIten = 'strict'", "Did you mean 'WorkItem'"),
         ("[archive.kinds.WorkItem]\nstates = ['backlog']", "active states"),
         ("[archive.kinds.Role]\nafter_days = 1", "never finishes"),
+        ("version =\xa01", "non-breaking space"),
         ("version = 2", "version"),
         ("[archive", "line 1|end of document"),
     ],

@@ -6,6 +6,7 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from pkd.model import limits, yaml_edit, yaml_read, yaml_write
+from pkd.model.digests import digest_of
 from pkd.model.document import Document
 from pkd.model.errors import BrokenFile
 from pkd.model.times import normal_time
@@ -67,6 +68,12 @@ def test_any_text_splits_without_loss_or_is_refused_with_a_line(text, opening):
 def test_an_edit_keeps_every_other_byte(text, change, expected):
     old = yaml_read.load(text)
     assert yaml_edit.edit(text, old, old | change) == expected.replace("a: y", "a: 'y'")
+
+
+def test_a_digest_is_blind_to_how_the_same_thing_is_spelled():
+    composed = digest_of({"a": "é", "at": "2026-01-01T00:00:00Z", "n": 1}, "Text\n")
+    assert composed == digest_of({"n": "1", "at": "2026-01-01", "a": "e\u0301", "b": None}, "\nText  \n\n")
+    assert composed != digest_of({"a": "e", "at": "2026-01-01", "n": 1}, "Text")
 
 
 def test_plain_scalars_stay_as_typed():

@@ -23,7 +23,6 @@ soak: .venv/.installed  ## The promises' tests at full size: about 40 minutes
 		$(BIN)/pytest -q -rP tests/promises/test_soak.py tests/promises/test_stateful.py
 
 bench: .venv/.installed  ## ARGS='--help' lists the suites and how to name peers
-	$(BIN)/python -m compileall -q pkd
 	$(BIN)/python -m bench $(ARGS)
 
 generate: .venv/.installed  ## The built-in schemas and the reference pages
@@ -31,7 +30,8 @@ generate: .venv/.installed  ## The built-in schemas and the reference pages
 	$(BIN)/python -m docs.generate
 
 .venv/.installed: pyproject.toml uv.lock .uv/bin/uv
-	.uv/bin/uv sync --quiet --frozen --compile-bytecode --python $(PYTHON)
+	.uv/bin/uv sync --quiet --frozen --python $(PYTHON)
+	$(BIN)/python -m compileall -q pkd
 	touch $@
 
 # Debian's Python comes without ensurepip, and often with pip itself.

@@ -13,7 +13,7 @@ _MOST_UNSEARCHABLE = 16  # batches, which the next search would have to wait for
 
 class RecentRows:
     def __init__(self, path: Path, preparation: str) -> None:
-        self._connection = sqlite3.connect(path, _LOCKED_SECONDS, isolation_level=None, check_same_thread=False)
+        self._connection = sqlite3.connect(path, timeout=_LOCKED_SECONDS, isolation_level=None, check_same_thread=False)
         self._connection.executescript(f"PRAGMA wal_autocheckpoint = 0; {preparation}")
         self._loop_thread = threading.get_ident()
         self._lock = threading.RLock()

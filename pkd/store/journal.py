@@ -26,6 +26,7 @@ JOURNAL = "journal"
 
 _FRAME = struct.Struct("<QI")  # length and checksum
 _APPLIED = b"applied"
+_HELD_OPEN = 100
 
 
 class FileChange(NamedTuple):
@@ -64,6 +65,7 @@ class Journal:
         self._disk, self._state, self._boot = disk, state, boot
         self._descriptor: int | None = None
         self._unflushed: set[str] = set()
+        self._replaced: list[int] = []  # held open until the checkpoint, so that no caller waits while they are freed
         self.must_recover = True
         self.size = 0
 
@@ -93,6 +95,7 @@ class Journal:
         """Flush the files, so that the journal is no longer needed for them."""
         if self.must_recover or self._descriptor is None or not self.size:
             return
+        self._free_replaced()
         self._disk.flush_paths(self._unflushed)
         self._disk.truncate(self._descriptor, 0)
         self.size = 0
@@ -121,9 +124,14 @@ class Journal:
         return kept
 
     def close(self) -> None:
+        self._free_replaced()
         if self._descriptor is not None:
             os.close(self._descriptor)
             self._descriptor = None
+
+    def _free_replaced(self) -> None:
+        while self._replaced:
+            os.close(self._replaced.pop())
 
     def _open(self) -> int:
         if self._descriptor is not None and not os.fstat(self._descriptor).st_nlink and not self.must_recover:
@@ -165,6 +173,8 @@ class Journal:
                         raise StorageFailed(f"{change.path} did not read back as it was written.")
         for change in changes:
             self._expected_content(change)
+            if change.before and len(self._replaced) < _HELD_OPEN:
+                self._replaced.append(os.open(self._disk.locate(change.path), os.O_RDONLY | os.O_NOFOLLOW))
             if change.after is None:
                 self._disk.remove(change.path)
             else:

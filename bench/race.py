@@ -107,7 +107,7 @@ def _measure(dialect: Dialect, command: str, root: Path, items: list[Item]) -> F
     try:
         dialect.build_index(client)
         figures = {"first open": ms_until(lambda: finds(probe.marker), start, 3600)} | calls(dialect, client, sample)
-        written = [path.read_text() for path in root.rglob("*.md")]
+        written = [path.read_text() for path in root.rglob("*.md") if path.is_file()]
         assert all(sum(change in text for text in written) >= 5 for change in ("Fresh work", "priority: high"))
         time.sleep(2)
         paths[probe].write_text(paths[probe].read_text().replace(probe.marker, "zanzibar"))

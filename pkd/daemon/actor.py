@@ -8,6 +8,7 @@ import anyio
 from pkd.model.values import Json
 
 log = logging.getLogger("pkd")
+log.addHandler(logging.NullHandler())  # inside a client, Python would print users' text to the terminal unescaped
 
 _LONGEST_PAUSE = 5
 

@@ -43,7 +43,6 @@ class Row(NamedTuple):
 
 
 class Displaced(NamedTuple):
-    sequence: int
     digest: str | None
     path: str | None
     text: str | None

@@ -197,6 +197,9 @@ def test_a_title_cannot_steer_the_terminal_or_forge_a_log_line(command, root):
         command(*words, check=False)
         for words in (["list"], ["show", item["id"]], ["log"], ["drift"], ["doctor"], ["brief"])
     ]
+    command("stop")
+    path.write_text(path.read_text().replace("forged", "forged again"))
+    shown.append(command("doctor", check=False))  # with no daemon, the alert is raised inside the command
     text = "".join(each.stdout + each.stderr for each in shown) + (root / ".pkd/daemon.log").read_text()
     assert "owned" in text
     assert not set(text) & set("\x1b\x07\x9b\u202e")

@@ -49,7 +49,7 @@ def init(pkd: Invocation, schedule: bool | None) -> None:
 
     pkd.root, pkd.shows_drift = os.path.realpath(pkd.given_root or "."), True
     disk, context = Disk(pkd.root), Path(pkd.root, "context")
-    disk.locate("context/any")  # refuses a link
+    disk.locate_folder("context")  # refuses a link
     missing = [name for name in (FILE, "context/") if not os.path.lexists(Path(pkd.root, name))]
     context.mkdir(parents=True, exist_ok=True)
 

@@ -106,7 +106,7 @@ def _checked(pkd: Invocation, kinds: list[str] | None) -> Json:
     from pkd.schema.generate import generate
     from pkd.store.disk import Disk
 
-    Disk(pkd.root).locate(f"{_SCHEMAS}/src/any")  # refuses a link
+    Disk(pkd.root).locate_folder(f"{_SCHEMAS}/src")  # refuses a link
     plan = generate(Path(pkd.root, _SCHEMAS), kinds)
     stale = [f"{_SCHEMAS}/_generated/{name}" for name in (*plan.files, *plan.removed)]
     return {"rebuilt": [], "unchanged": plan.unchanged, "errors": plan.errors, "stale": stale}

@@ -13,7 +13,7 @@ from pkd.daemon.actor import Actor, log
 from pkd.daemon.notices import Notices
 from pkd.index.database import BUILT_WITH, Database
 from pkd.index.records import Batch, current_revision
-from pkd.model.digests import revision_of
+from pkd.model.digests import revision_or_none
 from pkd.model.entity import Entity
 from pkd.rules.drift import Drift
 from pkd.rules.ledger import Ledger
@@ -78,7 +78,7 @@ class Indexer(Actor):
         return {path for path in others if current_revision(self._project, path) != indexed.get(path)}
 
     def expect(self, changes: Sequence[FileChange]) -> None:
-        self._own |= {each.path: None if each.after is None else revision_of(each.after) for each in changes}
+        self._own |= {each.path: revision_or_none(each.after) for each in changes}
         for path in filter(layout.is_manifest, (each.path for each in changes)):
             self._own[path] = f"{self._own[path]}{self._own.get(layout.pack_of(path))}"
 

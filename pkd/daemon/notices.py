@@ -4,6 +4,9 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+import anyio
+from anyio.abc import ObjectReceiveStream
+
 from pkd.model.values import Json
 
 Listener = Callable[[Json], None]
@@ -44,3 +47,15 @@ class Notices:
             yield
         finally:
             self._listeners.remove(listener)
+
+    @contextmanager
+    def queued(self, size: int, only: str | None = None) -> Iterator[ObjectReceiveStream[Json]]:
+        """Notices of every type, or `only` one. A slow reader loses the newest rather than holding anyone up."""
+        send, receive = anyio.create_memory_object_stream[Json](size)
+
+        def queue(notice: Json) -> None:
+            if only in (None, notice["type"]) and send.statistics().current_buffer_used < size:
+                send.send_nowait(notice)
+
+        with send, receive, self.listening(queue):
+            yield receive

@@ -14,7 +14,7 @@ import orjson
 from pkd.daemon.actor import log
 from pkd.daemon.notices import Notices
 from pkd.model.errors import InvalidSettings
-from pkd.model.values import Json, printable
+from pkd.model.values import printable
 
 _PATIENCE_SECONDS = 10
 _QUEUED = 16
@@ -43,13 +43,7 @@ class Notifier:
     async def run(self, notices: Notices, root: Path) -> None:
         if not (self.desktop or self.command):
             return
-        send, queued = anyio.create_memory_object_stream[Json](_QUEUED)
-
-        def queue(notice: Json) -> None:
-            if notice["type"] == "drift" and send.statistics().current_buffer_used < _QUEUED:
-                send.send_nowait(notice)
-
-        with send, queued, notices.listening(queue):
+        with notices.queued(_QUEUED, only="drift") as queued:
             async for notice in queued:
                 if self.desktop:
                     await _run(_desktop_command(f"{root.name}: {printable(notice['message'])}"), b"")

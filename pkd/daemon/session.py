@@ -85,16 +85,10 @@ class Session:
         self.server.middleware[:] = [self._attach_structure]  # in place of tracing, which nothing here collects
 
     async def deliver(self) -> None:
-        """Send notices to subscribers. A slow reader loses the newest ones rather than holding anyone up."""
+        """Send notices to subscribers."""
         if not self.on_notice:
             await self._wants_notices.wait()
-        send, queued = anyio.create_memory_object_stream[Json](_QUEUED_NOTICES)
-
-        def queue(notice: Json) -> None:
-            if send.statistics().current_buffer_used < _QUEUED_NOTICES:
-                send.send_nowait(notice)
-
-        with send, queued, self.backend.notices.listening(queue):
+        with self.backend.notices.queued(_QUEUED_NOTICES) as queued:
             async for notice in queued:
                 if self.on_notice:
                     await self.on_notice(notice)

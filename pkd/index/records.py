@@ -11,7 +11,7 @@ from pkd.index.reader import Reader, Row
 from pkd.index.words import BETWEEN_FIELDS, separated
 from pkd.model import limits
 from pkd.model.contract import WORK_ITEM
-from pkd.model.digests import revision_of
+from pkd.model.digests import revision_of, revision_or_none
 from pkd.model.edges import mention_edges, stated_edges
 from pkd.model.entity import Entity
 from pkd.model.errors import BrokenFile, LimitExceeded, PkdError, UnsafePath
@@ -253,7 +253,7 @@ def _read(project: Project, path: str) -> tuple[bytes | None, str | None]:
     """A file's content and revision. A manifest's revision covers its pack."""
     if not layout.is_manifest(path):
         content = project.disk.read(path)
-        return content, None if content is None else revision_of(content)
+        return content, revision_or_none(content)
     if (content := project.disk.read(path, limits.MANIFEST_BYTES)) is None:
         return None, None
     pack = project.disk.read(layout.pack_of(path), limits.UNPACKED_BYTES)

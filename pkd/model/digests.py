@@ -18,6 +18,11 @@ def revision_of(content: bytes) -> str:
     return hashlib.sha1(b"blob %d\0%b" % (len(content), content), usedforsecurity=False).hexdigest()
 
 
+def revision_or_none(content: bytes | None) -> str | None:
+    """None stands for a file that is not there."""
+    return None if content is None else revision_of(content)
+
+
 def digest_of(data: Json, body: str) -> str:
     """Blind to key order, quoting, comments, line ends, empty values and the spelling of times."""
     if " \n" in body or "\t\n" in body:

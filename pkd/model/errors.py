@@ -121,6 +121,10 @@ class BrokenFile(PkdError):
         super().__init__(message, line=line, **details)
         self.line = line
 
+    @classmethod
+    def at(cls, path: str, line: int, message: str) -> "BrokenFile":
+        return cls(f"{path}:{line}: {message}", line, path=path)
+
 
 class InvalidSettings(PkdError):
     """A settings file has a syntax error, an unknown key or a bad value."""

@@ -12,7 +12,7 @@ from pkd.index.reader import Reader, Row
 from pkd.index.records import row_of
 from pkd.model import limits
 from pkd.model.contract import LOG_ENTRY, Contract
-from pkd.model.digests import revision_of
+from pkd.model.digests import revision_or_none
 from pkd.model.edges import Edge, stated_edges
 from pkd.model.entity import Entity
 from pkd.model.errors import LimitExceeded
@@ -179,7 +179,7 @@ class ChangeSet(View):
         """Stage a file that is no entity, over whatever is there now."""
         current = self.project.disk.read(path)
         if current != content:
-            self.write_file(path, content, None if current is None else revision_of(current))
+            self.write_file(path, content, revision_or_none(current))
 
     def private_folder(self, contract: Contract) -> str:
         """The folder, ignored by git, for a kind's files that name private entities."""

@@ -61,4 +61,4 @@ def check_file_is_sound(changes: ChangeSet, entity_id: str) -> None:
         raise DuplicateId(f"{entity_id} is the id of several files: {', '.join(paths)}.", paths=paths)
     for fault in changes.ledger.file_faults(changes.index):
         if fault.path in paths:
-            raise BrokenFile(f"{fault.path}:{fault.line}: {fault.message}", fault.line, path=fault.path)
+            raise BrokenFile.at(fault.path, fault.line, fault.message)

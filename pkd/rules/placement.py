@@ -36,6 +36,6 @@ def keep_emptied_folders(changes: ChangeSet) -> None:
     for folder in {os.path.dirname(path) for path in removed if os.path.basename(path) in arrived}:
         changes.looked_at.add(folder)
         changes.wrote.add(folder)
-        with os.scandir(os.path.dirname(changes.project.disk.locate(f"{folder}/any"))) as entries:
+        with os.scandir(changes.project.disk.locate_folder(folder)) as entries:
             if all(f"{folder}/{entry.name}" in removed for entry in entries):
                 changes.replace_file(f"{folder}/.gitkeep", b"")

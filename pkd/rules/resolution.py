@@ -3,7 +3,7 @@
 from typing import Any
 
 from pkd.model.differences import field_changes
-from pkd.model.digests import revision_of
+from pkd.model.digests import revision_or_none
 from pkd.model.errors import Drifted, InvalidArgument, PkdError
 from pkd.model.limits import UNPACKED_BYTES
 from pkd.model.values import Json, present
@@ -101,7 +101,7 @@ def revert(tx: Transaction, drift: Drift, reason: str | None) -> Json:
         wanted = sealed.document.text.encode() if sealed and path == home else None
         if found != wanted:
             kept += [] if found is None else [tx.project.state.keep(path, found)]
-            tx.write_file(path, wanted, None if found is None else revision_of(found))
+            tx.write_file(path, wanted, revision_or_none(found))
     entry = tx.log(
         REVERTED, f"Reverted a hand edit ({drift.change}) to {drift.key}", drift.id, change=drift.change, reason=reason
     )

@@ -84,7 +84,7 @@ class View:
                 return row
         for fault in self.ledger.file_faults(self.index) if text and not exact else ():
             if f"-{text.lower()}-" in f"-{PurePosixPath(fault.path).stem.lower()}-":
-                raise BrokenFile(f"{fault.path}:{fault.line}: {fault.message}", fault.line, path=fault.path)
+                raise BrokenFile.at(fault.path, fault.line, fault.message)
         wanted = " or ".join(kinds) or "entity"
         if exact:
             raise NotFound(f"{exact.id} is a {exact.contract}, not a {wanted}.", id=text, nearest=[])

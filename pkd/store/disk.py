@@ -43,6 +43,10 @@ class Disk:
                 self._plain_folders[folder] = identity  # while the path leads here, one stat proves it plain
         return f"{self.root}/{path}"
 
+    def locate_folder(self, folder: str) -> str:
+        """The absolute path, once neither the folder nor any on the way to it is a link."""
+        return os.path.dirname(self.locate(f"{folder}/any"))
+
     def _identity(self, folder: str) -> tuple[int, int] | None:
         try:
             status = os.stat(f"{self.root}/{folder}")
@@ -75,7 +79,7 @@ class Disk:
     def entries(self, folder: str) -> list[os.DirEntry[str]]:
         """Empty where there is no such folder."""
         try:
-            with os.scandir(os.path.dirname(self.locate(f"{folder}/any"))) as entries:
+            with os.scandir(self.locate_folder(folder)) as entries:
                 return list(entries)
         except (FileNotFoundError, NotADirectoryError):
             return []

@@ -17,7 +17,7 @@ from typing import NamedTuple
 import orjson
 
 from pkd.model import limits
-from pkd.model.digests import revision_of
+from pkd.model.digests import revision_or_none
 from pkd.model.errors import OutcomeUnknown, PkdError, RevisionConflict, StorageFailed
 from pkd.store.disk import Disk, opened
 from pkd.store.state import StateFolder
@@ -157,7 +157,7 @@ class Journal:
 
     def _expected_content(self, change: FileChange) -> bytes | None:
         content = self._disk.read(change.path, limits.UNPACKED_BYTES)
-        if _revision(content) != change.before:
+        if revision_or_none(content) != change.before:
             raise UnexpectedBytes(f"{change.path} changed while it was being written.", path=change.path)
         return content
 
@@ -187,7 +187,7 @@ class Journal:
         try:
             for change in changes:
                 self._disk.remove(staging_name(change.path))
-            self._apply([FileChange(each.path, _revision(each.after), old) for each, old in reversed(done)], [])
+            self._apply([FileChange(each.path, revision_or_none(each.after), old) for each, old in reversed(done)], [])
             self._disk.flush_paths([each.path for each, _ in done])
             self._disk.truncate(descriptor, size)
             self._disk.flush(descriptor)
@@ -207,17 +207,13 @@ class Journal:
                 if found == wanted:
                     continue
                 torn = found is not None and any(each.startswith(found.rstrip(b"\0")) for each in history.contents)
-                if torn or _revision(found) in history.revisions:
-                    redo.append(history.final._replace(before=_revision(found)))
+                if torn or revision_or_none(found) in history.revisions:
+                    redo.append(history.final._replace(before=revision_or_none(found)))
                     continue
             if wanted is not None:
                 kept.append(self._state.keep(path, wanted))
         self._apply(sorted(redo, key=lambda change: change.after is None), [])
         return kept
-
-
-def _revision(content: bytes | None) -> str | None:
-    return None if content is None else revision_of(content)
 
 
 def _storage_failed(error: OSError) -> StorageFailed:

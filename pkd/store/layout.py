@@ -139,7 +139,7 @@ def folders_under(disk: Disk, top: str) -> set[str]:
     while waiting:
         folder = waiting.pop()
         with suppress(OSError, UnsafePath):
-            if os.stat(os.path.dirname(disk.locate(f"{folder}/any"))).st_nlink != 2:
+            if os.stat(disk.locate_folder(folder)).st_nlink != 2:
                 inner = (
                     f"{folder}/{entry.name}" for entry in disk.entries(folder) if entry.is_dir(follow_symlinks=False)
                 )

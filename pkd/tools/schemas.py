@@ -75,7 +75,7 @@ async def reload_schemas(call: Call) -> Json:
 def generate_for(project: Project, kinds: list[str] | None = None) -> "Generation":
     from pkd.schema.generate import generate  # Jinja, which most daemons never need
 
-    project.disk.locate(f"{FLAT}/src/any")
+    project.disk.locate_folder(f"{FLAT}/src")  # refuses a link
     return generate(project.root / FLAT, kinds)
 
 

@@ -15,7 +15,7 @@ from pathlib import Path
 from bench.clients import PKD
 from pkd.model.digests import digest_of
 from pkd.model.document import Document
-from pkd.model.entity import API_VERSION
+from pkd.model.forms import API_VERSION
 
 COMMON = ["service", "request", "cache", "schema", "deploy", "latency", "parser", "socket", "billing", "session"]
 

@@ -1,3 +1,3 @@
 """pkd: one trustworthy project memory for coding agents and their people."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"

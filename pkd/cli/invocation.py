@@ -11,17 +11,17 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from pkd.cli.fitted import progress_bar
-from pkd.cli.remedies import advice, with_commands
-from pkd.cli.terminal import Styled, say, say_lines, warn
+from pkd.cli.output.layout import progress_bar
+from pkd.cli.output.terminal import Styled, say, say_lines, warn
 from pkd.client.client import Client, Json
 from pkd.client.connection import Connection, connect, dial
 from pkd.client.locations import find_root
+from pkd.model.advice import for_people
 from pkd.model.errors import OutcomeUnknown, PkdError, StorageFailed
-from pkd.model.values import present, printable
+from pkd.model.values import as_list, present, printable
 
 if TYPE_CHECKING:
-    from pkd.cli.names import Names
+    from pkd.cli.output.names import Names
 
 Callback = Callable[..., None]
 Decorator = Callable[[Callback], Callback]
@@ -40,13 +40,14 @@ class Invocation:
 
     @functools.cached_property
     def client(self) -> Client:
-        client = Client(connect(self.root, {"actor": self.actor}, _in_process, start=self._starts_daemon))
+        options: dict[str, object] = {"actor": self.actor, "for_people": not self.as_json}
+        client = Client(connect(self.root, options, _in_process, start=self._starts_daemon))
         click.get_current_context().call_on_close(client.close)
         return client
 
     @functools.cached_property
     def names(self) -> "Names":
-        from pkd.cli.names import Names  # JSON needs none
+        from pkd.cli.output.names import Names  # JSON needs none
 
         return Names(self.client)
 
@@ -63,7 +64,7 @@ class Invocation:
         """A call whose warnings go to standard error."""
         receipt = self.call(tool, **arguments)
         for warning in receipt["warnings"]:
-            warn(with_commands(warning))
+            warn(warning)
         if receipt.get("index_updated") is False:
             warn(f"The write stands, but the index is behind: {receipt.get('drift')}")
         return receipt
@@ -97,8 +98,10 @@ class Invocation:
             click.echo(json.dumps(error.as_json()), err=True)
         else:
             say(Styled("pkd: ", "red"), error.message, err=True)
-            for line in advice(error):
-                say_lines(line, err=True)
+            if nearest := as_list(error.details.get("nearest")):
+                say_lines("\n  ".join(["Did you mean:", *nearest]), err=True)
+            if error.remedy:
+                say_lines(for_people(error.remedy), err=True)
 
     def path(self, path: str) -> str:
         """A path in the project, as it is reached from the current folder."""
@@ -110,7 +113,7 @@ class Invocation:
     def _passing_on_notices(self, result: Json) -> Json:
         for notice in result.get("notices", ()):
             if not (self.shows_drift and notice["type"] == "drift"):
-                warn(with_commands(notice["message"]), notice["type"])
+                warn(notice["message"], notice["type"])
         return result
 
 

@@ -14,7 +14,8 @@ from pkd.cli.invocation import shared_options
 from pkd.cli.options import examples
 from pkd.model.values import did_you_mean
 
-# Each command is the function of that name in this module of pkd.cli: with _ for -, and a last _ for a built-in's name.
+# Each command is the function of that name in this module of pkd.cli.commands: with _ for -, and a last _ for a
+# built-in's name.
 SECTIONS = {
     "Find and read": {
         "list": "finding",
@@ -99,7 +100,7 @@ class _Commands(click.Group):
 
 
 def _load(name: str) -> click.Command:
-    module, function = importlib.import_module(f"pkd.cli.{COMMANDS[name]}"), name.replace("-", "_")
+    module, function = importlib.import_module(f"pkd.cli.commands.{COMMANDS[name]}"), name.replace("-", "_")
     command: click.Command = getattr(module, f"{function}_", None) or getattr(module, function)
     return command
 

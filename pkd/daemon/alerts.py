@@ -1,20 +1,17 @@
 """Turning drift into alerts: once each, after the edit has settled, and a flood as one."""
 
 import time
-from collections import Counter
 
 from anyio import to_thread
 
 from pkd.daemon.actor import log
 from pkd.daemon.indexer import Indexer
 from pkd.daemon.notices import Notices
+from pkd.drift.alerts import alert_memo, alerts_about
+from pkd.drift.ledger import Ledger
 from pkd.index.database import Database
 from pkd.index.reader import EACH, packed
-from pkd.model.seals import heads, is_forked
-from pkd.model.values import Json, counted
-from pkd.rules.drift import Drift, logs_of, merge_memo
-from pkd.rules.ledger import Ledger
-from pkd.rules.resolution import describe
+from pkd.model.values import Json
 from pkd.rules.view import View
 from pkd.store.project import Project
 
@@ -63,31 +60,10 @@ class Alerts:
             clean = [key for key in keys if key not in self._ledger.open]
             await self._database.execute(f"DELETE FROM displaced WHERE id IN {EACH}", [packed(clean)])
             await self._database.execute(
-                f"DELETE FROM memos WHERE key IN {EACH}", [packed(list(map(_alert_memo, clean)))]
+                f"DELETE FROM memos WHERE key IN {EACH}", [packed(list(map(alert_memo, clean)))]
             )
             await self._database.remember(memos | self._ledger.as_memo())
 
     def _prepare(self, keys: set[str]) -> tuple[list[Json], dict[str, str]]:
         with self._database.snapshot() as index:
-            drifts = [self._ledger.open[key] for key in sorted(keys) if key in self._ledger.open]
-            memos = {_alert_memo(drift.key): drift.signature for drift in drifts}
-            new = [each for each in drifts if each.is_alert and index.memo(_alert_memo(each.key)) != each.signature]
-            for key in keys:
-                drift, seals = self._ledger.open.get(key), index.seals(key)
-                if is_forked(seals) and (drift is None or drift.change == "merged") and (row := index.row(key)):
-                    memos[merge_memo(key)] = f"{logs_of(heads(seals))} {row.digest}"
-            if len(new) > _FLOOD:
-                return [_summary(new)], memos
-            view = View(self._project, index, self._ledger)
-            return [{"type": "drift"} | describe(view, drift, brief=True) for drift in new], memos
-
-
-def _alert_memo(key: str) -> str:
-    return f"alerted {key}"
-
-
-def _summary(drifts: list[Drift]) -> Json:
-    changes = Counter(drift.change for drift in drifts)
-    listed = ", ".join(f"{count} {change}" for change, count in changes.most_common())
-    message = f"{counted(len(drifts), 'file')} changed outside the tools ({listed}). See `pkd drift` or list_drift."
-    return {"type": "drift", "message": message, "count": len(drifts), "changes": dict(changes)}
+            return alerts_about(View(self._project, index, self._ledger.verdicts), keys)

@@ -4,12 +4,12 @@ import anyio
 import orjson
 from anyio import to_thread
 
+from pkd.archive import tools as archive
+from pkd.archive.policy import Selection
 from pkd.daemon.actor import Actor
 from pkd.model.errors import PkdError
 from pkd.model.times import stamp
 from pkd.model.values import Json, counted
-from pkd.rules.archiving import Selection
-from pkd.tools import archive
 from pkd.tools.call import Call, Runtime
 
 # The wall clock is looked at again and again, because a sleeping machine's timers stand still.

@@ -15,10 +15,10 @@ from pkd.daemon.indexer import Indexer
 from pkd.daemon.notices import Notices
 from pkd.daemon.watcher import Watcher
 from pkd.daemon.writer import Writer
+from pkd.drift.ledger import Ledger
 from pkd.index.database import Database, is_damage
 from pkd.model.errors import StorageFailed
 from pkd.model.values import Json
-from pkd.rules.ledger import Ledger
 from pkd.rules.transaction import Transaction
 from pkd.rules.view import View
 from pkd.store.journal import Journal, current_boot
@@ -97,7 +97,7 @@ class Core:
     async def read(self, job: Callable[[View], Result], *, slow: bool = False) -> Result:
         def run() -> Result:
             with self.database.snapshot() as index:
-                return job(View(self.project, index, self.ledger))
+                return job(View(self.project, index, self.ledger.verdicts))
 
         return await to_thread.run_sync(run) if slow else run()
 

@@ -17,8 +17,8 @@ from pkd.daemon.wire import Wire
 from pkd.model import limits
 from pkd.model.errors import DaemonUnreachable, PkdError
 from pkd.model.values import Json
+from pkd.registry import listed_tools
 from pkd.tools.definition import TOOLS
-from pkd.tools.registry import listed_tools
 
 _DRAIN_SECONDS = 5
 
@@ -104,7 +104,9 @@ class Gateway(Actor):
         params, reply = hello["params"], {"jsonrpc": "2.0", "id": hello["id"]}
         if _release(params["version"]) > _release(__version__) and self._on_newer_client():
             return None
-        options = Options(params.get("tools"), bool(params.get("read_only")), params.get("actor"))
+        options = Options(
+            params.get("tools"), bool(params.get("read_only")), params.get("actor"), bool(params.get("for_people"))
+        )
         try:
             listed_tools(options.tools, read_only=options.read_only)
             # Only here, on the user's private socket, can HTTP be turned on and its token be had.

@@ -11,12 +11,12 @@ from anyio import to_thread
 
 from pkd.daemon.actor import Actor, log
 from pkd.daemon.notices import Notices
+from pkd.drift.ledger import Ledger
 from pkd.index.database import BUILT_WITH, Database
 from pkd.index.records import Batch, current_revision
 from pkd.model.digests import revision_or_none
+from pkd.model.drift import Drift
 from pkd.model.entity import Entity
-from pkd.rules.drift import Drift
-from pkd.rules.ledger import Ledger
 from pkd.store import layout
 from pkd.store.journal import FileChange
 from pkd.store.project import Project
@@ -194,7 +194,7 @@ class Indexer(Actor):
     def _differing(self, listings: Sequence[layout.Listing], everything: bool) -> list[str]:
         disk = self._project.disk
         with self._database.snapshot() as index:
-            stamps = index.files_under(listings[0].folder, "stamp")
+            stamps = index.stamps_under(listings[0].folder)
 
         def present() -> Iterator[str]:
             for path in (path for listing in listings for path in listing.paths):

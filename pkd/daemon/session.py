@@ -14,11 +14,12 @@ from mcp.server.subscriptions import InMemorySubscriptionBus, ListenHandler, Res
 from pkd import __version__
 from pkd.daemon.actor import log
 from pkd.daemon.notices import Notices
+from pkd.model.advice import Advice
 from pkd.model.errors import InternalError, PkdError, StorageFailed
 from pkd.model.values import Json
+from pkd.registry import listed_tools
 from pkd.tools.call import Progress, no_progress
 from pkd.tools.definition import Tool
-from pkd.tools.registry import listed_tools
 
 DRIFT_URI = "pkd://drift"
 ENTITY_URI = "pkd://entity/"
@@ -52,6 +53,12 @@ class Options:
     tools: str | None = None
     read_only: bool = False
     actor: str | None = None
+    for_people: bool = False  # advice names commands, not tools
+
+    def encoded(self, value: Json) -> bytes:
+        if not self.for_people:
+            return orjson.dumps(value)
+        return orjson.dumps(value, default=_plain_for_people, option=orjson.OPT_PASSTHROUGH_SUBCLASS)
 
 
 @dataclass
@@ -91,7 +98,7 @@ class Session:
         with self.backend.notices.queued(_QUEUED_NOTICES) as queued:
             async for notice in queued:
                 if self.on_notice:
-                    await self.on_notice(notice)
+                    await self.on_notice(orjson.loads(self.options.encoded(notice)))
                 uris = [DRIFT_URI] if notice["type"] == "drift" else []
                 for uri in uris + [ENTITY_URI + quote(each) for each in notice.get("ids", [])]:
                     await self._bus.publish(ResourceUpdated(uri=uri))
@@ -126,7 +133,7 @@ class Session:
         result, failed = await self.call(
             params.name, params.arguments or {}, client.client_info.name if client else "unknown", progress
         )
-        content = [{"type": "text", "text": orjson.dumps(result).decode()}]
+        content = [{"type": "text", "text": self.options.encoded(result).decode()}]
         return {"content": content, "isError": failed, "resultType": "complete"}
 
     async def _attach_structure(self, ctx: Context, call_next: CallNext) -> HandlerResult:
@@ -186,6 +193,13 @@ class Session:
 def is_repeatable(tool: Tool) -> bool:
     """Whether a call that was cut off may simply be sent again. A task may write, as doctor's `fix` does."""
     return tool.mode == "read" or tool.name in ("gateway_health", "list_gateway_tools", "reindex")
+
+
+def _plain_for_people(value: Any) -> Any:
+    """An instance of a subclass, as its built-in type."""
+    if isinstance(value, Advice):
+        return value.for_people
+    return dict(value) if isinstance(value, dict) else str(value)
 
 
 def _described(tool: Tool) -> types.Tool:

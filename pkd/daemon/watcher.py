@@ -17,10 +17,10 @@ from pkd.daemon.actor import Actor, log
 from pkd.daemon.alerts import Alerts
 from pkd.daemon.file_events import EventsLost, FileEvents
 from pkd.daemon.indexer import Indexer
+from pkd.drift.ledger import Ledger
 from pkd.index.database import Database, is_damage
 from pkd.model.errors import StorageFailed
 from pkd.model.values import Json
-from pkd.rules.ledger import Ledger
 from pkd.store import layout
 from pkd.store.project import Project
 from pkd.tools.call import Progress, no_progress

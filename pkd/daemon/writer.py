@@ -12,12 +12,12 @@ from anyio import to_thread
 
 from pkd.daemon.actor import Actor, log
 from pkd.daemon.indexer import Indexer
+from pkd.drift.ledger import Ledger
 from pkd.index.database import Database
 from pkd.model.entity import Entity
 from pkd.model.errors import OutcomeUnknown, PkdError, StorageFailed
 from pkd.model.values import Json
 from pkd.rules import receipts
-from pkd.rules.ledger import Ledger
 from pkd.rules.transaction import Transaction
 from pkd.store import layout
 from pkd.store.journal import Journal, UnexpectedBytes
@@ -152,7 +152,7 @@ class Writer(Actor):
                 if position and (job.alone or jobs[0].alone):
                     self._waiting.extend(jobs[position:])
                     break
-                tx = Transaction(self._project, index, self._ledger, job.actor)
+                tx = Transaction(self._project, index, self._ledger.verdicts, job.actor)
                 outcome: _Plan | Exception
                 try:
                     outcome = _Plan(job, tx, *receipts.close(tx, job.work(tx)))

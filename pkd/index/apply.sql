@@ -67,7 +67,7 @@ CREATE TEMP TRIGGER apply INSTEAD OF INSERT ON batch BEGIN
     INSERT OR IGNORE INTO labels SELECT $0..1 FROM $rows(new.labels);
     INSERT INTO edges SELECT $0..8 FROM $rows(new.edges);
     INSERT INTO events SELECT $0..7 FROM $rows(new.events);
-    INSERT OR IGNORE INTO subjects SELECT $0..5 FROM $rows(new.subjects);
+    INSERT OR IGNORE INTO subjects SELECT $0..6 FROM $rows(new.subjects);
 
     -- A plain file wins over a cold copy. Of plain files, the first by path wins; of cold copies, the one
     -- that the last seal names, else the later.

@@ -13,7 +13,7 @@ import anyio
 import orjson
 
 from pkd import __version__
-from pkd.index.reader import Reader
+from pkd.index.reader import Reader, tier_of
 from pkd.index.recent import RecentRows
 from pkd.index.records import Batch, RowNumbers
 from pkd.model.findings import Finding
@@ -166,6 +166,7 @@ class Database:
         except IndexError:
             uri = f"{self.path.as_uri()}?mode=ro"
             connection = sqlite3.connect(uri, uri=True, isolation_level=None, check_same_thread=False)
+            connection.create_function("tier_of", 3, tier_of, deterministic=True)
         try:
             connection.execute("BEGIN")
             yield Reader(connection, self.folder_findings)

@@ -4,15 +4,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from pkd.index.reader import EACH, SHADOWED, Reader, Row, packed
+from pkd.index.reader import EACH, ROW_COLUMNS, SHADOWED, Reader, Row, packed
 from pkd.model.errors import InvalidArgument
 from pkd.model.values import Json
 
-_TIERS = {
-    "hot": "location IS NULL AND coalesce(warm_from > ?, 1)",
-    "warm": "location IS NULL AND warm_from <= ?",
-    "cold": "location IS NOT NULL AND ? IS NOT NULL",
-}
 _UNDATED = f"valid_from IS NULL AND valid_until IS NULL AND edges.n NOT IN {SHADOWED}"
 _ANCESTOR_IS_BLOCKED = f"""(
     EXISTS (SELECT 1 FROM edges WHERE source = e.id AND relation = 'parent') AND EXISTS (
@@ -79,7 +74,7 @@ class Filters:
         where.add("e.discriminator = ?", self.discriminator)
         where.add(f"e.id IN {EACH}", None if self.ids is None else packed(self.ids))
         where.add("e.n IN (SELECT n FROM labels WHERE label = ?)", self.label)
-        where.add(_TIERS[self.tier or "hot"], self.now if self.tier else None)
+        where.add("? = tier_of(e.location, e.warm_from, ?)", self.tier, self.now)
         where.add("e.changed >= ?", self.since)
         where.add("e.changed <= ?", self.until)
         holds = "EXISTS (SELECT 1 FROM contents c, json_each(c.spec, ?) WHERE c.n = e.n AND value = ? COLLATE NOCASE)"
@@ -95,11 +90,22 @@ def newest_first(reader: Reader, filters: Filters, cursor: str | None = None, li
     return reader.each_row(f"WHERE {where} ORDER BY e.born DESC, e.id DESC LIMIT ?", *where.arguments, limit)
 
 
-def unblocked_first(reader: Reader, filters: Filters) -> Iterator[Row]:
-    """Unstarted work that is not plainly blocked, in the order in which to take it."""
+class Turn(NamedTuple):
+    """A place in the queue of unstarted work. The least goes first."""
+
+    rank: int
+    minus_unblocks: int
+    born: str
+    row: Row
+
+
+def queue(reader: Reader, filters: Filters) -> Iterator[Turn]:
+    """Unstarted work in order, less what `graph.inherited_blockers` would surely find blocked."""
     where = filters.conditions()
     clauses = f"WHERE priority IS NOT NULL AND blockers = 0 AND {where} AND NOT {_ANCESTOR_IS_BLOCKED}"
-    return reader.each_row(f"{clauses} ORDER BY priority, unblocks DESC, born, id", *where.arguments)
+    order = "priority, unblocks DESC, born, id"
+    query = f"SELECT priority, -unblocks, born, {ROW_COLUMNS} FROM entities e {clauses} ORDER BY {order}"
+    return (Turn(each[0], each[1], each[2], Row._make(each[3:])) for each in reader.each(query, *where.arguments))
 
 
 class Event(NamedTuple):

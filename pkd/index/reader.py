@@ -7,12 +7,19 @@ from typing import Any, NamedTuple
 import orjson
 
 from pkd.model.edges import Edge
-from pkd.model.findings import Finding
+from pkd.model.findings import FAULT_CODES, Finding
 from pkd.model.ids import split_id
-from pkd.model.seals import Seal
+from pkd.model.seals import Seal, heads
 from pkd.model.values import Json
 
 _MATCHES_SHOWN = 25
+
+
+def tier_of(location: str | None, warm_from: str | None, now: str) -> str:
+    """Queries know this function by the same name."""
+    if location:
+        return "cold"
+    return "warm" if warm_from is not None and warm_from <= now else "hot"
 
 
 class Row(NamedTuple):
@@ -37,9 +44,7 @@ class Row(NamedTuple):
     owner: str | None
 
     def tier(self, now: str) -> str:
-        if self.location:
-            return "cold"
-        return "warm" if self.warm_from is not None and self.warm_from <= now else "hot"
+        return tier_of(self.location, self.warm_from, now)
 
 
 class Displaced(NamedTuple):
@@ -150,8 +155,29 @@ class Reader:
         return list(map(Edge._make, self.all(query, packed(names), relation)))
 
     def seals(self, entity_id: str) -> list[Seal]:
-        query = "SELECT DISTINCT id, log, digest, replaces, follows FROM subjects WHERE id = ? AND digest IS NOT NULL"
-        return [Seal._make([*row[:4], tuple(row[4].split())]) for row in self.all(query, entity_id)]
+        """An entity's whole history."""
+        query = f"SELECT DISTINCT {', '.join(Seal._fields)} FROM subjects WHERE id = ? AND digest IS NOT NULL"
+        return list(map(_seal, self.all(query, entity_id)))
+
+    def newest_seals(self, entity_id: str) -> list[Seal]:
+        """The seals that none follows: one, or several after a merge."""
+        return heads(self.seals(entity_id))
+
+    def is_tampered(self, row: Row) -> bool:
+        """Whether it is a log entry that does not match its own seal."""
+        return bool(self.value("SELECT tampered FROM entities WHERE n = ?", row.n))
+
+    def log_of_request(self, key: str) -> str | None:
+        """The log entry of the write that was made with this idempotency key."""
+        return next(iter(self.column("SELECT id FROM events WHERE request = ?", key)), None)
+
+    def earlier_text(self, entity_id: str, digest: str) -> tuple[str, str] | None:
+        """The path and text of a version that pkd remembers."""
+        found = (each for each in self.displaced(entity_id) if each.digest == digest)
+        return next(((each.path or "", each.text or "") for each in found), None)
+
+    def displaced_ids(self) -> list[str]:
+        return self.column("SELECT id FROM displaced")
 
     def displaced(self, entity_id: str) -> list[Displaced]:
         """Oldest first."""
@@ -161,11 +187,12 @@ class Reader:
     def revisions(self, paths: Collection[str]) -> dict[str, str]:
         return dict(self.all(f"SELECT path, revision FROM files WHERE path IN {EACH}", packed(paths)))
 
-    def files_under(self, folder: str, column: str) -> dict[str, str]:
-        """Each file's `stamp` or `revision`."""
-        return dict(
-            self.each(f"SELECT path, {column} FROM files WHERE path > ? AND path < ?", f"{folder}/", f"{folder}0")
-        )
+    def stamps_under(self, folder: str) -> dict[str, str]:
+        return dict(self.each("SELECT path, stamp FROM files WHERE path > ? AND path < ?", f"{folder}/", f"{folder}0"))
+
+    def revisions_under(self, folder: str) -> dict[str, str]:
+        query = "SELECT path, revision FROM files WHERE path > ? AND path < ?"
+        return dict(self.each(query, f"{folder}/", f"{folder}0"))
 
     def ids_in_files(self, paths: Collection[str]) -> list[str]:
         """The entities that these files hold or seal."""
@@ -177,6 +204,10 @@ class Reader:
         query = f"SELECT {', '.join(Finding._fields)} FROM findings WHERE code IN {EACH} ORDER BY path, line"
         return list(map(Finding._make, self.all(query, packed(codes))))
 
+    def file_faults(self) -> list[Finding]:
+        """Why entities' files cannot be read."""
+        return [finding for finding in self.findings(FAULT_CODES) if finding.path.endswith(".md")]
+
     def folder_findings(self) -> list[Finding]:
         return [finding for findings in self._folder_findings.values() for finding in findings]
 
@@ -186,3 +217,8 @@ class Reader:
     def memo(self, key: str) -> str | None:
         value: str | None = self.value("SELECT value FROM memos WHERE key = ?", key)
         return value
+
+
+def _seal(row: Sequence[Any]) -> Seal:
+    stored = Seal._make(row)
+    return stored._replace(follows=tuple(row[4].split()), changes=row[5] and orjson.loads(row[5]))

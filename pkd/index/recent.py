@@ -7,6 +7,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+from pkd.index.reader import tier_of
+
 _LOCKED_SECONDS = 0.1  # the event loop waits this out
 _MOST_UNSEARCHABLE = 16  # batches, which the next search would have to wait for
 
@@ -15,6 +17,7 @@ class RecentRows:
     def __init__(self, path: Path, preparation: str) -> None:
         self._connection = sqlite3.connect(path, timeout=_LOCKED_SECONDS, isolation_level=None, check_same_thread=False)
         self._connection.executescript(f"PRAGMA wal_autocheckpoint = 0; {preparation}")
+        self._connection.create_function("tier_of", 3, tier_of, deterministic=True)
         self._loop_thread = threading.get_ident()
         self._lock = threading.RLock()
         self._holds_rows = False

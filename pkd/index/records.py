@@ -10,7 +10,6 @@ import orjson
 from pkd.index.reader import Reader, Row
 from pkd.index.words import BETWEEN_FIELDS, separated
 from pkd.model import limits
-from pkd.model.contract import WORK_ITEM
 from pkd.model.digests import revision_of, revision_or_none
 from pkd.model.edges import mention_edges, stated_edges
 from pkd.model.entity import Entity
@@ -24,14 +23,12 @@ from pkd.schema import validate
 from pkd.store import layout, packs
 from pkd.store.project import Project
 
-PRIORITIES = ("critical", "high", "medium", "low")
 _FAULTS = {
     BrokenFile: "broken_file",
     LimitExceeded: "too_large",
     UnsafePath: "symlink",
     packs.DamagedPack: "damaged_pack",
 }
-FAULT_CODES = (*_FAULTS.values(), "unreadable")
 
 _TABLES = ("files", "findings", "entities", "contents", "search", "names", "labels", "edges", "events", "subjects")
 _UNSEARCHED_FIELDS = frozenset(["state", "timestamp", "subject_kind"])
@@ -239,12 +236,13 @@ class Batch:
         request = next(map(str, at_path(entry.spec, f"details.{REQUEST}.key")), None)
         self._rows["events"].append((n, entry.id, row.born, event_type, actor, subject, summary, request))
         about: dict[str, tuple[Any, ...]] = {
-            seal.id: (n, *seal[:4], " ".join(seal.follows)) for seal in seals_in(entry)
+            seal.id: (n, *seal[:4], " ".join(seal.follows), seal.changes and orjson.dumps(seal.changes).decode())
+            for seal in seals_in(entry)
         }
         self.ids.update(about)
         other_end = at_path(entry.spec, "details.target") if (event_type or "").endswith("linked") else []
         for name in map(str, filter(None, [subject, *other_end])):
-            about.setdefault(name, (n, name, entry.id, None, None, None))
+            about.setdefault(name, (n, name, entry.id, None, None, None, None))
         self._rows["subjects"] += about.values()
         return list(about)
 
@@ -272,10 +270,8 @@ def _searched_text(entity: Entity, labels: Json) -> str:
 
 def _priority(entity: Entity) -> int | None:
     lifecycle = entity.contract.lifecycle
-    if entity.kind != WORK_ITEM or not lifecycle or entity.state != lifecycle.initial:
-        return None
-    priority = entity.spec.get("priority")
-    return PRIORITIES.index(priority if priority in PRIORITIES else "medium")
+    is_unstarted = lifecycle is not None and entity.state == lifecycle.initial
+    return entity.contract.rank_of(entity.text_of("priority")) if is_unstarted else None
 
 
 def _warm_from(entity: Entity, timestamp: str | None) -> str | None:

@@ -43,7 +43,7 @@ CREATE INDEX entities_by_state ON entities (state, kind, born, id) WHERE state I
 CREATE INDEX entities_by_variant ON entities (kind, discriminator, born, id) WHERE discriminator IS NOT NULL;
 CREATE INDEX entities_by_owner ON entities (owner, born, id) WHERE owner IS NOT NULL;
 CREATE INDEX entities_by_change ON entities (changed);
-CREATE INDEX entities_ready ON entities (priority, unblocks DESC, born, id) WHERE priority IS NOT NULL AND blockers = 0;
+CREATE INDEX entities_ready ON entities (kind, priority, unblocks DESC, born, id) WHERE priority IS NOT NULL AND blockers = 0;
 CREATE INDEX entities_shadowed ON entities (n) WHERE shadowed;
 CREATE INDEX entities_tampered ON entities (id) WHERE tampered;
 
@@ -76,7 +76,8 @@ CREATE INDEX events_by_request ON events (request) WHERE request IS NOT NULL;
 
 -- The entities that a log entry is about, with its seal for each where it has one.
 CREATE TABLE subjects (
-    n INTEGER, id TEXT COLLATE NOCASE, log TEXT, digest TEXT, replaces TEXT, follows TEXT, PRIMARY KEY (n, id)
+    n INTEGER, id TEXT COLLATE NOCASE, log TEXT, digest TEXT, replaces TEXT, follows TEXT, changes TEXT,
+    PRIMARY KEY (n, id)
 ) WITHOUT ROWID;
 CREATE INDEX subjects_by_id ON subjects (id);
 

@@ -41,7 +41,7 @@ def snippets(reader: Reader, text: str, rows: list[Row]) -> list[str]:
     """For each row, a line of its text around the first word that was searched for."""
     stems = [word[: max(4, len(word) - 3)] for term in terms_of(text)[1] for word in words_in(term)]
     pattern = re.compile("|".join(re.escape(separated(stem)) for stem in stems), re.IGNORECASE)
-    bodies = dict(reader.all(f"SELECT id, c1 FROM search_content WHERE id IN {EACH}", packed([r.n for r in rows])))
+    bodies = dict(reader.all(f"SELECT rowid, body FROM search WHERE rowid IN {EACH}", packed([r.n for r in rows])))
 
     def around_match(text: str) -> str:
         if match := pattern.search(text):

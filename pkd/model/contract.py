@@ -7,11 +7,11 @@ from pkd.model.lifecycle import Lifecycle
 from pkd.model.values import Json
 
 LOG_ENTRY = "LogEntry"
-SKILL = "Skill"
 BINDING = "Binding"
-WORK_ITEM = "WorkItem"
 
 LONGEST_RETENTION_DAYS = 36500
+
+_USUAL_PRIORITIES = ("critical", "high", "medium", "low")
 
 
 @dataclass(frozen=True)
@@ -39,6 +39,7 @@ class Retention:
 class Sharding:
     template: str = ""
     states: dict[str, str] = field(default_factory=dict)
+    fixed: bool = False  # processkit's sharding settings do not apply
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,6 +92,24 @@ class Contract:
     @cached_property
     def _references_by_top_field(self) -> list[tuple[str, Reference]]:
         return [(path.partition(".")[0], reference) for path, reference in self.references.items()]
+
+    def rank_of(self, priority: str | None) -> int:
+        """Where a priority stands among the kind's own, from 0 for the most urgent."""
+        levels = self._priorities
+        usual = (priority, self._priority_field.get("default"), "medium")
+        return next((levels.index(each) for each in usual if each in levels), len(levels) // 2)
+
+    @cached_property
+    def _priority_field(self) -> Json:
+        schema = self.fields.get("priority")
+        return schema if isinstance(schema, dict) else {}
+
+    @cached_property
+    def _priorities(self) -> list[str]:
+        """A schema lists the most urgent first, unless its words say otherwise."""
+        levels = [str(each) for each in self._priority_field.get("enum", _USUAL_PRIORITIES)]
+        known = [_USUAL_PRIORITIES.index(each) for each in levels if each in _USUAL_PRIORITIES]
+        return levels[::-1] if known and known[0] > known[-1] else levels
 
     def is_a(self, name: str) -> bool:
         return name in (self.name, self.kind) or name in self.interfaces

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from pkd.model.contract import SKILL
 from pkd.model.digests import meaning_of
 from pkd.model.entity import Entity
 from pkd.model.values import Json
@@ -23,7 +22,7 @@ def _fields(entity: Entity | None) -> Json:
     """Spec fields go by their bare names; the rest are named so that they cannot clash with one."""
     if entity is None:
         return {}
-    envelope = {} if entity.kind == SKILL else entity.document.data
+    envelope = entity.form.envelope(entity.document)
     top = {f"/{key}": value for key, value in envelope.items() if key not in ("metadata", "spec")}
     metadata = {f"metadata.{key}": value for key, value in entity.metadata.items()}
     return top | metadata | entity.spec | {"/body" if "body" in entity.spec else "body": entity.body.strip() or None}

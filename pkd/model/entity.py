@@ -3,13 +3,10 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from pkd.model.contract import LOG_ENTRY, SKILL, Contract
+from pkd.model.contract import LOG_ENTRY, Contract
 from pkd.model.document import Document
+from pkd.model.forms import FieldPath, Form, form_at
 from pkd.model.values import Json, as_list, as_text
-
-API_VERSION = "processkit.projectious.work/v2"
-
-FieldPath = tuple[str | int, ...]
 
 
 @dataclass(slots=True)
@@ -36,6 +33,10 @@ class Entity:
     @property
     def kind(self) -> str:
         return self.contract.kind
+
+    @property
+    def form(self) -> Form:
+        return form_at(self.path)
 
     @property
     def is_log(self) -> bool:
@@ -81,16 +82,7 @@ class Entity:
 
     def line_of(self, *path: str | int) -> int:
         """The line of `("spec", field, ...)` or `("metadata", field, ...)`."""
-        return self.document.line_of(stored_path(self.contract, path))
-
-
-def stored_path(contract: Contract, path: FieldPath) -> FieldPath:
-    """Where a file keeps a field. A skill's manifest has no envelope."""
-    if contract.kind != SKILL:
-        return path
-    if path[:2] in (("spec", "name"), ("spec", "description")):
-        return path[1:]
-    return ("metadata", "processkit", *path[1:])
+        return self.document.line_of(self.form.stored_path(path))
 
 
 def with_value(data: Any, path: FieldPath, value: Any) -> Any:

@@ -2,12 +2,14 @@
 
 import re
 
+from pkd.model.advice import Advice, for_people
+
 
 class PkdError(Exception):
     """A refusal: one sentence, a stable code, a remedy, and details for programs."""
 
     code = "error"
-    remedy = ""
+    remedy: str = ""  # an Advice where it names a tool
 
     def __init_subclass__(cls) -> None:
         cls.code = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", cls.__name__).lower()
@@ -18,32 +20,33 @@ class PkdError(Exception):
         self.remedy = remedy or self.remedy
         self.details = details
 
-    def as_json(self) -> dict[str, object]:
-        return {"error": self.message, "code": self.code, "remedy": self.remedy, "details": self.details}
+    def as_json(self, *, to_a_person: bool = False) -> dict[str, object]:
+        remedy = for_people(self.remedy) if to_a_person else self.remedy
+        return {"error": self.message, "code": self.code, "remedy": remedy, "details": self.details}
 
 
 class InvalidArgument(PkdError):
     """An argument is missing, unknown or of the wrong type."""
 
-    remedy = "Correct the argument and call again."
+    remedy = "Correct the argument and try again."
 
 
 class UnknownTool(PkdError):
     """No tool has that name."""
 
-    remedy = "Call list_gateway_tools to see the tools."
+    remedy = Advice("Call list_gateway_tools to see the tools.", "Run `pkd call list_gateway_tools` to see the tools.")
 
 
 class UnknownKind(PkdError):
     """No schema describes that kind."""
 
-    remedy = "Call list_kinds to see the kinds."
+    remedy = Advice("Call list_kinds to see the kinds.", "Run `pkd schemas` to see the kinds.")
 
 
 class NotFound(PkdError):
     """No entity answers to that id or path."""
 
-    remedy = "Find the id with search_entities."
+    remedy: str = Advice("Find the id with search_entities.", "Find the id with `pkd search`.")
 
 
 class AmbiguousId(PkdError):
@@ -61,7 +64,10 @@ class DuplicateId(PkdError):
 class ValidationFailed(PkdError):
     """The write would add a schema violation to a strict kind."""
 
-    remedy = "Correct the field; get_schema_contract describes the kind."
+    remedy = Advice(
+        "Correct the field; get_schema_contract describes the kind.",
+        "Correct the field; `pkd schemas show` describes the kind.",
+    )
 
 
 class InvalidTransition(PkdError):
@@ -73,19 +79,31 @@ class InvalidTransition(PkdError):
 class GuardFailed(PkdError):
     """A rule of the kind forbids the change for now."""
 
-    remedy = "Meet the rule named in the details, then call again."
+    remedy = "Meet the rule named in the details, then try again."
 
 
 class InvalidReference(PkdError):
     """A new reference names no entity, or one of the wrong kind."""
 
-    remedy = "Create the target first, or find its id with search_entities."
+    remedy = Advice(
+        "Create the target first, or find its id with search_entities.",
+        "Create the target first, or find its id with `pkd search`.",
+    )
 
 
 class Cycle(PkdError):
     """The link would make an entity its own ancestor, blocker or successor."""
 
     remedy = "Remove another link of the cycle first."
+
+
+class AlreadyClaimed(PkdError):
+    """Someone else holds the work item; the details say who, and in which worktree."""
+
+    remedy = Advice(
+        "Call claim_workitem without an id to take the best item that is free.",
+        "Run `pkd claim` without an id to take the best item that is free.",
+    )
 
 
 class AppendOnly(PkdError):
@@ -109,13 +127,19 @@ class IdempotencyConflict(PkdError):
 class Drifted(PkdError):
     """The entity holds a hand edit that the tools would not have made."""
 
-    remedy = "Revert or force-accept it with resolve_drift."
+    remedy = Advice(
+        "Revert or force-accept it with resolve_drift.",
+        "Run `pkd drift revert`, or `pkd drift accept` with --force and --reason.",
+    )
 
 
 class BrokenFile(PkdError):
     """A file cannot be read as an entity."""
 
-    remedy = "Repair the file at the line given, or revert it with resolve_drift."
+    remedy = Advice(
+        "Repair the file at the line given, or revert it with resolve_drift.",
+        "Repair the file at the line given, or run `pkd drift revert`.",
+    )
 
     def __init__(self, message: str, line: int = 1, /, **details: object) -> None:
         super().__init__(message, line=line, **details)
@@ -153,7 +177,7 @@ class ReadOnly(PkdError):
 class StorageFailed(PkdError):
     """The disk refused an operation. Nothing was changed."""
 
-    remedy = "Free some space or correct the permissions, then call again."
+    remedy = "Free some space or correct the permissions, then try again."
 
 
 class OutcomeUnknown(PkdError):

@@ -6,6 +6,8 @@ ERROR = "error"
 WARNING = "warning"
 INFO = "info"
 
+FAULT_CODES = ("broken_file", "too_large", "symlink", "damaged_pack", "unreadable")  # the file cannot be read at all
+
 
 class Finding(NamedTuple):
     code: str

@@ -11,6 +11,7 @@ OWN_SEAL = "seal"
 REQUEST = "request"
 RESERVED_DETAILS = (SEALS, OWN_SEAL, REQUEST)
 TOMBSTONE = "deleted"
+RESTORED = "context_archive.restored"  # the event of a cold entity that becomes a plain file again
 
 
 class Seal(NamedTuple):
@@ -19,9 +20,11 @@ class Seal(NamedTuple):
     digest: str
     replaces: str | None
     follows: tuple[str, ...]
+    changes: Json | None = None
 
     def as_json(self) -> Json:
-        return present(id=self.id, digest=self.digest, replaces=self.replaces, follows=list(self.follows) or None)
+        follows = list(self.follows) or None
+        return present(id=self.id, digest=self.digest, replaces=self.replaces, follows=follows, changes=self.changes)
 
 
 def seals_in(entry: Entity) -> list[Seal]:
@@ -35,6 +38,7 @@ def seals_in(entry: Entity) -> list[Seal]:
             str(seal["digest"]),
             text(seal.get("replaces")),
             tuple(map(str, as_list(seal.get("follows")))),
+            seal["changes"] if isinstance(seal.get("changes"), dict) else None,
         )
         for seal in at_path(entry.spec, f"details.{SEALS}")
         if isinstance(seal, dict) and "id" in seal and "digest" in seal

@@ -1,1 +1,1 @@
-"""What may change and how: plain functions from entities to a change set."""
+"""The write path: a view of the project, and the transaction that changes it."""

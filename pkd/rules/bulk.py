@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple, TypeVar
 
+from pkd.index import census
 from pkd.index.reader import Row
 from pkd.model.contract import LOG_ENTRY
 from pkd.model.errors import PkdError
@@ -36,12 +37,12 @@ class Obstacles:
     """Why a file must not be rewritten along with many others. Sealing a hand edit unseen would hide it."""
 
     def __init__(self, view: View) -> None:
-        self._drift = view.ledger.open
+        self._drift = view.drift.open
         self.broken = {
             fault.path: Left(fault.path, None, "broken", f"Line {fault.line}: {fault.message}")
-            for fault in view.ledger.file_faults(view.index)
+            for fault in view.index.file_faults()
         }
-        self._duplicated = set(view.index.column("SELECT lower(id) FROM entities WHERE shadowed AND location IS NULL"))
+        self._duplicated = {row.id.lower() for row in census.second_copies(view.index)}
 
     def to_rewriting(self, row: Row) -> Left | None:
         if row.kind == LOG_ENTRY:

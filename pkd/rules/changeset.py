@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from pkd.index.filters import Event
 from pkd.index.reader import Reader, Row
-from pkd.index.records import row_of
+from pkd.index.records import other_names, row_of
 from pkd.model import limits
 from pkd.model.contract import LOG_ENTRY, Contract
 from pkd.model.digests import revision_or_none
@@ -19,8 +19,7 @@ from pkd.model.errors import LimitExceeded
 from pkd.model.ids import new_id, new_token
 from pkd.model.seals import TOMBSTONE
 from pkd.model.values import Json, as_list, present
-from pkd.rules.ledger import Ledger
-from pkd.rules.view import View
+from pkd.rules.view import OpenDrift, View
 from pkd.store.journal import FileChange
 from pkd.store.project import Project
 
@@ -57,24 +56,36 @@ class Entry:
 
 
 class ChangeSet(View):
-    def __init__(self, project: Project, index: Reader, ledger: Ledger, actor: str) -> None:
-        super().__init__(project, index, ledger)
+    """A view that includes what is staged in it. It checks nothing: tools use a Transaction."""
+
+    def __init__(self, project: Project, index: Reader, drift: OpenDrift, actor: str) -> None:
+        super().__init__(project, index, drift)
         self.actor = actor
         self.files: dict[str, FileChange] = {}
         self.staged: dict[str, Entity | None] = {}  # None: removed
         self.entries: list[Entry] = []
         self.warnings: list[str] = []
+        self.report_progress: Callable[[int, int, str], None] = lambda done, total, message: None
         self.on_commit: list[Callable[[], object]] = []
         self.on_abort: list[Callable[[], object]] = []
         # Two change sets can be committed together if neither looked at what the other wrote.
         self.looked_at: set[str] = set()
         self.wrote: set[str] = set()
         self._staged_edges: dict[tuple[str, bool], list[Edge]] = defaultdict(list)
+        self._staged_ids: dict[str, str] = {}  # by the id in lower case
+        self._staged_names: dict[str, set[str]] = defaultdict(set)  # the ids that answer to a name, in lower case
+        self._relinked: set[str] = set()
         self._open_entry: Entry | None = None
 
+    def changed_ids(self) -> list[str]:
+        return [*self.staged, *self._relinked.difference(self.staged)]
+
     def find(self, name: str) -> Row | None:
-        stored = super().find(name)
-        entity_id = stored.id if stored and name not in self.staged else name
+        if staged_id := self._staged_ids.get(name.lower()):
+            stored, entity_id = self.index.row(staged_id), staged_id
+        else:
+            stored = super().find(name)
+            entity_id = stored.id if stored else name
         self.looked_at.add(entity_id)
         if entity_id not in self.staged:
             return stored
@@ -98,6 +109,11 @@ class ChangeSet(View):
             and each.event_type in (event_types or [each.event_type])
         ]
         return [*pending, *super().history(entity_id, limit, *event_types)][:limit]
+
+    def _answering_to(self, name: str) -> list[Row]:
+        self.looked_at.add(name.lower())
+        stored = [row for row in super()._answering_to(name) if row.id not in self.staged]
+        return stored + [row for row in map(self.find, sorted(self._staged_names.get(name.lower(), ()))) if row]
 
     def _edges(self, names: list[str], relation: str | None, outgoing: bool) -> list[Edge]:
         self.looked_at.update(names)
@@ -205,5 +221,19 @@ class ChangeSet(View):
             self._staged_edges[edge.source, True].append(edge)
             self._staged_edges[edge.target, False].append(edge)
         changed = set(edges).symmetric_difference(stated_edges(before) if before else ())
-        self.wrote.update(end for edge in changed for end in (edge.source, edge.target))
+        ends = {end for edge in changed for end in (edge.source, edge.target)}
+        self._relinked |= ends
+        self.wrote |= ends
+        self._stage_names(entity_id, earlier, after)
         self.staged[entity_id] = after
+
+    def _stage_names(self, entity_id: str, earlier: Entity | None, after: Entity | None) -> None:
+        self._staged_ids[entity_id.lower()] = entity_id
+        self.wrote.add(entity_id.lower())
+        for name, _ in other_names(earlier) if earlier else ():
+            self._staged_names[name.lower()].discard(entity_id)
+            self._rows.pop(name, None)
+        for name, _ in other_names(after) if after else ():
+            self._staged_names[name.lower()].add(entity_id)
+            self._rows.pop(name, None)
+            self.wrote.add(name.lower())

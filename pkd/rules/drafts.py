@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from pkd.model.contract import BINDING, SKILL, Contract
+from pkd.model.contract import BINDING, Contract
 from pkd.model.document import Document
-from pkd.model.entity import API_VERSION
 from pkd.model.errors import DuplicateId, InvalidArgument
+from pkd.model.forms import API_VERSION, form_at
 from pkd.model.ids import looks_like_id, slugify
 from pkd.model.times import stamp
 from pkd.model.values import Json, present, without_nulls
@@ -30,7 +30,8 @@ def draft(
     path = layout.path_for(contract, entity_id, spec, changes.now_text)
     if contract.kind == BINDING and any(changes.is_private(str(spec.get(end))) for end in ("subject", "target")):
         path = f"{changes.private_folder(contract)}/{entity_id}.md"
-    return path, Document.new(_envelope(contract, metadata, spec), body)
+    envelope = {"apiVersion": API_VERSION, "kind": contract.stored_kind, "metadata": metadata, "spec": spec}
+    return path, Document.new(form_at(path).front_matter(envelope), body)
 
 
 def stamp_for(view: View, contract: Contract, spec: Json, state: Any) -> Json:
@@ -58,11 +59,3 @@ def _id_for(changes: ChangeSet, contract: Contract, spec: Json, chosen: str | No
     if taken and chosen.lower() in map(str.lower, [taken.id, *changes.load(taken).former_ids]):
         raise DuplicateId(f"{taken.id} exists already.", "Choose another name, or update that one.", id=taken.id)
     return chosen
-
-
-def _envelope(contract: Contract, metadata: Json, spec: Json) -> Json:
-    if contract.kind != SKILL:
-        return {"apiVersion": API_VERSION, "kind": contract.stored_kind, "metadata": metadata, "spec": spec}
-    top = present(name=spec.get("name"), description=spec.get("description"))
-    own = {"apiVersion": API_VERSION} | metadata | {key: value for key, value in spec.items() if key not in top}
-    return top | {"metadata": {"processkit": own}}

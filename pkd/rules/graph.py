@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
+from pkd.index import census
 from pkd.index.reader import Row
 from pkd.model.edges import BLOCKS, PARENT
 from pkd.model.errors import NotFound
@@ -53,8 +54,7 @@ def contents_of(view: View, container: str) -> list[str]:
     try:
         container_id = view.row(container).id
     except NotFound:
-        in_scope = "SELECT id FROM entities JOIN contents USING (n) WHERE json_extract(spec, '$[0].scope') = ?"
-        if named := view.index.column(in_scope, container):
+        if named := census.ids_where(view.index, "scope", container):
             return named
         raise
     return [link.other for relation in relations for link in view.links([container_id], relation, outgoing=False)]

@@ -1,36 +1,37 @@
-"""Guards: rules that schemas name and domain modules define. They run on every change, by any tool or hand."""
+"""Guards: rules that schemas name and features define. They run on every change, by any tool or hand."""
 
-from collections.abc import Callable
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Collection
+from typing import Generic, TypeVar
 
 from pkd.model.entity import Entity
 from pkd.model.errors import GuardFailed
 
-if TYPE_CHECKING:
-    from pkd.rules.transaction import Transaction
+Tx = TypeVar("Tx")
 
 # A guard raises to refuse. It may also change other entities, in the same transaction and log entry.
-Guard = Callable[["Transaction", Entity | None, Entity], None]
-
-GUARDS: dict[str, Guard] = {}
+Guard = Callable[[Tx, Entity | None, Entity], None]
 
 
-def guard(rule: Guard) -> Guard:
-    GUARDS[rule.__name__] = rule
-    return rule
+class Guards(Generic[Tx]):
+    def __init__(self) -> None:
+        self._by_name: dict[str, Guard[Tx]] = {}
 
+    def declare(self, rule: Guard[Tx]) -> Guard[Tx]:
+        """A decorator. Schemas know the rule by its function's name."""
+        self._by_name[rule.__name__] = rule
+        return rule
 
-def run_guards(tx: "Transaction", before: Entity | None, after: Entity) -> None:
-    entered = after.state != (before.state if before else None)
-    entering = after.contract.entry_guards.get(after.state or "", []) if entered else []
-    for name in (*after.contract.guards, *entering):
-        if name in tx.waived_guards:
-            continue
-        if name not in GUARDS:
-            problem = f"The schema of {after.contract.name} names the guard {name!r}, which does not exist."
-            raise GuardFailed(problem, f"Use one of: {', '.join(sorted(GUARDS))}.", guard=name)
-        try:
-            GUARDS[name](tx, before, after)
-        except GuardFailed as error:
-            error.details.setdefault("guard", name)
-            raise
+    def run(self, tx: Tx, before: Entity | None, after: Entity, waived: Collection[str]) -> None:
+        entered = after.state != (before.state if before else None)
+        entering = after.contract.entry_guards.get(after.state or "", []) if entered else []
+        for name in (*after.contract.guards, *entering):
+            if name in waived:
+                continue
+            if name not in self._by_name:
+                problem = f"The schema of {after.contract.name} names the guard {name!r}, which does not exist."
+                raise GuardFailed(problem, f"Use one of: {', '.join(sorted(self._by_name))}.", guard=name)
+            try:
+                self._by_name[name](tx, before, after)
+            except GuardFailed as error:
+                error.details.setdefault("guard", name)
+                raise

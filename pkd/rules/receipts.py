@@ -7,12 +7,12 @@ import orjson
 
 from pkd.model.entity import Entity
 from pkd.model.errors import IdempotencyConflict
-from pkd.model.seals import REQUEST
+from pkd.model.seals import REQUEST, RESTORED
 from pkd.model.values import Json, at_path
 from pkd.rules.hand_edits import ACCEPTED
-from pkd.rules.logbook import write_entries
+from pkd.rules.log_entries import write_entries
 from pkd.rules.placement import keep_emptied_folders
-from pkd.rules.transaction import RESTORED, Transaction
+from pkd.rules.transaction import Transaction
 
 
 class Request(NamedTuple):
@@ -28,7 +28,7 @@ class Request(NamedTuple):
 
     def earlier_reply(self, tx: Transaction) -> Json | None:
         tx.looked_at.add(self.key)
-        log_id = tx.index.value("SELECT id FROM events WHERE request = ?", self.key)
+        log_id = tx.index.log_of_request(self.key)
         if not log_id or not (row := tx.find(log_id)):
             return None
         [earlier] = at_path(tx.spec(row), f"details.{REQUEST}")

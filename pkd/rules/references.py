@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+from pkd.model.advice import Advice
 from pkd.model.contract import Contract, Reference
 from pkd.model.edges import ACYCLIC, Edge, referenced_ids, stated_edges
 from pkd.model.entity import Entity
@@ -60,7 +61,12 @@ def _full_id(view: View, reference: Reference, kept: list[Any], name: str) -> st
 def _check_target(changes: ChangeSet, reference: Reference, name: str) -> None:
     row = changes.find(name)
     if row is None and names_a_person(changes, reference, name):
-        changes.warnings.append(f"{reference.field}: {name} is not a recorded person; create_actor records one.")
+        changes.warnings.append(
+            Advice(
+                f"{reference.field}: {name} is not a recorded person; create_actor records one.",
+                f"{reference.field}: {name} is not a recorded person; `pkd add NAME -k Actor` records one.",
+            )
+        )
     elif row is None:
         raise InvalidReference(f"{reference.field}: there is no entity {name!r}.", field=reference.field, id=name)
     elif not changes.is_a(row, reference.to):

@@ -6,40 +6,47 @@ from dataclasses import replace
 from typing import Any
 
 from pkd.index.reader import Reader, Row
+from pkd.model.advice import Advice
 from pkd.model.contract import LOG_ENTRY, Contract
 from pkd.model.differences import changed_fields
 from pkd.model.digests import meaning_of, revision_of
 from pkd.model.document import Document
+from pkd.model.drift import Drift
 from pkd.model.edges import stated_edges
-from pkd.model.entity import Entity, stored_path, with_value
+from pkd.model.entity import Entity, with_value
 from pkd.model.errors import BrokenFile, InvalidArgument, InvalidTransition, RevisionConflict
-from pkd.model.seals import RESERVED_DETAILS
+from pkd.model.seals import RESERVED_DETAILS, RESTORED
 from pkd.model.times import normal_time, stamp
 from pkd.model.values import Json, present, without_nulls
-from pkd.rules import logbook
+from pkd.rules import log_entries
 from pkd.rules.changeset import ChangeSet, Entry
-from pkd.rules.checks import check_change, check_file_is_sound
 from pkd.rules.drafts import draft, stamp_for
-from pkd.rules.guards import Guard
+from pkd.rules.guards import Guard, Guards
 from pkd.rules.hand_edits import accept_edit, drop_leftover_copies
-from pkd.rules.ledger import Ledger
 from pkd.rules.placement import home_of
 from pkd.rules.references import with_full_ids
+from pkd.rules.validation import check_change, check_file_is_sound
+from pkd.rules.view import OpenDrift
 from pkd.schema.reading import entity_from, typed_spec
 from pkd.store import layout, packs
 from pkd.store.claims import Claims
 from pkd.store.project import Project
 
-RESTORED = "context_archive.restored"
+_GUARDS = Guards["Transaction"]()
+guard = _GUARDS.declare
 
 
 class Transaction(ChangeSet):
-    def __init__(self, project: Project, index: Reader, ledger: Ledger, actor: str) -> None:
-        super().__init__(project, index, ledger, actor)
+    """Stages changes, and reads as if they were stored. Every change passes the lifecycle, the schema, the checks
+    of its references and its kind's guards, and is sealed in a log entry. Nothing reaches the disk from here: the
+    writer commits all that is staged, or none of it. After any error, the transaction must be thrown away."""
+
+    def __init__(self, project: Project, index: Reader, drift: OpenDrift, actor: str) -> None:
+        super().__init__(project, index, drift, actor)
         self.expected_revision: str | None = None  # of the first entity that is opened
         self.subject: str | None = None  # the first entity that is opened or made
-        self.waived_guards: set[str] = set()
-        self.accepted: set[str] = set()  # whose hand edits this transaction has taken on
+        self._waived_guards: set[str] = set()
+        self._accepted: set[str] = set()  # whose hand edits this transaction has taken on
 
     def open(self, text: str, *kinds: str) -> Entity:
         """Load an entity in order to change it: accept an acceptable hand edit, and restore it if it is cold."""
@@ -47,23 +54,28 @@ class Transaction(ChangeSet):
         entity = self.load(row)
         self.check_revision(row)
         self.subject = self.subject or row.id
-        if row.id in self.staged or row.id in self.accepted:
+        if row.id in self.staged or row.id in self._accepted:
             return entity
-        if (drift := self.ledger.open.get(row.id)) and drift.change == "behind":
+        if (drift := self.drift.open.get(row.id)) and drift.change == "behind":
             drop_leftover_copies(self, row.id)
         check_file_is_sound(self, row.id)
         if drift and drift.change in ("edited", "added"):
-            accept_edit(self, drift)
+            self.accept(drift)
             self.warnings.append(f"A hand edit to {row.id} was accepted with this write.")
         return self._restore(entity, row.location) if row.location else entity
 
+    def accept(self, drift: Drift, *, force: bool = False, reason: str | None = None) -> None:
+        """Seal a hand edit. Raises Drifted for one that the tools would have refused, unless it is forced."""
+        self._accepted.add(drift.key)
+        accept_edit(self, drift, self._check, force=force, reason=reason)
+
     @contextmanager
-    def waiving(self, rule: Guard) -> Iterator[None]:
-        self.waived_guards.add(rule.__name__)
+    def waiving(self, rule: Guard["Transaction"]) -> Iterator[None]:
+        self._waived_guards.add(rule.__name__)
         try:
             yield
         finally:
-            self.waived_guards.discard(rule.__name__)
+            self._waived_guards.discard(rule.__name__)
 
     def check_revision(self, row: Row) -> None:
         expected, self.expected_revision = self.expected_revision, None
@@ -82,14 +94,16 @@ class Transaction(ChangeSet):
     ) -> Entity:
         contract = self.catalog.named(kind) if isinstance(kind, str) else kind
         if contract.kind == LOG_ENTRY:
-            raise InvalidArgument("Log entries are made by log_event.", "Call log_event.")
+            raise InvalidArgument(
+                "Log entries are made by log_event.", Advice("Call log_event.", "Run `pkd call log_event`.")
+            )
         entity = self.parse(*draft(self, contract, spec, body or "", labels or {}, id, slug))
         self.subject = self.subject or entity.id
         with self.event(
             entity.contract.event("created"), f"Created {entity.contract.name}: {entity.caption}", entity.id
         ):
             self.put(None, entity)
-            check_change(self, None, entity)
+            self._check(None, entity)
         return self.staged[entity.id] or entity
 
     def update(
@@ -112,10 +126,10 @@ class Transaction(ChangeSet):
             fields |= stamp_for(self, contract, entity.spec | fields, fields["state"])
         for name, value in (dict.fromkeys(unset) | fields).items():
             if meaning_of(value) != meaning_of(entity.spec.get(name)):
-                data = with_value(data, stored_path(contract, ("spec", name)), value)
+                data = with_value(data, entity.form.stored_path(("spec", name)), value)
         if labels:
             data = with_value(
-                data, stored_path(contract, ("metadata", "labels")), present(entity.labels | labels) or None
+                data, entity.form.stored_path(("metadata", "labels")), present(entity.labels | labels) or None
             )
         document = entity.document if body is None else entity.document.with_body(body)
         if note:
@@ -125,7 +139,10 @@ class Transaction(ChangeSet):
     def transition(self, entity: Entity, to_state: str, note: str | None = None, set: Json | None = None) -> Entity:
         entity = self.staged.get(entity.id) or entity
         if not (lifecycle := entity.contract.lifecycle):
-            raise InvalidTransition(f"A {entity.contract.name} has no lifecycle.", "Change it with update_entity.")
+            raise InvalidTransition(
+                f"A {entity.contract.name} has no lifecycle.",
+                Advice("Change it with update_entity.", "Change it with `pkd set`."),
+            )
         lifecycle.check_step(entity.state, lifecycle.spelled(to_state))
         return self.update(entity, {"state": to_state} | (set or {}), note=note)
 
@@ -137,7 +154,7 @@ class Transaction(ChangeSet):
         if document is entity.document and (data is document.data or meaning_of(data) == meaning_of(document.data)):
             return entity
         if touch:
-            data = with_value(data, stored_path(contract, ("metadata", "updated")), stamp(self.now))
+            data = with_value(data, entity.form.stored_path(("metadata", "updated")), stamp(self.now))
         edited = document.with_data(data)  # which has read the front matter back
         if document is entity.document:
             after = entity_from(self.catalog, entity.path, edited, revision_of(edited.text.encode()))
@@ -159,7 +176,7 @@ class Transaction(ChangeSet):
             self._release_claim(after)
         with self.event(event, summary, entity.id, **details):
             self.put(entity, after)
-            check_change(self, entity, after)
+            self._check(entity, after)
             self._drop_mirrored_links(entity, after)
         if (
             after.path != entity.path
@@ -194,7 +211,7 @@ class Transaction(ChangeSet):
             raise InvalidArgument(f"timestamp: {given['timestamp']!r} is not an ISO time.", field="timestamp")
         entry = self.log(given.pop("event_type"), summary, given.pop("subject", None), **without_nulls(details or {}))
         entry.fields = given
-        check_change(self, None, logbook.as_entity(self, entry, []))
+        self._check(None, log_entries.as_entity(self, entry, []))
         return entry
 
     def parse(self, path: str, document: Document) -> Entity:
@@ -208,6 +225,10 @@ class Transaction(ChangeSet):
         if entity is None or not layout.is_indexed(path):
             raise InvalidArgument(f"That would not be an entity that pkd finds at {path}.")
         return entity
+
+    def _check(self, before: Entity | None, after: Entity) -> None:
+        check_change(self, before, after)
+        _GUARDS.run(self, before, after, self._waived_guards)
 
     def _drop_mirrored_links(self, before: Entity, after: Entity) -> None:
         """processkit's users often state a link on both sides; removing it from one must remove the link."""

@@ -1,24 +1,24 @@
 """The project as one call sees it: entities by any of their names, and the links between them."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from datetime import datetime
 from difflib import get_close_matches
 from functools import cached_property
 from pathlib import PurePosixPath
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from pkd.index import filters
 from pkd.index.filters import Event, EventFilters
 from pkd.index.reader import Reader, Row
-from pkd.index.records import FAULT_CODES, person_id
+from pkd.index.records import person_id
 from pkd.model.contract import LOG_ENTRY, Contract
+from pkd.model.drift import Drift
 from pkd.model.edges import Edge
 from pkd.model.entity import Entity
 from pkd.model.errors import AmbiguousId, BrokenFile, NotFound
-from pkd.model.findings import ERROR, Finding
+from pkd.model.findings import ERROR, FAULT_CODES, Finding
 from pkd.model.ids import looks_like_id, split_id
 from pkd.model.values import Json
-from pkd.rules.ledger import Ledger
 from pkd.store import settings
 from pkd.store.project import Project
 
@@ -34,9 +34,21 @@ class Link(NamedTuple):
     outgoing: bool
 
 
+class OpenDrift(Protocol):
+    """What the write path needs to know of hand edits."""
+
+    @property
+    def open(self) -> Mapping[str, Drift]: ...
+
+    def expected_version(self, index: Reader, drift: Drift) -> Entity | None:
+        """The entity as the tools left it; None where that content is gone."""
+
+
 class View:
-    def __init__(self, project: Project, index: Reader, ledger: Ledger) -> None:
-        self.project, self.index, self.ledger = project, index, ledger
+    """One snapshot of the index, with the drift that was open then. It lasts for one call, on one thread."""
+
+    def __init__(self, project: Project, index: Reader, drift: OpenDrift) -> None:
+        self.project, self.index, self.drift = project, index, drift
         self.catalog = project.catalog
         self._rows: dict[str, Row | None] = {}
 
@@ -48,6 +60,10 @@ class View:
     def now_text(self) -> str:
         return self.now.isoformat()
 
+    def changed_ids(self) -> list[str]:
+        """The entities that this view has, or links, otherwise than the index does."""
+        return []
+
     def contract(self, row: Row) -> Contract:
         return self.catalog.find(row.contract) or self.catalog.for_spec(row.kind, {})
 
@@ -58,7 +74,7 @@ class View:
         """The entity that a stored reference means: by its id, or by another name that is its alone."""
         if name not in self._rows:
             row = self.index.row(name)
-            if row is None and len(rows := self.index.answering_to(name)) == 1:
+            if row is None and len(rows := self._answering_to(name)) == 1:
                 row = rows[0]
             self._rows[name] = row
         return self._rows[name]
@@ -74,7 +90,7 @@ class View:
         exact = self.find(text) if text else None
         if exact and self.is_a(exact, kinds):
             return exact
-        for lookup in (self.index.answering_to, self.index.starting_with, self.index.containing) if text else ():
+        for lookup in (self._answering_to, self.index.starting_with, self.index.containing) if text else ():
             rows = [row for row in lookup(text) if self.is_a(row, kinds)]
             rows = [row for row in rows if row.kind != LOG_ENTRY] or rows
             if len(rows) > 1:
@@ -82,7 +98,7 @@ class View:
                 raise AmbiguousId(f"{text!r} fits several entities: {', '.join(matches[:5])}.", matches=matches)
             if rows and (row := self.find(rows[0].id)):
                 return row
-        for fault in self.ledger.file_faults(self.index) if text and not exact else ():
+        for fault in self.index.file_faults() if text and not exact else ():
             if f"-{text.lower()}-" in f"-{PurePosixPath(fault.path).stem.lower()}-":
                 raise BrokenFile.at(fault.path, fault.line, fault.message)
         wanted = " or ".join(kinds) or "entity"
@@ -161,7 +177,7 @@ class View:
             "storage_location": row.location,
             "api_version": row.api_version,
         }
-        if drift := self.ledger.open.get(row.id):
+        if drift := self.drift.open.get(row.id):
             summary["drift"] = drift.change
         return summary
 
@@ -172,6 +188,9 @@ class View:
             path, line = str(error.details.get("path", "context")), settings.line_of(self.project.disk, error)
             return [Finding(error.code, ERROR, path, line, error.message), *findings]
         return findings
+
+    def _answering_to(self, name: str) -> list[Row]:
+        return self.index.answering_to(name)
 
     def _edges(self, names: list[str], relation: str | None, outgoing: bool) -> list[Edge]:
         return self.index.edges(names, relation, outgoing=outgoing)

@@ -29,7 +29,7 @@ _SHAPES = {
     **dict.fromkeys(["events", "stamps", "reads_as", "discriminator"], _each(_TEXT)),
     **dict.fromkeys(["interfaces", *_VOCABULARIES], _TEXTS),
     "guards": _each(_TEXTS, entering=_each(_TEXTS)),
-    "sharding": _each(_TEXT, states=_each(_TEXT)),
+    "sharding": _each(_TEXT, states=_each(_TEXT), fixed={"type": "boolean"}),
     "retention": _each({}, states=_TEXTS, hot_states=_TEXTS),
     "references": _each({"anyOf": [_LINK, {"type": "null"}]}),
     "edge": _LINK,

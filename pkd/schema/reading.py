@@ -3,47 +3,44 @@
 import re
 from functools import lru_cache
 
-from pkd.model.contract import LOG_ENTRY, SKILL, Contract
+from pkd.model.contract import LOG_ENTRY, Contract
 from pkd.model.digests import digest_of, revision_of
 from pkd.model.document import Document, decode, refuse_conflict_markers
-from pkd.model.entity import API_VERSION, Entity, with_value
+from pkd.model.entity import Entity, with_value
 from pkd.model.errors import BrokenFile
+from pkd.model.forms import form_at
 from pkd.model.seals import OWN_SEAL
 from pkd.model.times import normal_time
-from pkd.model.values import Json, as_text, present
+from pkd.model.values import Json, as_text
 from pkd.schema.catalog import Catalog
 from pkd.schema.coerce import Coercion, coercion
-
-SKILLS = "context/skills/"
 
 _ENVELOPE_LINE = re.compile(r"(?:^|\r)[ \t]*apiVersion:", re.MULTILINE)
 _OWN_ENVELOPE = re.compile(r"apiVersion: *['\"]?processkit")
 _NAMED_LIKE_AN_ENTITY = re.compile(r"/([A-Z][A-Z0-9]+-[^/]*|team-member\.md)$")
-_SKILL_METADATA = ("apiVersion", "id", "created", "updated", "labels", "former_ids")
-_EPOCH = "1970-01-01T00:00:00+00:00"
 
 
 def read_entity(catalog: Catalog, path: str, content: bytes) -> Entity | None:
     """None for ordinary Markdown. Raises BrokenFile for a file that is meant as an entity but is not one."""
-    text, is_skill = decode(content), path.startswith(SKILLS)
+    text, must_be_one = decode(content), form_at(path).is_foreign
     try:
         document = Document.parse(text)
     except BrokenFile:
-        if is_skill or _ENVELOPE_LINE.search(text) or _NAMED_LIKE_AN_ENTITY.search(path):
+        if must_be_one or _ENVELOPE_LINE.search(text) or _NAMED_LIKE_AN_ENTITY.search(path):
             raise
         return None
-    if document and (is_skill or "apiVersion" in document.data):
+    if document and (must_be_one or "apiVersion" in document.data):
         return entity_from(catalog, path, document, revision_of(content))
     if not text.strip("\ufeff- \r\n") and _NAMED_LIKE_AN_ENTITY.search(path):
         raise BrokenFile("The file is empty.")
-    if is_skill or (document is None and _OWN_ENVELOPE.search(text) and _NAMED_LIKE_AN_ENTITY.search(path)):
+    if must_be_one or (document is None and _OWN_ENVELOPE.search(text) and _NAMED_LIKE_AN_ENTITY.search(path)):
         refuse_conflict_markers(text)
         raise BrokenFile("The file must open with its front matter: a --- line that ends in LF or CRLF.")
     return None
 
 
 def entity_from(catalog: Catalog, path: str, document: Document, revision: str, digest: str | None = None) -> Entity:
-    envelope = _skill_envelope(document) if path.startswith(SKILLS) else document.data
+    envelope = form_at(path).envelope(document)
     kind, metadata, spec = envelope.get("kind"), envelope.get("metadata"), envelope.get("spec")
     if not isinstance(kind, str) or not kind:
         raise BrokenFile("The front matter names no kind.", document.line_of(["kind"]))
@@ -80,18 +77,3 @@ def typed_spec(contract: Contract, spec: Json) -> Json:
 @lru_cache(maxsize=512)
 def _coercion(contract: Contract) -> Coercion:
     return coercion({"properties": contract.fields})
-
-
-def _skill_envelope(document: Document) -> Json:
-    data = document.data
-    own = data["metadata"].get("processkit") if isinstance(data.get("metadata"), dict) else None
-    own = present(own) if isinstance(own, dict) else {}
-    if not data.get("name") and "id" not in own:
-        raise BrokenFile("The skill has no name.", document.line_of(["name"]))
-    metadata = {"id": f"SKILL-{data.get('name')}", "created": _EPOCH} | {
-        key: own[key] for key in _SKILL_METADATA if key in own
-    }
-    spec = present(name=data.get("name"), description=data.get("description"), state="active") | {
-        key: value for key, value in own.items() if key not in _SKILL_METADATA
-    }
-    return {"apiVersion": own.get("apiVersion", API_VERSION), "kind": SKILL, "metadata": metadata, "spec": spec}

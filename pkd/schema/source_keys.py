@@ -56,7 +56,7 @@ KEYS: Json = {
     "file_pattern": _matching(
         rf"{_PATTERN_PART}(?:/{_PATTERN_PART})*\.md", "a relative path that ends in .md and may use {field}"
     ),
-    "sharding": _record(template=_SHARD, states=_mapping_to(_SHARD)),
+    "sharding": _record(template=_SHARD, states=_mapping_to(_SHARD), fixed=_FLAG),
     "event_prefix": _WORD,
     "events": _mapping_to(_TEXT),
     "append_only": _FLAG,

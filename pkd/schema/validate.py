@@ -6,8 +6,9 @@ from typing import NamedTuple
 import jsonschema_rs
 
 from pkd.model.contract import Contract
-from pkd.model.entity import Entity, FieldPath
+from pkd.model.entity import Entity
 from pkd.model.findings import ERROR, WARNING, Finding
+from pkd.model.forms import FieldPath
 from pkd.model.values import Json, did_you_mean
 
 _LONGEST_MESSAGE = 240

@@ -9,6 +9,7 @@ from urllib.parse import quote
 
 import orjson
 
+from pkd.store.blocking import about_to_block
 from pkd.store.disk import opened
 from pkd.store.git import Git
 
@@ -65,5 +66,9 @@ class Claims:
     def _locked(self) -> Iterator[None]:
         self._folder.mkdir(parents=True, exist_ok=True)
         with opened(str(self._folder)) as descriptor:
-            fcntl.flock(descriptor, fcntl.LOCK_EX)
+            try:
+                fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                about_to_block()
+                fcntl.flock(descriptor, fcntl.LOCK_EX)
             yield

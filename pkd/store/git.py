@@ -11,6 +11,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Self
 
+from pkd.store.blocking import about_to_block
+
 _INERT = ["-c", "core.fsmonitor=false", "-c", "protocol.allow=never", "-c", "log.showSignature=false"]
 _PER_COMMAND = {"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX"}
 _CHECK_IGNORE = ["check-ignore", "--stdin", "-z", "--verbose", "--non-matching", "--no-index"]
@@ -29,6 +31,7 @@ def _environment() -> dict[str, str]:
 
 def _run(root: Path, arguments: Sequence[str], given: bytes = b"", **variables: str) -> bytes:
     """The output; empty where git has no answer, as before the first commit."""
+    about_to_block()
     command = ["git", *_INERT, *arguments]
     return subprocess.run(command, cwd=root, env=_environment() | variables, input=given, capture_output=True).stdout
 
@@ -67,6 +70,10 @@ class Git:
 
     def run(self, *arguments: str) -> str:
         return os.fsdecode(_run(self.root, arguments)).strip()
+
+    def output(self, arguments: Sequence[str], given: bytes = b"") -> bytes:
+        """What git prints, given that input; empty where it has no answer."""
+        return _run(self.root, arguments, given)
 
     def head(self) -> str:
         return self.run("rev-parse", "--quiet", "--verify", "HEAD")
@@ -190,6 +197,7 @@ class _IgnoreOracle:
             self._process = None
 
     def _start(self) -> subprocess.Popen[bytes]:
+        about_to_block()
         command = ["git", *_INERT, "check-ignore", "--stdin", "-z", "--verbose", "--non-matching", "--no-index"]
         pipe, root = subprocess.PIPE, self._git.root
         return subprocess.Popen(command, 0, None, pipe, pipe, subprocess.DEVNULL, cwd=root, env=_environment())

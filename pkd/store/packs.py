@@ -18,6 +18,7 @@ from pkd.model.errors import PkdError, UnsafePath
 from pkd.model.times import parse_time
 from pkd.model.values import Json
 from pkd.store import layout
+from pkd.store.blocking import about_to_block
 from pkd.store.disk import Disk, checked_parts
 
 FORMAT = "pkd-pack-v1"
@@ -92,6 +93,7 @@ def find_manifest(disk: Disk, path: str) -> Manifest | None:
 
 def extract(disk: Disk, location: str) -> bytes:
     """The bytes of the entity at a `pack::member` location."""
+    about_to_block()
     pack_path, _, member = location.partition(f"{layout.PACK_SUFFIX}::")
     manifest = find_manifest(disk, pack_path + ".json")
     found = read_pack(disk, manifest, only=member) if manifest else {}

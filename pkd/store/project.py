@@ -4,7 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from pkd.model.entity import Entity
-from pkd.model.errors import InvalidSettings, PkdError
+from pkd.model.errors import BrokenFile, InvalidSettings, PkdError
 from pkd.model.findings import ERROR, Finding
 from pkd.model.times import Clock
 from pkd.model.values import did_you_mean
@@ -49,6 +49,13 @@ class Project:
 
     def parse(self, path: str, content: bytes | str) -> Entity | None:
         return read_entity(self.catalog, path, content.encode() if isinstance(content, str) else content)
+
+    def parse_or_none(self, path: str, content: bytes | str | None) -> Entity | None:
+        """None also where there is no content, or it is broken."""
+        try:
+            return None if content is None else self.parse(path, content)
+        except BrokenFile:
+            return None
 
     def is_private(self, path: str) -> bool:
         """Whether git ignores the file; without git, whether it lies in a folder named private."""

@@ -87,7 +87,7 @@ class Settings:
             return table.get(contract.name.lower(), table.get(contract.stored_kind.lower()))
 
         sharding = contract.sharding
-        if self.sharding is not None and contract.kind != "Migration":
+        if self.sharding is not None and not sharding.fixed:
             # Logs outgrow one folder, and a project's own kind is not processkit's to place.
             keeps_own = contract.kind == LOG_ENTRY or not contract.built_in
             sharding = chosen(self.sharding) or (sharding if keeps_own else Sharding())

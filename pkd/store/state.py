@@ -8,6 +8,7 @@ from pathlib import Path
 
 from pkd.client.locations import STATE_FOLDER, private_folder, project_key
 from pkd.model.digests import revision_of
+from pkd.store.blocking import about_to_block
 from pkd.store.git import Git
 
 _KEPT = "displaced"
@@ -30,6 +31,7 @@ class StateFolder:
 
     def keep(self, path: str, content: bytes) -> str:
         """Save text that is about to be displaced, and say where."""
+        about_to_block()
         kept = self.file(_KEPT) / revision_of(content)[:12] / Path(path).name
         kept.parent.mkdir(parents=True, exist_ok=True)
         with kept.open("wb") as file:

@@ -1,1 +1,1 @@
-"""The tools, one module a domain."""
+"""How a tool is declared, called and paged."""

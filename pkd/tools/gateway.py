@@ -8,10 +8,13 @@ from pkd.model import limits
 from pkd.model.errors import InvalidArgument, LimitExceeded, PkdError
 from pkd.model.values import Json, did_you_mean
 from pkd.rules.transaction import Transaction
+from pkd.tools.arguments import Parameter
 from pkd.tools.call import Call, run_write
 from pkd.tools.definition import TOOLS, Domain, Tool, tool_named
 
 domain = Domain("gateway")
+
+_ARGUMENTS = Parameter("arguments", {"type": "object"})
 
 
 @domain.task(writes=False, common=True, always=True, indexed=False)
@@ -56,8 +59,8 @@ def apply_batch(tx: Transaction, operations: Annotated[list[Json], "[{tool, argu
     for position, operation in enumerate(operations):
         try:
             tool = _batched_tool(operation)
-            given, _ = TOOLS["call_gateway_tool"].bind({"name": tool.name, "arguments": operation.get("arguments")})
-            arguments, shared = tool.bind(_with_ids(given.get("arguments", {}), results))
+            given = _ARGUMENTS.accept(operation.get("arguments") or {})
+            arguments, shared = tool.bind(_with_ids(given, results))
             if "idempotency_key" in shared:
                 raise InvalidArgument("An idempotency_key belongs to the whole batch.", field="idempotency_key")
             tx.actor, tx.subject = shared.get("actor") or actor, None

@@ -22,7 +22,7 @@ from pkd.daemon.gateway import converse
 from pkd.daemon.session import Backend, Options, Session
 from pkd.model import limits
 from pkd.model.errors import InvalidArgument, PkdError
-from pkd.tools.registry import listed_tools
+from pkd.registry import listed_tools
 
 _CLIENTS = 256  # past that, the one that was heard from least recently is forgotten
 _OPTIONS = ("tools", "actor", "read_only")

@@ -61,7 +61,9 @@ class Site:
             context["alerts"] = (await visit.call("list_drift", limit=1))["alerts"]
             context |= await page(visit)
         except PkdError as error:
-            return await self._rendered("problem", _status_of(error), context | {"problem": error.as_json()})
+            return await self._rendered(
+                "problem", _status_of(error), context | {"problem": error.as_json(to_a_person=True)}
+            )
         return await self._rendered(page.__name__, 200, context)
 
     async def _act(self, tool: str, request: Request) -> Response:
@@ -69,7 +71,7 @@ class Site:
         try:
             result = await self._core.call(tool, _json_object(await request.body()), self._actor())
         except PkdError as error:
-            return JSONResponse(error.as_json(), _status_of(error))
+            return JSONResponse(error.as_json(to_a_person=True), _status_of(error))
         return JSONResponse(result)
 
     async def _no_such_page(self, request: Request, error: Exception) -> Response:

@@ -28,6 +28,7 @@ spec:
       in-progress: in-progress
       applied: applied
       rejected: applied
+    fixed: true
   event_prefix: migration
   events:
     created: migration.drafted

@@ -80,7 +80,17 @@ def test_json_is_the_tools_own_result_wherever_the_options_stand(project, tmp_pa
 def test_listing_as_json_imports_nothing_heavy(project):
     done = project("list", "--json", env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"})
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
-    heavy = {"rich", "mcp", "yaml", "anyio", "sqlite3", "subprocess", "pkd.tools", "pkd.model.ids", "pkd.cli.rows"}
+    heavy = {
+        "rich",
+        "mcp",
+        "yaml",
+        "anyio",
+        "sqlite3",
+        "subprocess",
+        "pkd.tools",
+        "pkd.model.ids",
+        "pkd.cli.output.rows",
+    }
     assert "pkd.client.client" in imported
     assert not imported & heavy
 

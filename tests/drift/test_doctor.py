@@ -5,8 +5,8 @@ import sqlite3
 
 import pytest
 
+from pkd.doctor.remedies import REMEDIES
 from pkd.model import limits
-from pkd.rules.checkup import REMEDIES
 from pkd.schema.generate import scaffold
 from tests.support.running import running
 from tests.support.trees import edit, entity_text, write, write_entity

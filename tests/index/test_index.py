@@ -69,7 +69,7 @@ async def test_deleting_the_state_folder_under_a_live_daemon_loses_nothing(git, 
 async def test_a_restart_rereads_only_what_changed(root):
     paths = [write_entity(root, f"BACK-{number}") for number in range(30)]
     async with running(root) as pkd:
-        while await pkd.core.read(lambda view: "" in view.index.files_under("context", "stamp").values()):
+        while await pkd.core.read(lambda view: "" in view.index.stamps_under("context").values()):
             await pkd.settle()  # a file only just written is not yet trusted by its timestamp
     edit(paths[3], "title: Work", "title: Task")
     async with running(root, disk=(disk := CountingDisk(root))) as pkd:

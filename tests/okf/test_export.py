@@ -1,7 +1,7 @@
 import pytest
 
+from pkd.exchange.okf.concepts import _END_OF_BODY
 from pkd.model.document import Document
-from pkd.rules.okf.concepts import _END_OF_BODY
 from tests.support.running import running
 from tests.support.trees import edit, entity_text, snapshot, write, write_entity
 

@@ -6,9 +6,9 @@ import pytest
 from click.testing import CliRunner
 from mcp import Client, StdioServerParameters
 
+from pkd.cli.commands.setup import setup as setup_command
 from pkd.cli.integrations import json_edit
 from pkd.cli.integrations.clients import CLIENTS
-from pkd.cli.setup import setup as setup_command
 from tests.support.trees import write
 
 OTHER = '"other": {"command": "x", "url": "http://a//b/*c*/,}"}'

@@ -5,7 +5,7 @@ import sys
 import pytest
 from click.testing import CliRunner
 
-from pkd.cli.setup import setup as setup_command
+from pkd.cli.commands.setup import setup as setup_command
 from tests.support.trees import Git, write, write_entity
 
 

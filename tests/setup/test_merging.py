@@ -1,7 +1,7 @@
 import pytest
 from click.testing import CliRunner
 
-from pkd.cli.merge_driver import merge_driver
+from pkd.cli.commands.merge_driver import merge_driver
 from pkd.model.document import Document
 from tests.support.trees import entity_text, write
 

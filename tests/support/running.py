@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 import anyio
 import pytest
 
-import pkd.tools.registry  # noqa: F401
+import pkd.registry  # noqa: F401
 from pkd.daemon.core import Core
 from pkd.daemon.notices import Notices
 from pkd.model.errors import PkdError

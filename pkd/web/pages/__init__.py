@@ -21,4 +21,4 @@ class Visit:
         try:
             return await self.call(tool, **arguments)
         except PkdError as error:
-            return {"result": [], "next_cursor": None, "problem": error.as_json()}
+            return {"result": [], "next_cursor": None, "problem": error.as_json(to_a_person=True)}

@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 
-from pkd.model.contract import WORK_ITEM
+from pkd.kinds.names import WORK_ITEM
 from pkd.model.errors import AmbiguousId, NotFound
 from pkd.model.values import Json
 from pkd.web.pages import Visit

@@ -50,7 +50,7 @@ async def _body(visit: Visit, found: Json) -> tuple[str, Json | None]:
     try:
         return body_of((await visit.call("extract_archive_payload", entity_id=found["id"]))["text"]), None
     except PkdError as error:
-        return "", error.as_json()
+        return "", error.as_json(to_a_person=True)
 
 
 def _is_long(value: object) -> bool:

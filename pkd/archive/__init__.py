@@ -1,0 +1,1 @@
+"""The archive: what is due, packing it, and getting it back."""

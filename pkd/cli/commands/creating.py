@@ -1,0 +1,145 @@
+"""Commands that create: work, any other entity, and decisions."""
+
+from typing import Any
+
+import click
+
+from pkd.cli.invocation import Invocation, with_project
+from pkd.cli.kinds import WORK, kind_meant
+from pkd.cli.options import completing, examples, fields_from, id_option, labels_from, text_option
+from pkd.cli.output.terminal import DONE, dim, is_terminal, say
+from pkd.client.client import Json
+from pkd.client.connection import Refusal
+from pkd.model.values import present
+
+_THE_NEW_ONE = "$0"  # in a batch
+
+
+@click.command(
+    epilog=examples(
+        'pkd add "Fix the login page" -t bug -p high',
+        "git log -1 | pkd add Write the release notes -d - --blocked-by BoldSwiftCrow",
+        'pkd add "The vendor may be late" -k Risk -f likelihood=possible -f impact=major',
+    )
+)
+@click.argument("title", nargs=-1, required=True)
+@click.option("-t", "--type", metavar="TYPE", help="Such as task (the default for work), bug, story or epic.")
+@click.option("-p", "--priority", metavar="LEVEL", help="critical, high, medium (the default for work) or low.")
+@click.option("-a", "--assignee", metavar="NAME", help="Who is to do it.")
+@text_option("-d", "--description", help="What is to be done.")
+@id_option("--parent", help="The larger item that it is part of.")
+@id_option("--scope", help="The sprint or milestone that holds it.")
+@id_option("--blocked-by", multiple=True, help="Work that it waits for. Repeatable.")
+@id_option("--blocks", multiple=True, help="Work that waits for it. Repeatable.")
+@click.option("-l", "--label", "labels", metavar="KEY[=VALUE]", multiple=True, help="A label. Repeatable.")
+@click.option("-k", "--kind", metavar="KIND", shell_complete=completing("kinds"), help="Add this kind, not work.")
+@click.option("-f", "--field", "fields", metavar="NAME=TEXT", multiple=True, help="Any field, as in `pkd set`.")
+@text_option("--body", help="The Markdown below the front matter.")
+@with_project()
+def add(
+    pkd: Invocation,
+    title: tuple[str, ...],
+    blocked_by: tuple[str, ...],
+    blocks: tuple[str, ...],
+    labels: tuple[str, ...],
+    kind: str | None,
+    fields: tuple[str, ...],
+    body: str | None,
+    **spec: Any,
+) -> None:
+    """Add a work item, or an entity of any kind.
+
+    Into a pipe it prints the new id alone.
+    """
+    name, kind, labelled = " ".join(title), kind_meant(pkd, kind) if kind else WORK, labels_from(labels) or None
+    if kind == WORK and not (fields or body):
+        creation = _operation("create_workitem", title=name, labels=labelled, **spec)
+    else:
+        contract = pkd.call("get_schema_contract", kind=kind)["contract"]
+        if "body" in contract.get("spec_schema", {}).get("properties", {}):  # a Note keeps its text in a field
+            spec["body"], body = body, None
+        spec = {contract.get("title_field") or "title": name} | present(spec) | fields_from(fields)
+        creation = _operation("create_entity", kind=kind, spec=spec, body=body, labels=labelled)
+    links = [
+        _operation("link_entities", from_id=_THE_NEW_ONE, relation=relation, to_id=other)
+        for relation, others in {"blocked_by": blocked_by, "blocks": blocks}.items()
+        for other in others
+    ]
+    _create(pkd, "Added", name, creation, *links)
+
+
+@click.command(
+    epilog=examples(
+        'pkd decide "Use SQLite for the index" --why "No server to run" --for BoldSwiftCrow',
+        'pkd decide "Use Postgres" --supersedes CalmQuietLake --rejected "MySQL: no partial indexes"',
+    )
+)
+@click.argument("title", nargs=-1, required=True)
+@text_option("-d", "--decision", help="The choice in full. Default: the title.")
+@text_option("-w", "--why", "rationale", help="The reasons.")
+@text_option("--context", help="What called for a decision.")
+@text_option("--consequences", help="What follows from it.")
+@click.option("--rejected", metavar="'OPTION: REASON'", multiple=True, help="An alternative. Repeatable.")
+@click.option("--by", "deciders", metavar="NAME", multiple=True, help="Who decided. Repeatable.")
+@id_option("--for", "work", multiple=True, help="Work that it bears on. Repeatable.")
+@id_option("--supersedes", multiple=True, help="A decision that it replaces. Repeatable.")
+@click.option("--propose", is_flag=True, help="Record it as proposed, not accepted.")
+@with_project()
+def decide(
+    pkd: Invocation,
+    title: tuple[str, ...],
+    decision: str | None,
+    rejected: tuple[str, ...],
+    deciders: tuple[str, ...],
+    work: tuple[str, ...],
+    supersedes: tuple[str, ...],
+    propose: bool,
+    **texts: str | None,
+) -> None:
+    """Record a decision that later work must respect.
+
+    Into a pipe it prints the new id alone.
+    """
+    name = " ".join(title)
+    alternatives = [
+        present(option=option.strip(), rejected_because=reason.strip() or None)
+        for option, _, reason in (each.partition(": ") for each in rejected)
+    ]
+    creation = _operation(
+        "record_decision",
+        title=name,
+        decision=decision or name,
+        state="proposed" if propose else "accepted",
+        alternatives=alternatives or None,
+        deciders=deciders or None,
+        related_workitems=work or None,
+        **texts,
+    )
+    replacements = [_operation("supersede_decision", old_id=old, new_id=_THE_NEW_ONE) for old in supersedes]
+    _create(pkd, "Proposed" if propose else "Decided", name, creation, *replacements)
+
+
+def _operation(tool: str, /, **arguments: Any) -> Json:
+    return {"tool": tool, "arguments": present(arguments)}
+
+
+def _in_one_write(pkd: Invocation, *operations: Json) -> Json:
+    """So that a mistyped id in a link leaves nothing behind."""
+    try:
+        return pkd.write("apply_batch", operations=operations)
+    except Refusal as error:
+        if "operation" in error.details:  # the user asked for one thing, and knows of no numbered operations
+            error.message = error.message.partition(". ")[2]
+        raise
+
+
+def _create(pkd: Invocation, verb: str, title: str, creation: Json, *links: Json) -> None:
+    result = _in_one_write(pkd, creation, *links) if links else pkd.write(creation["tool"], **creation["arguments"])
+
+    def for_people() -> None:
+        if not is_terminal():
+            return say(result["id"])
+        say(DONE, f"{verb} ", pkd.names(result["id"]), f"  {title}")
+        say(dim(f"  {pkd.path(result['path'])}"))
+
+    pkd.answer(result, for_people)

@@ -1,0 +1,101 @@
+"""Commands that list: entities, matches, ready work and events."""
+
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+from pkd.cli.invocation import Callback, Invocation, with_project
+from pkd.cli.kinds import WORK, kind_meant, open_work_states
+from pkd.cli.options import completing, examples, id_argument, id_option, limit_option, period_options
+from pkd.cli.output.terminal import hint
+from pkd.client.client import Json
+
+_owner_option = click.option("-o", "--owner", metavar="NAME", help="Assigned to, or owned by, this person.")
+_container_option = id_option("--in", "container", help="Directly in this scope, or under this parent.")
+
+
+def _filter_options(command: Callback) -> Callback:
+    for option in (
+        period_options,
+        click.option("--tier", type=click.Choice(["hot", "warm", "cold"]), help="In this tier of the archive."),
+        click.option("-l", "--label", metavar="KEY[=VALUE]", help="With this label."),
+        _container_option,
+        _owner_option,
+        click.option("-s", "--state", metavar="STATES", help="In one of these states, with commas."),
+    ):
+        command = option(command)
+    return command
+
+
+@click.command(
+    "list",
+    epilog=examples(
+        "pkd list -s in-progress,review -o sam", "pkd list decisions -s accepted", "pkd list all --since 2d"
+    ),
+)
+@click.argument("kind", required=False, shell_complete=completing("kinds"))
+@click.option("-a", "--all", "finished_too", is_flag=True, help="Include finished work.")
+@_filter_options
+@limit_option(30)
+@with_project()
+def list_(pkd: Invocation, kind: str | None, finished_too: bool, limit: int, **filters: Any) -> None:
+    """List open work, or entities of another kind, newest first.
+
+    KIND is a kind, such as Note or decisions, or `all`.
+    """
+    kind = None if kind == "all" else kind_meant(pkd, kind) if kind else WORK
+    if only_open := kind == WORK and not (finished_too or filters["state"] or filters["tier"]):
+        filters["state"] = open_work_states(pkd)
+    page = pkd.listing("query_entities", limit, kind=kind, **filters)
+    _answer(pkd, page, "entities", "No open work matches; --all includes finished work." if only_open else None)
+
+
+@click.command(epilog=examples("pkd search login timeout", 'pkd search "why did we choose sqlite?" -k decisions'))
+@click.argument("words", nargs=-1, required=True)
+@click.option("-k", "--kind", metavar="KIND", shell_complete=completing("kinds"), help="Only this kind.")
+@_filter_options
+@limit_option(10)
+@with_project()
+def search(pkd: Invocation, words: tuple[str, ...], kind: str | None, limit: int, **filters: Any) -> None:
+    """Search every text, archives included, best first."""
+    page = pkd.listing("search_entities", limit, text=" ".join(words), kind=kind and kind_meant(pkd, kind), **filters)
+    _answer(pkd, page, "matches")
+
+
+@click.command(epilog=examples("pkd ready", "pkd ready --in CalmQuietLake -n 5"))
+@_owner_option
+@_container_option
+@limit_option(20)
+@with_project()
+def ready(pkd: Invocation, limit: int, **filters: Any) -> None:
+    """List the work that nothing blocks, best first."""
+    _answer(pkd, pkd.listing("ready_work", limit, **filters), "entities", "No work is ready.")
+
+
+@click.command(epilog=examples("pkd log --since 1d", "pkd log BoldSwiftCrow", "pkd log -t workitem.transitioned"))
+@id_argument(required=False)
+@click.option("-t", "--type", "event_type", metavar="TYPE", help="Only events of this type.")
+@click.option("--by", metavar="NAME", help="Only what this person or agent did.")
+@period_options
+@limit_option(30)
+@with_project()
+def log(pkd: Invocation, id: str | None, by: str | None, limit: int, **filters: Any) -> None:
+    """Show what happened, to one entity or to all, newest first."""
+    _answer(pkd, pkd.listing("query_events", limit, subject=id, actor=by, **filters), "events")
+
+
+def _answer(pkd: Invocation, page: Json, layout: str, if_empty: str | None = None) -> None:
+    """`layout` is a function of pkd.cli.output.rows, which JSON has no need to import."""
+
+    def for_people() -> None:
+        from pkd.cli.output import rows
+
+        show: Callable[[Invocation, list[Json]], None] = getattr(rows, f"say_{layout}")
+        show(pkd, page["result"])
+        if not page["result"]:
+            hint(if_empty or "Nothing matches.")
+        elif page["next_cursor"]:
+            hint(f"These are the first {len(page['result']):,}; -n 0 lists all.")
+
+    pkd.answer(page, for_people)

@@ -1,0 +1,81 @@
+"""Starting the daemon, in the foreground or the background."""
+
+import shlex
+from collections.abc import Callable
+
+import click
+
+from pkd.cli.commands.daemon import health_of
+from pkd.cli.commands.ui import ANY_PORT, PORT, http_address
+from pkd.cli.invocation import Invocation, with_project
+from pkd.client.ownership import Ownership
+from pkd.model.errors import InvalidArgument, StorageFailed
+
+_IDLE_SECONDS = 30 * 60
+
+
+def _daemon_options(command: Callable[..., None]) -> Callable[..., None]:
+    desktop = click.option("--notify-desktop", is_flag=True, help="Show drift alerts as desktop notifications.")
+    about_command = "Run this, without a shell, with each drift alert as JSON on its input."
+    notify = click.option("--notify-command", metavar="COMMAND", help=about_command)
+    about_http = "Serve the web page and MCP on 127.0.0.1. Name a port to keep it and its token across restarts."
+    http = click.option("--http", type=PORT, is_flag=False, flag_value=ANY_PORT, metavar="[PORT]", help=about_http)
+    return http(desktop(notify(command)))
+
+
+@click.command()
+@_daemon_options
+@click.option("--on-demand", is_flag=True, hidden=True)
+@click.option("--inherit", hidden=True)
+@with_project()
+def serve(
+    pkd: Invocation,
+    http: int | None,
+    notify_desktop: bool,
+    notify_command: str | None,
+    on_demand: bool,
+    inherit: str | None,
+) -> None:
+    """Run the daemon in the foreground."""
+    ownership = Ownership.inherit(pkd.root, inherit) if inherit else _take(pkd.root)
+    if ownership is None:
+        raise InvalidArgument(f"A daemon already serves {pkd.root}.", "Stop it first with `pkd stop`.")
+    relay = f"pkd mcp --root {shlex.quote(pkd.root)}"
+    how = f"Serving {pkd.root}\n  MCP command: {relay}\n  MCP socket:  {ownership.socket_path}"
+    pkd.answer({"root": pkd.root, "socket": ownership.socket_path}, how)
+
+    from pkd.daemon.launch import launch
+    from pkd.web.switch import HttpSwitch
+
+    switch = HttpSwitch(http, pkd.actor)
+    idle_seconds = _IDLE_SECONDS if on_demand else None
+    launch(ownership, idle_seconds, notify_desktop, shlex.split(notify_command or ""), [switch.run])
+    if switch.failure:
+        raise switch.failure
+
+
+@click.command()
+@_daemon_options
+@with_project()
+def start(pkd: Invocation, http: int | None, notify_desktop: bool, notify_command: str | None) -> None:
+    """Start the daemon in the background, to run until it is stopped."""
+    flags = ["--notify-desktop"] * notify_desktop + ([f"--notify-command={notify_command}"] if notify_command else [])
+    if ownership := _take(pkd.root):
+        ownership.hand_to_daemon(*flags)
+    elif flags:
+        raise InvalidArgument("A daemon is already running without these options.", "Stop it first with `pkd stop`.")
+    if not (health := health_of(pkd.root)):
+        raise StorageFailed("The daemon did not start.", "Run `pkd serve` to see why.")
+    text = f"pkd {'started' if ownership else 'is already running'} (pid {health['pid']})."
+    if http is not None:
+        health["mcp_url"] = http_address(pkd, http)["mcp_url"]
+        text += f"\nMCP over HTTP: {health['mcp_url']}\n`pkd ui` opens the page; `pkd ui --no-open` gives the token."
+    pkd.answer(health, text)
+
+
+def _take(root: str) -> Ownership | None:
+    try:
+        return Ownership.take(root)
+    except OSError as error:
+        remedy = "Other commands work without a daemon; or set XDG_RUNTIME_DIR to a folder of yours."
+        raise StorageFailed(f"The daemon's socket cannot be made: {error}.", remedy) from None

@@ -1,0 +1,103 @@
+"""The drift that is open at one moment, and the review that leads from one such moment to the next."""
+
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, field
+from itertools import chain
+
+from pkd.drift.judge import Committed, Judge
+from pkd.index import seals
+from pkd.index.reader import Reader
+from pkd.model.drift import Drift
+from pkd.model.entity import Entity
+from pkd.store import layout
+from pkd.store.project import Project
+
+
+@dataclass
+class Docket:
+    """What has changed since the last review."""
+
+    paths: set[str] = field(default_factory=set)
+    ids: set[str] = field(default_factory=set)
+    git_moved: bool = False
+    everything: bool = False
+
+    def __bool__(self) -> bool:
+        return bool(self.paths or self.ids or self.git_moved or self.everything)
+
+
+@dataclass(frozen=True)
+class Verdicts:
+    """Never changed in place, so any thread may read it."""
+
+    project: Project
+    open: Mapping[str, Drift] = field(default_factory=dict)  # by key
+    head: str = ""  # the commit that the files were compared with
+    committed: Mapping[str, Committed] = field(default_factory=dict)  # by path
+
+    def reviewed(self, index: Reader, docket: Docket) -> tuple["Verdicts", set[str]]:
+        """The next verdicts, and the keys that were looked at. It may run git, and changes nothing."""
+        paths, ids, everything = set(docket.paths), set(docket.ids), docket.everything
+        git = self.project.git
+        head = git.head() if git and (everything or docket.git_moved) else self.head
+        if git and head != self.head:
+            everything = everything or not (head and self.head)
+            paths.update([] if everything else git.changed_between(self.head, head))
+            ids.update(index.ids_in_files(paths), self.open)
+        if everything:
+            ids.update(seals.suspects(index), index.displaced_ids(), self.open)
+        paths.update(row.path for row in index.rows_of(ids))
+        committed = dict(self.committed) if git and head else {}
+        head_blobs = self._compare_with_head(index, None if everything else paths, committed, ids) if head else {}
+
+        judge = Judge(self.project, index, {each.id: each for each in committed.values()}, head_blobs)
+        broken = list(filter(None, map(judge.broken, index.file_faults())))
+        ids.update(key for key, drift in self.open.items() if drift.change == "broken")
+        judged = filter(None, (judge.entity(each, index.copies(each)) for each in ids))
+        kept = (drift for key, drift in self.open.items() if key not in ids and drift.id)
+        found = {drift.key: drift for drift in chain(kept, judged, broken)}
+        return Verdicts(self.project, found, head, committed), ids | {drift.key for drift in broken}
+
+    def expected_version(self, index: Reader, drift: Drift) -> Entity | None:
+        """The entity as it should be, from pkd's memory or git's; None where that content is gone."""
+        parse = self.project.parse_or_none
+        if "text" not in drift.remembered:  # a search of git's history is worth doing once
+            versions = self._versions(index, drift) if drift.id and drift.expected else ()
+            entities = filter(None, (parse(path, content) for path, content in versions))
+            found = next((each for each in entities if each.id == drift.id and each.digest in drift.expected), None)
+            drift.remembered.update(path=found and found.path, text=found and found.document.text)
+        return parse(drift.remembered["path"], drift.remembered["text"])
+
+    def _versions(self, index: Reader, drift: Drift) -> Iterator[tuple[str, bytes | str | None]]:
+        assert drift.id
+        yield from filter(None, (index.earlier_text(drift.id, digest) for digest in drift.expected))
+        yield from ((row.path, index.text(row)) for row in index.copies(drift.id) if row.digest in drift.expected)
+        if git := self.project.git:
+            in_head = [each for each in self.committed.values() if each.id == drift.id]
+            yield from zip([each.path for each in in_head], git.contents([each.blob for each in in_head]), strict=True)
+            for name in dict.fromkeys(filter(None, [drift.path.rpartition("/")[2], f"{drift.id}.md"])):
+                yield from git.past_versions(name)
+
+    def _compare_with_head(
+        self, index: Reader, paths: Collection[str] | None, committed: dict[str, Committed], ids: set[str]
+    ) -> dict[str, str]:
+        """Bring `committed` up to date for the paths, or for all, and add the entities concerned to `ids`."""
+        git = self.project.git
+        if not git or (paths is not None and not paths):
+            return {}
+        blobs = git.committed(paths)
+        revisions = index.revisions_under(layout.CONTEXT) if paths is None else index.revisions(paths)
+        differing = {
+            path: blobs[path]
+            for path in (blobs if paths is None else paths)
+            if path in blobs and revisions.get(path) != blobs[path] and path.endswith(".md") and layout.is_indexed(path)
+        }
+        for path in list(committed) if paths is None else paths:
+            if (known := committed.get(path)) and known.blob != differing.get(path):
+                ids.add(committed.pop(path).id)
+        unread = {path: blob for path, blob in differing.items() if path not in committed}
+        for (path, blob), content in zip(unread.items(), git.contents(list(unread.values())), strict=True):
+            if entity := self.project.parse_or_none(path, content):
+                committed[path] = Committed(entity.id, entity.digest, path, blob)
+                ids.add(entity.id)
+        return blobs

@@ -1,0 +1,1 @@
+"""The tools that work on entities of any kind."""

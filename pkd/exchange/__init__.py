@@ -1,0 +1,1 @@
+"""Knowledge in and out of a project."""

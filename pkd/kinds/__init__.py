@@ -1,0 +1,1 @@
+"""The tools and guards of single kinds, as processkit names them."""

@@ -1,0 +1,110 @@
+"""Decision records."""
+
+from pkd.entities.links import link_entities
+from pkd.kinds.names import WORK_ITEM
+from pkd.model.advice import Advice
+from pkd.model.entity import Entity
+from pkd.model.errors import Cycle, GuardFailed, InvalidTransition
+from pkd.model.values import Json, present, strings_in
+from pkd.rules.transaction import Transaction, guard
+from pkd.rules.view import View
+from pkd.tools.definition import Domain
+from pkd.tools.paging import filters_for, flat, page
+from pkd.tools.writing import moved
+
+domain = Domain("decision-record")
+
+DECISION = "DecisionRecord"
+SUPERSEDED = "superseded"
+
+
+@guard
+def supersession(tx: Transaction, before: Entity | None, after: Entity) -> None:
+    """Whichever side is changed, the other follows in the same write."""
+
+    def added(field: str) -> list[str]:
+        earlier = strings_in(before.spec.get(field)) if before else []
+        return [name for name in strings_in(after.spec.get(field)) if name not in earlier]
+
+    for old, new in [
+        *((each, after.id) for each in added("supersedes")),
+        *((after.id, each) for each in added("superseded_by")),
+    ]:
+        _supersede(tx, tx.open(old), tx.open(new))
+    was_whole = before is None or before.state != SUPERSEDED or "superseded_by" in before.spec
+    if after.state == SUPERSEDED and "superseded_by" not in after.spec and was_whole:
+        raise GuardFailed(
+            "A superseded decision must name its successor.",
+            Advice("Use supersede_decision.", "Use `pkd decide --supersedes`."),
+        )
+    if after.state == "rejected" and "supersedes" in after.spec and (before is None or before.state != "rejected"):
+        raise GuardFailed("A decision that supersedes another cannot be rejected.", "Supersede it with a new decision.")
+
+
+def _supersede(tx: Transaction, old: Entity, new: Entity) -> None:
+    successors, predecessors = strings_in(old.spec.get("superseded_by")), strings_in(new.spec.get("supersedes"))
+    if old.id == new.id:
+        raise Cycle("A decision cannot supersede itself.", "Record the new decision first.", cycle=[old.id, old.id])
+    if new.contract.is_finished(new.state):
+        raise GuardFailed(f"{new.id} is {new.state}, so it cannot supersede anything.", "Record a new decision.")
+    if old.state == SUPERSEDED and successors and new.id not in successors:
+        raise InvalidTransition(f"{old.id} is already superseded by {successors[0]}.", f"Supersede {successors[0]}.")
+    tx.update(old, {"state": SUPERSEDED, "superseded_by": old.spec.get("superseded_by") or new.id})
+    if old.id not in strings_in(tx.entity(new.id).spec.get("supersedes")):
+        tx.update(new, {"supersedes": [*predecessors, old.id] if predecessors else old.id})
+
+
+@domain.write(common=True, creates=True)
+def record_decision(
+    tx: Transaction,
+    title: str,
+    decision: str,
+    rationale: str | None = None,
+    context: str | None = None,
+    alternatives: list[Json] | None = None,
+    consequences: str | None = None,
+    deciders: list[str] | None = None,
+    related_workitems: list[str] | None = None,
+    state: str = "proposed",
+) -> Json:
+    """Record a choice that later work must respect, as proposed or accepted. alternatives: [{option,
+    rejected_because}]."""
+    spec = present(title=title, state=state, decision=decision, context=context, rationale=rationale)
+    spec |= present(alternatives=alternatives, consequences=consequences, deciders=deciders)
+    return {"id": tx.create(DECISION, spec | present(related_workitems=related_workitems)).id}
+
+
+@domain.write(common=True)
+def supersede_decision(tx: Transaction, old_id: str, new_id: str) -> Json:
+    """Replace an accepted decision by a newer one. Both change together."""
+    old, new = tx.open(old_id, DECISION), tx.open(new_id, DECISION)
+    if old.state != SUPERSEDED or new.id not in strings_in(old.spec.get("superseded_by")):
+        with tx.event(old.contract.event(SUPERSEDED), f"Superseded by {new.id}: {old.title}", old.id, successor=new.id):
+            _supersede(tx, old, new)
+    return {"old_id": old.id, "new_id": new.id}
+
+
+@domain.write()
+def transition_decision(tx: Transaction, id: str, to_state: str) -> Json:
+    """Accept or reject a proposed decision."""
+    return moved(tx, tx.open(id, DECISION), to_state)
+
+
+@domain.write()
+def link_decision_to_workitem(tx: Transaction, decision_id: str, workitem_id: str) -> Json:
+    """Record that a decision bears on a work item, so that the item's briefing shows it."""
+    return link_entities(tx, tx.row(decision_id, DECISION).id, tx.row(workitem_id, WORK_ITEM).id, "related_workitems")
+
+
+@domain.read()
+def get_decision(view: View, id: str) -> Json:
+    """Read one decision with its reasons, and what it supersedes or is superseded by."""
+    fields = "title state decision context rationale alternatives consequences deciders decided_at"
+    fields += " supersedes superseded_by related_workitems"
+    return flat(view, fields, alternatives=[], deciders=[], related_workitems=[])(view.row(id, DECISION))
+
+
+@domain.read()
+def query_decisions(view: View, state: str | None = None, limit: int = 50, cursor: str | None = None) -> Json:
+    """List decisions, newest first; state=accepted gives those in force."""
+    return page(view, filters_for(view, kind=DECISION, state=state), limit, cursor)

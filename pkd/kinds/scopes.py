@@ -1,0 +1,77 @@
+"""Scopes: sprints, milestones, projects and releases. Both of processkit's forms read as one kind."""
+
+from pkd.index.reader import Row
+from pkd.model.entity import Entity
+from pkd.model.times import stamp
+from pkd.model.values import Json, present
+from pkd.rules.transaction import Transaction, guard
+from pkd.rules.view import View
+from pkd.tools.definition import Domain
+from pkd.tools.paging import filters_for, flat, page
+from pkd.tools.writing import moved
+
+domain = Domain("scope")
+
+SCOPE = "Scope"
+
+
+@guard
+def release_consultants(tx: Transaction, before: Entity | None, after: Entity) -> None:
+    for row in tx.linked(after.id, "engaged_for", outgoing=False):
+        spec = tx.spec(row)
+        if (
+            spec.get("type") == "consultant"
+            and spec.get("active", True)
+            and spec.get("auto_deactivate_on_scope_close", True)
+        ):
+            tx.update(tx.open(row.id), {"active": False, "left_at": stamp(tx.now)})
+            tx.log("team_member.auto_deactivated", f"The engagement of {row.title} ended with its scope", row.id)
+
+
+@domain.write(creates=True)
+def create_scope(
+    tx: Transaction,
+    name: str,
+    kind: str,
+    starts_at: str | None = None,
+    ends_at: str | None = None,
+    goals: list[str] | None = None,
+    description: str | None = None,
+    parent: str | None = None,
+) -> Json:
+    """Plan a sprint, milestone, quarter, project or release that work can belong to."""
+    spec = present(name=name, starts_at=starts_at, ends_at=ends_at, goals=goals, description=description, parent=parent)
+    current, older = tx.catalog.named(SCOPE), tx.catalog.for_spec(SCOPE, {})
+    if older.is_projects_own and not current.is_projects_own:
+        return {"id": tx.create(older, spec | {"kind": kind}).id}
+    return {"id": tx.create(current, spec | {"scope_type": kind}).id}
+
+
+@domain.write()
+def transition_scope(tx: Transaction, id: str, to_state: str) -> Json:
+    """Make a scope active, completed or cancelled."""
+    return moved(tx, tx.open(id, SCOPE), to_state)
+
+
+@domain.read()
+def get_scope(view: View, id: str) -> Json:
+    """Read a scope's dates and goals. query_entities with container lists its work."""
+    return _shaped(view, view.row(id, SCOPE), "name state starts_at ends_at goals description parent")
+
+
+@domain.read()
+def list_scopes(
+    view: View, kind: str | None = None, state: str | None = None, limit: int = 50, cursor: str | None = None
+) -> Json:
+    """List scopes; state=active gives the current sprint or milestone."""
+
+    def shape(row: Row) -> Json:
+        return _shaped(view, row, "name state starts_at ends_at")
+
+    filters = filters_for(view, kind=SCOPE, state=state)
+    return page(view, filters, limit, cursor, shape, lambda row: not kind or kind.lower() == shape(row)["kind"])
+
+
+def _shaped(view: View, row: Row, fields: str) -> Json:
+    spec = view.spec(row)
+    return flat(view, fields, goals=[])(row) | {"kind": spec.get("scope_type", spec.get("kind"))}

@@ -1,0 +1,41 @@
+"""Every module that declares tools and guards. Importing one declares them."""
+
+import importlib
+
+from pkd.tools.definition import TOOLS, Tool
+from pkd.tools.gateway import tools_of
+
+_MODULES = {
+    "work": ["briefing", "claiming", "items"],
+    "entities": ["changing", "events", "identifiers", "links", "ontology", "queries", "schemas"],
+    "kinds": [
+        "artifacts",
+        "bindings",
+        "capabilities",
+        "decisions",
+        "discussions",
+        "gates",
+        "notes",
+        "people",
+        "propositions",
+        "scopes",
+        "skills",
+    ],
+    "archive": ["tools"],
+    "doctor": ["tools"],
+    "drift": ["tools"],
+    "exchange": ["okf.tools"],
+    "migration": ["tools", "upgrade_tools"],
+}
+
+for feature, modules in _MODULES.items():
+    for module in modules:
+        importlib.import_module(f"pkd.{feature}.{module}")
+
+
+def listed_tools(selection: str | None, *, read_only: bool) -> list[Tool]:
+    """The common tools, with those of the domains in `selection`; or `all`."""
+    names = [name for name in (selection or "").split(",") if name.strip()]
+    chosen = TOOLS.values() if "all" in names else [tool for name in names for tool in tools_of(name)]
+    wanted = {tool.name for tool in chosen}
+    return [tool for tool in TOOLS.values() if (tool.common or tool.name in wanted) and not (read_only and tool.writes)]

@@ -1,0 +1,87 @@
+"""Writing a change set's events out as sealed log entries, keeping private entities out of tracked ones."""
+
+from dataclasses import replace
+from functools import cache
+
+from pkd.model.contract import LOG_ENTRY
+from pkd.model.digests import digest_of, revision_of
+from pkd.model.document import Document
+from pkd.model.entity import Entity, with_value
+from pkd.model.forms import API_VERSION
+from pkd.model.ids import ID_IN_TEXT
+from pkd.model.seals import OWN_SEAL, SEALS, Seal
+from pkd.model.times import stamp
+from pkd.model.values import present, strings_in
+from pkd.rules.changeset import ChangeSet, Entry
+from pkd.schema.reading import entity_from
+from pkd.store import layout
+
+
+def write_entries(changes: ChangeSet) -> list[Entity]:
+    """Stage the file of every pending entry."""
+    is_private = cache(changes.is_private_path)
+    last_sealed_in: dict[str, str] = {}
+    written = []
+    for entry in list(changes.entries):
+        private = {name for name, path in _entities_named(changes, entry).items() if is_private(path)}
+        for part, in_private in _parts(changes, entry, private):
+            seals = []
+            for entity_id, sealing in part.sealed.items():
+                earlier = [last_sealed_in[entity_id]] if entity_id in last_sealed_in else None
+                follows = earlier or sorted(seal.log for seal in changes.index.newest_seals(entity_id))
+                seals.append(Seal(entity_id, part.id, sealing.digest, sealing.replaces, tuple(follows)))
+                last_sealed_in[entity_id] = part.id
+            log = as_entity(changes, part, seals, private=in_private)
+            changes.write_entity(log, None)
+            written.append(log)
+    return written
+
+
+def as_entity(changes: ChangeSet, entry: Entry, seals: list[Seal], *, private: bool = False) -> Entity:
+    contract, timestamp = changes.catalog.named(LOG_ENTRY), entry.time.isoformat()
+    subject = changes.find(entry.subject) if entry.subject else None
+    details = entry.details | present({SEALS: [seal.as_json() for seal in seals] or None})
+    spec = present(
+        event_type=entry.event_type,
+        timestamp=timestamp,
+        summary=entry.summary,
+        subject=entry.subject,
+        subject_kind=subject.kind if subject else None,
+        actor=entry.actor,
+    )
+    spec |= entry.fields | {"details": details}
+    metadata = {"id": entry.id, "created": stamp(entry.time)}
+    data = {"apiVersion": API_VERSION, "kind": LOG_ENTRY, "metadata": metadata, "spec": spec}
+    document = Document.new(with_value(data, ("spec", "details", OWN_SEAL), digest := digest_of(data, "")))
+    path = layout.path_for(contract, entry.id, spec, str(spec["timestamp"]))
+    if private and not changes.project.is_private(path):
+        path = f"{changes.private_folder(contract)}/{timestamp[:4]}/{timestamp[5:7]}/{entry.id}.md"
+    content = document.text.encode()
+    if entry.is_plain:
+        return entity_from(changes.catalog, path, document, revision_of(content), digest)
+    log = changes.project.parse(path, content)
+    assert log
+    return log
+
+
+def _entities_named(changes: ChangeSet, entry: Entry) -> dict[str, str]:
+    """The path of each entity whose id the entry would hold."""
+    text = " ".join([entry.summary, entry.subject or "", *strings_in(entry.details)])
+    names = {match[0] for match in ID_IN_TEXT.finditer(text)} | {entry.subject or ""}
+    mentioned = {name: row.path for name in names - entry.sealed.keys() if (row := changes.find(name))}
+    return mentioned | {entity_id: sealing.path for entity_id, sealing in entry.sealed.items()}
+
+
+def _parts(changes: ChangeSet, entry: Entry, private: set[str]) -> list[tuple[Entry, bool]]:
+    """An entry that names a private entity is private. Its seals of tracked entities must still travel, so
+    they go into a second entry that says nothing else."""
+    if not private and not entry.is_private:
+        return [(entry, False)]
+    hidden = {entity_id: sealing for entity_id, sealing in entry.sealed.items() if entity_id in private}
+    tracked = {entity_id: sealing for entity_id, sealing in entry.sealed.items() if entity_id not in private}
+    parts = [(replace(entry, sealed=hidden), True)]
+    if tracked:
+        log_id, subject = (changes.allocate_id(changes.catalog.named(LOG_ENTRY), entry.event_type), next(iter(tracked)))
+        bare = Entry(log_id, entry.time, entry.event_type, f"Changed {subject}", entry.actor, subject, sealed=tracked)
+        parts.append((bare, False))
+    return parts

@@ -1,0 +1,1 @@
+"""Work items: the backlog, what is ready, claims and briefings."""

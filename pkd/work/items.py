@@ -1,0 +1,172 @@
+"""Work items."""
+
+from typing import Literal
+
+from pkd.entities.links import link_entities
+from pkd.index.reader import Row
+from pkd.kinds.names import WORK_ITEM
+from pkd.model.edges import BLOCKS, PARENT
+from pkd.model.entity import Entity
+from pkd.model.errors import GuardFailed
+from pkd.model.values import Json, present
+from pkd.rules import graph
+from pkd.rules.transaction import Transaction, guard
+from pkd.rules.view import View
+from pkd.tools.definition import Domain
+from pkd.tools.paging import filters_for, flat, page
+from pkd.tools.writing import edited, moved
+
+domain = Domain("workitem")
+
+_FIELDS = """
+    title state type priority assignee scope related_decisions
+    process_definition_artifact process_instance step_order spec
+"""
+
+
+@guard
+def blockers_finished(tx: Transaction, before: Entity | None, after: Entity) -> None:
+    if blockers := [row.id for row in graph.open_blockers(tx, after.id)]:
+        problem = f"{after.id} cannot be {after.state} while it is blocked by {', '.join(blockers[:5])}."
+        raise GuardFailed(problem, "Finish or cancel the blockers, or unlink them.", blockers=blockers)
+
+
+@domain.write(common=True, creates=True)
+def create_workitem(
+    tx: Transaction,
+    title: str,
+    type: str = "task",
+    priority: str = "medium",
+    assignee: str | None = None,
+    description: str | None = None,
+    parent: str | None = None,
+    scope: str | None = None,
+    labels: Json | None = None,
+    slug_summary: str | None = None,
+) -> Json:
+    """Add a task, story, bug or epic to the backlog. priority: critical, high, medium or low."""
+    spec = present(
+        title=title,
+        type=type,
+        priority=priority,
+        assignee=assignee,
+        description=description,
+        parent=parent,
+        scope=scope,
+    )
+    return {"id": tx.create(WORK_ITEM, spec, labels=labels, slug=slug_summary).id}
+
+
+@domain.write(common=True)
+def update_workitem(
+    tx: Transaction,
+    id: str,
+    title: str | None = None,
+    priority: str | None = None,
+    assignee: str | None = None,
+    description: str | None = None,
+    parent: str | None = None,
+    scope: str | None = None,
+    process_definition_artifact: str | None = None,
+) -> Json:
+    """Change a work item's fields, other than its state."""
+    fields = present(
+        title=title, priority=priority, assignee=assignee, description=description, parent=parent, scope=scope
+    )
+    return edited(tx, tx.open(id, WORK_ITEM), **fields, process_definition_artifact=process_definition_artifact)
+
+
+@domain.write(common=True)
+def transition_workitem(tx: Transaction, id: str, to_state: str, note: str | None = None) -> Json:
+    """Move work one step: backlog, in-progress, review, done; or blocked, cancelled. Backlog releases a claim."""
+    return moved(tx, tx.open(id, WORK_ITEM), to_state, note)
+
+
+@domain.write()
+def link_workitems(
+    tx: Transaction, from_id: str, to_id: str, relation: Literal["blocks", "blocked_by", "parent", "children"]
+) -> Json:
+    """Record that one work item blocks another, or is its parent or child."""
+    return link_entities(tx, tx.row(from_id, WORK_ITEM).id, tx.row(to_id, WORK_ITEM).id, relation)
+
+
+@domain.read()
+def get_workitem(view: View, id: str) -> Json:
+    """Read one work item, with its parent, children and blockers from both sides of each link."""
+    return _with_links(view, view.row(id, WORK_ITEM))
+
+
+@domain.read()
+def query_workitems(
+    view: View,
+    state: str | None = None,
+    type: str | None = None,
+    assignee: str | None = None,
+    limit: int = 50,
+    cursor: str | None = None,
+) -> Json:
+    """List work items with all their fields, newest first."""
+    filters = filters_for(view, {"type": type}, kind=WORK_ITEM, state=state, owner=assignee)
+    return page(view, filters, limit, cursor, lambda row: _with_links(view, row))
+
+
+@domain.write(creates=True)
+def create_process_instance(
+    tx: Transaction,
+    title: str,
+    process_definition_artifact: str,
+    steps: list[str],
+    priority: str = "medium",
+    scope: str | None = None,
+    assignee: str | None = None,
+    description: str | None = None,
+    slug_summary: str | None = None,
+) -> Json:
+    """Start a run of a defined process: one work item for the run, and a child for each step in order."""
+    shared = present(
+        priority=priority, scope=scope, assignee=assignee, process_definition_artifact=process_definition_artifact
+    )
+    run = tx.create(
+        WORK_ITEM, shared | present(title=title, type="process-instance", description=description), slug=slug_summary
+    )
+    step = shared | {"type": "process-step", "parent": run.id, "process_instance": run.id}
+    children = [
+        tx.create(WORK_ITEM, step | {"title": each, "step_order": order}).id for order, each in enumerate(steps, 1)
+    ]
+    tx.log("process.instance.created", f"Started a process with {len(steps)} steps: {title}", run.id)
+    return {"id": run.id, "process_definition_artifact": run.spec["process_definition_artifact"], "children": children}
+
+
+@domain.write(creates=True)
+def create_sep_handoff(
+    tx: Transaction,
+    title: str,
+    source_actor: str,
+    target: str,
+    payload: Json,
+    priority: str = "high",
+    scope: str | None = None,
+    description: str | None = None,
+) -> Json:
+    """Hand a problem that is outside your remit to someone else, as a work item that carries its context."""
+    handoff = {"source_actor": source_actor, "target": target, "payload": payload}
+    spec = present(title=title, type="sep-handoff", priority=priority, scope=scope, description=description)
+    item = tx.create(WORK_ITEM, spec | {"sep_handoff": handoff})
+    tx.log("sep.handoff.created", f"{source_actor} handed off to {target}: {title}", item.id)
+    return {"id": item.id}
+
+
+def _with_links(view: View, row: Row) -> Json:
+    links = graph.all_links(view, row.id)
+
+    def others(relation: str, *, outgoing: bool) -> list[str]:
+        return list(
+            dict.fromkeys(each.other for each in links if (each.edge.relation, each.outgoing) == (relation, outgoing))
+        )
+
+    return flat(view, _FIELDS, related_decisions=[])(row) | {
+        "parent": next(iter(others(PARENT, outgoing=True)), None),
+        "children": others(PARENT, outgoing=False),
+        "blocks": others(BLOCKS, outgoing=True),
+        "blocked_by": others(BLOCKS, outgoing=False),
+    }

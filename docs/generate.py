@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pkd
 from pkd.client.connection import Refusal
-from pkd.doctor.remedies import REMEDIES
+from pkd.doctor.tools import REMEDIES
 from pkd.entities.schemas import summary_of
 from pkd.model.errors import PkdError
 from pkd.model.values import Json

@@ -1,12 +1,13 @@
 """Doctor's checks of the files, their links and the index. Each yields findings."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from graphlib import CycleError, TopologicalSorter
 from sys import intern
 
 from pkd.index import census
 from pkd.index.reader import Row
 from pkd.index.records import current_revision
+from pkd.model.advice import Advice
 from pkd.model.edges import ACYCLIC
 from pkd.model.findings import ERROR, WARNING, Finding
 from pkd.model.values import counted
@@ -14,6 +15,27 @@ from pkd.rules import placement
 from pkd.rules.references import is_meant_as_id, names_a_person
 from pkd.rules.view import View
 from pkd.store import layout
+
+REMEDIES = {
+    "invalid_settings": "Correct the setting.",
+    "invalid_schema": "Correct the file; until then the built-in or flat schema is used.",
+    "stale_schema": "Run `pkd schemas generate`.",
+    "broken_file": "Repair the file; if it was readable before, `pkd drift revert` brings that back.",
+    "unreadable": "Correct the permissions or the name.",
+    "too_large": "Split the file, or move it out of context/.",
+    "symlink": "Replace the link by the file or folder itself.",
+    "invalid_field": "Correct the field, with `pkd set` or in an editor.",
+    "unknown_state": "Move it to a state of its lifecycle with `pkd move`.",
+    "unknown_kind": "Define the kind with `pkd schemas new`, or correct its name.",
+    "dangling_reference": Advice(
+        "Correct the id, or remove the link with unlink_entities.",
+        "Correct the id, or remove the link with `pkd unlink`.",
+    ),
+    "cycle": Advice("Remove one of the links with unlink_entities.", "Remove one of the links with `pkd unlink`."),
+    "misplaced": "Run `pkd doctor --fix`, which moves it.",
+    "index_behind": "Run `pkd doctor --fix` or `pkd reindex`.",
+    "daemon_unhealthy": "See .pkd/daemon.log; `pkd stop` and the next command start a fresh daemon.",
+}
 
 
 def files(view: View) -> Iterator[Finding]:
@@ -100,3 +122,14 @@ def _a_cycle(pairs: set[tuple[str, str]]) -> list[str] | None:
     except CycleError as error:
         return list(error.args[1])
     return None
+
+
+CHECKS: dict[str, Callable[[View], Iterable[Finding]]] = {
+    "files": files,
+    "schemas": schemas,
+    "states": states,
+    "references": references,
+    "cycles": cycles,
+    "placement": places,
+    "index": index,
+}

@@ -1,11 +1,17 @@
 """Doctor's checks of hand edits and duplicate files."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from pkd.drift import resolution
 from pkd.index import census
 from pkd.model.findings import ERROR, INFO, WARNING, Finding
 from pkd.rules.view import View
+
+REMEDIES = {
+    "duplicate_id": "Delete one of the files, or give it another id.",
+    "drift": "Run `pkd drift`, then accept or revert it.",
+    "unsettled": "Nothing: the next write, or `pkd drift accept`, seals it.",
+}
 
 
 def duplicates(view: View) -> Iterator[Finding]:
@@ -29,3 +35,6 @@ def drift(view: View) -> Iterator[Finding]:
             row, field = view.find(each.key), next(iter(described["fields"] or {}), "")
             line = view.load(row).line_of("spec", field) if row and each.change == "edited" else 1
             yield Finding(code, severity, each.path, line, described["message"], each.id)
+
+
+CHECKS: dict[str, Callable[[View], Iterable[Finding]]] = {"duplicates": duplicates, "drift": drift}

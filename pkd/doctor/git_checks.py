@@ -1,13 +1,20 @@
 """Doctor's checks of what git has, and would take."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 
+from pkd.archive.tools import pack_findings
 from pkd.index import seals, tiers
 from pkd.model.findings import ERROR, Finding
 from pkd.model.values import counted
 from pkd.rules.view import View
 from pkd.store import layout
+
+REMEDIES = {
+    "missing_log": "Run `git add context`, so that the log entry travels with the change.",
+    "missing_pack": "Run `git add context`, so that the pack travels with the deletion.",
+    "damaged_pack": "Restore the pack and its manifest from git.",
+}
 
 
 def left_behind(view: View) -> Iterator[Finding]:
@@ -29,3 +36,6 @@ def left_behind(view: View) -> Iterator[Finding]:
         if gone and repository.has_ever_tracked(gone[:100]):
             message = f"Git has the deletion of {counted(len(gone), 'packed file')}, but not their pack."
             yield Finding("missing_pack", ERROR, layout.pack_of(manifest), 1, message)
+
+
+CHECKS: dict[str, Callable[[View], Iterable[Finding]]] = {"git": left_behind, "packs": pack_findings}

@@ -3,14 +3,12 @@
 import sqlite3
 import time
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import Annotated
 
 from pkd import __version__
-from pkd.archive.tools import pack_findings
 from pkd.doctor import checks, drift_checks, git_checks
-from pkd.doctor.remedies import REMEDIES
 from pkd.entities.schemas import generate_for, regenerate_schemas
 from pkd.model.errors import InvalidArgument, PkdError, StorageFailed
 from pkd.model.findings import ERROR, INFO, WARNING, Finding
@@ -46,20 +44,8 @@ def _generated_schemas(view: View) -> Iterator[Finding]:
         )
 
 
-_CHECKS: dict[str, Callable[[View], Iterable[Finding]]] = {
-    "files": checks.files,
-    "schemas": checks.schemas,
-    "generated": _generated_schemas,
-    "states": checks.states,
-    "references": checks.references,
-    "cycles": checks.cycles,
-    "duplicates": drift_checks.duplicates,
-    "placement": checks.places,
-    "drift": drift_checks.drift,
-    "git": git_checks.left_behind,
-    "packs": pack_findings,
-    "index": checks.index,
-}
+_CHECKS = checks.CHECKS | {"generated": _generated_schemas} | drift_checks.CHECKS | git_checks.CHECKS
+REMEDIES = checks.REMEDIES | drift_checks.REMEDIES | git_checks.REMEDIES
 
 
 @domain.task(writes=False, common=True, always=True, indexed=False)

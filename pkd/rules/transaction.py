@@ -178,12 +178,6 @@ class Transaction(ChangeSet):
             self.put(entity, after)
             self._check(entity, after)
             self._drop_mirrored_links(entity, after)
-        if (
-            after.path != entity.path
-            and contract.lifecycle
-            and contract.lifecycle.initial not in contract.sharding.states
-        ):
-            self.log(contract.event("archive-moved"), f"Moved to {after.path}", entity.id, path=after.path)
         return self.staged[after.id] or after
 
     def unlink(self, source: str, relation: str, target: str, *, except_in: str | None = None) -> bool:

@@ -19,7 +19,7 @@ from pkd.model.errors import AmbiguousId, BrokenFile, NotFound
 from pkd.model.findings import ERROR, FAULT_CODES, Finding
 from pkd.model.ids import looks_like_id, split_id
 from pkd.model.values import Json
-from pkd.store import settings
+from pkd.store import toml_files
 from pkd.store.project import Project
 
 _LONGEST_ID = 300
@@ -185,7 +185,7 @@ class View:
         """What keeps files from being read at all, as opposed to what makes an entity invalid."""
         findings = [*self.catalog.findings, *self.index.folder_findings(), *self.index.findings(FAULT_CODES)]
         if error := self.project.settings_error:
-            path, line = str(error.details.get("path", "context")), settings.line_of(self.project.disk, error)
+            path, line = str(error.details.get("path", "context")), toml_files.line_of(self.project.disk, error)
             return [Finding(error.code, ERROR, path, line, error.message), *findings]
         return findings
 

@@ -1,22 +1,19 @@
 """`pkd.toml`, and processkit's id and sharding settings where a project has them."""
 
-import re
-import tomllib
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from typing import Any
 
 from pkd.model.contract import LOG_ENTRY, LONGEST_RETENTION_DAYS, Contract, Retention, Sharding
-from pkd.model.errors import InvalidSettings, PkdError
+from pkd.model.errors import InvalidSettings
 from pkd.model.ids import IdStyle
 from pkd.model.times import parse_duration
 from pkd.model.values import Json, did_you_mean
-from pkd.model.yaml_read import hidden_cause
 from pkd.schema.coerce import coercion
 from pkd.schema.definitions import checked_directory
 from pkd.schema.validate import compile_schema
 from pkd.store.disk import Disk
+from pkd.store.toml_files import read_toml
 
 FILE = "pkd.toml"
 
@@ -101,7 +98,7 @@ class Settings:
 
 
 def read_settings(disk: Disk) -> Settings:
-    own = coercion(SCHEMA)(_read_toml(disk, FILE) or {})
+    own = coercion(SCHEMA)(read_toml(disk, FILE) or {})
     _check(FILE, SCHEMA, own)
     archive = own.get("archive", {})
     every = parse_duration(archive.get("every", "24h"))
@@ -109,7 +106,7 @@ def read_settings(disk: Disk) -> Settings:
         raise InvalidSettings(
             f"{FILE}: archive.every must be a length of time such as 90m, 24h or 7d.", path=FILE, key="every"
         )
-    fallback = (_read_toml(disk, "aibox.toml") or {}).get("context", {})
+    fallback = (read_toml(disk, "aibox.toml") or {}).get("context", {})
     try:
         ids = _first(disk, _ID_SETTINGS) or {"format": fallback.get("id_format"), "slug": fallback.get("id_slug")}
         ids = {key: ids[key] for key in _IDS["properties"] if ids.get(key) is not None}
@@ -132,36 +129,8 @@ def read_settings(disk: Disk) -> Settings:
     )
 
 
-def _read_toml(disk: Disk, path: str) -> Json | None:
-    try:
-        content = disk.read(path)
-        return None if content is None else tomllib.loads(content.decode("utf-8-sig"))
-    except UnicodeDecodeError:
-        raise InvalidSettings(f"{path} is not UTF-8 text; save it as UTF-8.", path=path) from None
-    except tomllib.TOMLDecodeError as error:
-        cause = hidden_cause((content or b"").decode(), _line_named(str(error)) - 1)
-        raise InvalidSettings(f"{path} cannot be read: {error}.{cause}", path=path) from None
-    except (RecursionError, OSError, PkdError) as error:
-        raise InvalidSettings(f"{path} cannot be read: {error}", path=path) from None
-
-
-def line_of(disk: Disk, error: InvalidSettings) -> int:
-    """The line that a syntax error names, or the first that sets the key at fault."""
-    if line := _line_named(error.message):
-        return line
-    with suppress(OSError, PkdError, KeyError):
-        lines = (disk.read(str(error.details["path"])) or b"").decode(errors="replace").lower().split("\n")
-        key = re.compile(rf"^[^#]*\b{re.escape(str(error.details['key']).lower())}\b")
-        return next((number for number, line in enumerate(lines, 1) if key.match(line)), 1)
-    return 1
-
-
-def _line_named(message: str) -> int:
-    return int(match[1]) if (match := re.search(r"at line (\d+)", message)) else 0
-
-
 def _first(disk: Disk, folders: tuple[str, ...]) -> Json | None:
-    return next(filter(None, (_read_toml(disk, f"{folder}/settings.toml") for folder in folders)), None)
+    return next(filter(None, (read_toml(disk, f"{folder}/settings.toml") for folder in folders)), None)
 
 
 def _check(source: str, schema: Json, values: Any, prefix: str = "") -> None:

@@ -25,10 +25,6 @@ spec:
     value: scope
   title_field: name
   owner_field: owner
-  sharding:
-    states:
-      completed: done/{year}/{month}
-      cancelled: done/{year}/{month}
   event_prefix: scope
   state_machine: scope
   lifecycle:

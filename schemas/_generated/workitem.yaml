@@ -22,9 +22,6 @@ spec:
   owner_field: assignee
   sharding:
     template: '{year}/{month}'
-    states:
-      done: done/{year}/{month}
-      cancelled: done/{year}/{month}
   event_prefix: workitem
   state_machine: workitem
   lifecycle:

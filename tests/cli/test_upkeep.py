@@ -6,7 +6,7 @@ import subprocess
 
 from tests.cli.screen import on_terminal
 from tests.support.command import PKD
-from tests.support.trees import edit, snapshot, write_entity
+from tests.support.trees import ask_for_moves, edit, snapshot, write_entity
 
 
 def test_hand_edits_are_shown_then_accepted_or_reverted(command, root):
@@ -71,6 +71,7 @@ def test_doctor_groups_findings_fails_on_errors_and_starts_no_daemon(command, ro
 
 
 def test_an_adopted_tree_is_repaired_sealed_packed_and_restored(command, root):
+    ask_for_moves(root)
     write_entity(root, "BACK-old", state="done", created="2020-01-05T10:00:00+00:00")
     assert "Indexed 1 entity" in command("reindex").stdout
     assert "Repaired 1 finding" in command("doctor", "--fix").stdout

@@ -5,11 +5,11 @@ import sqlite3
 
 import pytest
 
-from pkd.doctor.remedies import REMEDIES
+from pkd.doctor.tools import REMEDIES
 from pkd.model import limits
 from pkd.schema.generate import scaffold
 from tests.support.running import running
-from tests.support.trees import edit, entity_text, write, write_entity
+from tests.support.trees import ask_for_moves, edit, entity_text, write, write_entity
 
 
 async def adopt(pkd, git, entity_id="BACK-odd", **fields):
@@ -115,6 +115,7 @@ async def _(pkd, git, time):
 
 @planting("misplaced")
 async def _(pkd, git, time):
+    ask_for_moves(pkd.root)
     yield await adopt(pkd, git, state="done")
     assert (await pkd("run_pk_doctor", fix="misplaced"))["action_totals"]["fixed"] == 1
 

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support.running import running
-from tests.support.trees import Git, edit, snapshot, write, write_entity
+from tests.support.trees import Git, ask_for_moves, edit, snapshot, write, write_entity
 
 LONG = "\n".join(f"Line {number}." for number in range(12))
 
@@ -85,6 +85,8 @@ async def test_a_stash_is_quiet(git, pkd, item, flags, listed):
 
 
 async def test_a_stash_of_finished_work_is_quiet(git, pkd, item):
+    ask_for_moves(pkd.root)
+    await pkd.settle()
     await pkd.finish(item)
     git("stash")
     assert await quiet(pkd) == {item: "behind"}

@@ -89,7 +89,7 @@ async def test_processkits_export_gives_entities_where_it_holds_their_spec_and_n
     await pkd("import_okf_bundle", bundle_dir=bundle(files))
     entity = await pkd("get_entity", id="BACK-whole")
     assert (entity["state"], entity["body"], entity["labels"]) == ("done", "Text", {"team": "a"})
-    assert entity["path"] == "context/workitems/done/2026/01/BACK-whole.md"
+    assert entity["path"] == "context/workitems/2026/01/BACK-whole.md"
     assert (await by_title(pkd)).keys() == {"Bare"}
 
 

@@ -52,3 +52,14 @@ def edit(path, old, new):
 def snapshot(root):
     """Every file under context/, to compare before and after."""
     return {str(path.relative_to(root)): path.read_bytes() for path in (root / "context").rglob("*") if path.is_file()}
+
+
+def ask_for_moves(root):
+    """processkit's settings, under which finished work moves to done/."""
+    settings = """
+        [sharding.workitem]
+        pattern = "date-shard"
+        archive_template = "done/{year}/{month}"
+        archive_states = ["done", "cancelled"]
+    """
+    write(root / "context/skills/index-management/config/settings.toml", settings)

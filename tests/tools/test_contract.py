@@ -84,7 +84,8 @@ async def test_every_tool_of_processkit_answers_over_mcp_with_its_keys_and_event
             assert schema["properties"][argument]["type"] == re.match(r"\w+", described)[0], (name, argument)
         assert keys[name], name
         assert all(found >= set(contract["keys"]) for found in keys[name]), name
-        assert events[name] >= set(contract["events"]) - {"<event_type argument>"}, name
+        logged = {each for each in contract["events"] if not each.endswith((".archive-moved", " argument>"))}
+        assert events[name] >= logged, name
         assert events[name] or TOOLS[name].mode != "write", name
 
 

@@ -25,13 +25,8 @@ async def test_a_change_by_short_id_shows_in_the_history_in_order(pkd):
     await pkd.finish(token)
     history = [(event["event_type"], event["actor"]) for event in await pkd.rows("query_events", subject=token)]
     moves = [("workitem.transitioned", "tester")] * 3
-    assert history == [
-        ("workitem.archive-moved", "tester"),
-        *moves,
-        ("workitem.updated", "planner"),
-        ("workitem.created", "tester"),
-    ]
-    assert "/workitems/done/2026/06/" in str(await pkd.file(item))
+    assert history == [*moves, ("workitem.updated", "planner"), ("workitem.created", "tester")]
+    assert (await pkd.file(item)).parent == pkd.root / "context/workitems/2026/06"
 
 
 async def test_a_stale_revision_is_refused(pkd):

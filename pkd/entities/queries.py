@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from pathlib import PurePosixPath
-from typing import Unpack
+from typing import Annotated, Unpack
 
 from pkd.index import census, search
 from pkd.index.reader import Row
@@ -42,9 +42,9 @@ def get_entity_by_path(view: View, path: str) -> Json:
 
 
 @domain.read()
-def get_entity_text(view: View, id: str) -> Json:
+def get_entity_text(view: View, id: str, exact: Annotated[bool, "take only an id that a write would"] = False) -> Json:
     """Read an entity's file exactly as it is, to change it with edit_entity."""
-    row = view.row(id)
+    row = view.row(id, exact=exact)
     return {"id": row.id, "path": row.path, "revision": row.revision, "text": view.index.text(row)}
 
 

@@ -52,6 +52,17 @@ def short_id(entity_id: str) -> str:
     return parts.token if parts and parts.time and "-" not in parts.token else entity_id
 
 
+def is_part_of(text: str, entity_id: str) -> bool:
+    """Whether `text` is a run of the id's hyphenated words, in any letter case."""
+    return bool(text) and f"-{text.lower()}-" in f"-{entity_id.lower()}-"
+
+
+def holds_token(text: str, entity_id: str) -> bool:
+    """Whether `text` includes the part that tells this id from others."""
+    parts = split_id(entity_id)
+    return is_part_of(parts.token if parts else entity_id, text)
+
+
 def slugify(text: str, words: int = _SLUG_WORDS) -> str:
     plain = re.sub(r"[\u0300-\u036f]", "", unicodedata.normalize("NFKD", text[:400].lower()))
     return "-".join(re.findall(r"[a-z0-9]+", plain)[:words])[:_SLUG_LENGTH].rstrip("-")

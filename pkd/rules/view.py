@@ -15,14 +15,21 @@ from pkd.model.contract import LOG_ENTRY, Contract
 from pkd.model.drift import Drift
 from pkd.model.edges import Edge
 from pkd.model.entity import Entity
-from pkd.model.errors import AmbiguousId, BrokenFile, NotFound
+from pkd.model.errors import BrokenFile, NotFound, PkdError
 from pkd.model.findings import ERROR, FAULT_CODES, Finding
-from pkd.model.ids import looks_like_id, split_id
+from pkd.model.ids import is_part_of, looks_like_id, split_id
 from pkd.model.values import Json
+from pkd.rules.naming import guess_refused, only_match
 from pkd.store import toml_files
 from pkd.store.project import Project
 
 _LONGEST_ID = 300
+
+
+class NotIndexed(PkdError):
+    """The entity's file was written, but the index could not take it, as on a full disk."""
+
+    remedy = "Do not create it again. Free some space if the disk is full; pkd then indexes it by itself."
 
 
 class Link(NamedTuple):
@@ -60,6 +67,11 @@ class View:
     def now_text(self) -> str:
         return self.now.isoformat()
 
+    @property
+    def is_writing(self) -> bool:
+        """Only a change set has an actor."""
+        return hasattr(self, "actor")
+
     def changed_ids(self) -> list[str]:
         """The entities that this view has, or links, otherwise than the index does."""
         return []
@@ -84,26 +96,19 @@ class View:
         if unknown := set(names) - self._rows.keys():
             self._rows.update((row.id, row) for row in self.index.rows_of(unknown))
 
-    def row(self, text: str, *kinds: str) -> Row:
-        """The entity that a caller means by an id or a short form of one, among `kinds` where given."""
+    def row(self, text: str, *kinds: str, exact: bool = False) -> Row:
+        """The entity that a caller means by an id or a short form of one, among `kinds` where given.
+        In a write, or with `exact`, a short form must include the id's token."""
         text = text.strip()[:_LONGEST_ID]
-        exact = self.find(text) if text else None
-        if exact and self.is_a(exact, kinds):
-            return exact
-        for lookup in (self._answering_to, self.index.starting_with, self.index.containing) if text else ():
-            rows = [row for row in lookup(text) if self.is_a(row, kinds)]
-            rows = [row for row in rows if row.kind != LOG_ENTRY] or rows
-            if len(rows) > 1:
-                matches = sorted(row.id for row in rows)
-                raise AmbiguousId(f"{text!r} fits several entities: {', '.join(matches[:5])}.", matches=matches)
-            if rows and (row := self.find(rows[0].id)):
-                return row
-        for fault in self.index.file_faults() if text and not exact else ():
-            if f"-{text.lower()}-" in f"-{PurePosixPath(fault.path).stem.lower()}-":
-                raise BrokenFile.at(fault.path, fault.line, fault.message)
+        named = self.find(text) if text else None
+        if named and self.is_a(named, kinds):
+            return named
+        if text and (row := self._by_short_form(text, kinds, exact=exact or self.is_writing)):
+            return row
         wanted = " or ".join(kinds) or "entity"
-        if exact:
-            raise NotFound(f"{exact.id} is a {exact.contract}, not a {wanted}.", id=text, nearest=[])
+        if named:
+            raise NotFound(f"{named.id} is a {named.contract}, not a {wanted}.", id=text, nearest=[])
+        self._refuse_if_out_of_reach(text)
         raise NotFound(f"There is no {wanted} {text!r}.", id=text, nearest=self._nearest(text))
 
     def entity(self, text: str, *kinds: str) -> Entity:
@@ -188,6 +193,36 @@ class View:
             path, line = str(error.details.get("path", "context")), toml_files.line_of(self.project.disk, error)
             return [Finding(error.code, ERROR, path, line, error.message), *findings]
         return findings
+
+    def unindexed(self) -> list[Drift]:
+        """What was written, but could not be taken into the index."""
+        return [drift for drift in self.drift.open.values() if drift.change == "index"]
+
+    def _by_short_form(self, text: str, kinds: Collection[str], *, exact: bool) -> Row | None:
+        def fitting(rows: list[Row]) -> list[str]:
+            rows = [row for row in rows if self.is_a(row, kinds)]
+            return [row.id for row in rows if row.kind != LOG_ENTRY] or [row.id for row in rows]
+
+        if found := only_match(text, fitting(self._answering_to(text)), exact=False):
+            return self.find(found)
+        guesses: list[str] = []
+        for lookup in (self.index.starting_with, self.index.containing):
+            matches = fitting(lookup(text))
+            if found := only_match(text, matches, exact=exact):
+                return self.find(found)
+            guesses += matches
+        if guesses:
+            raise guess_refused(text, guesses)
+        return None
+
+    def _refuse_if_out_of_reach(self, text: str) -> None:
+        """An entity may exist though the index does not hold it."""
+        for drift in self.unindexed():
+            if drift.id and is_part_of(text, drift.id):
+                raise NotIndexed(f"{drift.id} was written, and is not indexed yet.", id=drift.id, path=drift.path)
+        for fault in self.index.file_faults():
+            if is_part_of(text, PurePosixPath(fault.path).stem):
+                raise BrokenFile.at(fault.path, fault.line, fault.message)
 
     def _answering_to(self, name: str) -> list[Row]:
         return self.index.answering_to(name)

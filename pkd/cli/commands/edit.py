@@ -3,6 +3,7 @@
 import shlex
 import shutil
 import tempfile
+from codecs import BOM_UTF8
 from pathlib import Path
 
 import click
@@ -23,7 +24,7 @@ def edit(pkd: Invocation, id: str) -> None:
 
     You edit a copy, in $VISUAL or $EDITOR. If it is refused you can edit again, and if you give up it is kept.
     """
-    original = pkd.call("get_entity_text", id=id)
+    original = pkd.call("get_entity_text", id=id, exact=True)
     draft = Path(tempfile.mkdtemp(prefix="pkd-edit-"), Path(original["path"]).name)
     draft.write_bytes(original["text"].encode())
     result = None
@@ -33,7 +34,7 @@ def edit(pkd: Invocation, id: str) -> None:
         pkd.report(error)
         raise click.exceptions.Exit(1) from None
     finally:
-        if result is None and draft.exists() and draft.read_bytes() != original["text"].encode():
+        if result is None and not _is_emptied(draft) and draft.read_bytes() != original["text"].encode():
             say(f"Your text is kept in {shlex.quote(str(draft))}", err=True)
         else:
             shutil.rmtree(draft.parent, ignore_errors=True)
@@ -44,6 +45,8 @@ def _edit_until_saved(pkd: Invocation, original: Json, draft: Path) -> Json:
     while True:
         pkd.disconnect()
         _run_editor(draft)
+        if _is_emptied(draft):
+            raise InvalidArgument("The text was left empty, so nothing was saved.", "Edit it again to change it.")
         try:
             return _save(pkd, original, draft)
         except PkdError as error:
@@ -55,6 +58,10 @@ def _edit_until_saved(pkd: Invocation, original: Json, draft: Path) -> Json:
             pkd.report(error)
             if not click.confirm("Edit again?", default=True, err=True):
                 raise click.exceptions.Exit(1) from None
+
+
+def _is_emptied(draft: Path) -> bool:
+    return not (draft.exists() and draft.read_bytes().removeprefix(BOM_UTF8).strip())
 
 
 def _run_editor(draft: Path) -> None:

@@ -2,20 +2,15 @@
 
 import os
 import re
-import shutil
-import subprocess
-import threading
 import time
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import Self
 
-from pkd.store.blocking import about_to_block
+from pkd.store import git_process
+from pkd.store.git_process import GitRefused, fields
+from pkd.store.ignore_oracle import IgnoreOracle, IgnoreRule
 
-_INERT = ["-c", "core.fsmonitor=false", "-c", "protocol.allow=never", "-c", "log.showSignature=false"]
-_PER_COMMAND = {"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX"}
-_CHECK_IGNORE = ["check-ignore", "--stdin", "-z", "--verbose", "--non-matching", "--no-index"]
 _OPERATIONS = ("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "rebase-merge", "rebase-apply")
 _LOCKS = ("index.lock", "HEAD.lock")
 _STALE_LOCK_SECONDS = 60
@@ -23,21 +18,17 @@ _PATHS_WORTH_NAMING = 200
 _HISTORY_DEPTH = 200
 
 
-def _environment() -> dict[str, str]:
-    # A daemon started from a git hook must not keep that hook's repository and index.
-    inherited = {name: value for name, value in os.environ.items() if name not in _PER_COMMAND}
-    return inherited | {"GIT_OPTIONAL_LOCKS": "0", "GIT_NO_LAZY_FETCH": "1", "GIT_FLUSH": "1"}
-
-
-def _run(root: Path, arguments: Sequence[str], given: bytes = b"", **variables: str) -> bytes:
-    """The output; empty where git has no answer, as before the first commit."""
-    about_to_block()
-    command = ["git", *_INERT, *arguments]
-    return subprocess.run(command, cwd=root, env=_environment() | variables, input=given, capture_output=True).stdout
-
-
-def _fields(output: bytes) -> list[str]:
-    return os.fsdecode(output).split("\0")[:-1]
+def _has_repository_in_reach(root: Path) -> bool:
+    """Git looks upwards until a mount point or a ceiling. An empty `.git`, as sandboxes leave, is no repository."""
+    ceilings = os.environ.get("GIT_CEILING_DIRECTORIES", "").split(":")
+    for folder in (root, *root.parents):
+        marker = folder / ".git"
+        is_empty = os.access(marker, os.R_OK) and marker.is_dir() and not os.listdir(marker)
+        if os.path.lexists(marker) and not is_empty:
+            return True
+        if os.path.ismount(folder) or str(folder.parent) in ceilings:
+            break
+    return False
 
 
 def _blobs(listing: bytes, column: int) -> dict[str, str]:
@@ -55,25 +46,33 @@ class Git:
 
     def __init__(self, root: Path, top: Path, folder: Path, common_folder: Path) -> None:
         self.root, self.top, self.folder, self.common_folder = root, top, folder, common_folder
-        self._ignores = _IgnoreOracle(self)
+        self._ignores = IgnoreOracle(root, top, common_folder)
 
     @classmethod
     def discover(cls, root: Path) -> Self | None:
-        if not any((folder / ".git").exists() for folder in (root, *root.parents)) or not shutil.which("git"):
+        """None outside a repository. Raises GitRefused where there is one that git will not work in."""
+        if not any(os.path.lexists(folder / ".git") for folder in (root, *root.parents)):
             return None
-        asked = ["rev-parse", "--path-format=absolute", "--show-toplevel", "--git-dir", "--git-common-dir"]
-        folders = os.fsdecode(_run(root, asked)).splitlines()
-        return cls(root, *map(Path, folders)) if len(folders) == 3 else None
+        try:
+            said = git_process.answer(root, ["rev-parse", "--show-toplevel", "--git-dir", "--git-common-dir"])
+        except GitRefused:
+            if _has_repository_in_reach(root):
+                raise
+            return None
+        folders = [(root / folder).resolve() for folder in os.fsdecode(said).splitlines()]
+        if len(folders) != 3:
+            raise GitRefused(f"Git does not say where the repository of {root} is.")
+        return cls(root, *folders)
 
     def close(self) -> None:
         self._ignores.close()
 
     def run(self, *arguments: str) -> str:
-        return os.fsdecode(_run(self.root, arguments)).strip()
+        return os.fsdecode(git_process.run(self.root, arguments)).strip()
 
     def output(self, arguments: Sequence[str], given: bytes = b"") -> bytes:
         """What git prints, given that input; empty where it has no answer."""
-        return _run(self.root, arguments, given)
+        return git_process.run(self.root, arguments, given)
 
     def head(self) -> str:
         return self.run("rev-parse", "--quiet", "--verify", "HEAD")
@@ -99,20 +98,28 @@ class Git:
     def committed(self, paths: Collection[str] | None = None) -> dict[str, str]:
         """The blob of each path in HEAD. May hold more of context/ than was asked for."""
         named = list(paths) if paths and len(paths) <= _PATHS_WORTH_NAMING else ["context"]
-        return _blobs(_run(self.root, ["--literal-pathspecs", "ls-tree", "-r", "-z", "HEAD", "--", *named]), 2)
+        return _blobs(
+            git_process.run(self.root, ["--literal-pathspecs", "ls-tree", "-r", "-z", "HEAD", "--", *named]), 2
+        )
 
     def staged(self) -> dict[str, str]:
-        """The blob of each path under context/ in git's index; during `git commit -a`, in the one being committed."""
-        asked, pending = ["ls-files", "-sz", "--", "context"], self.folder / "index.lock"
-        listing = _run(self.root, asked, GIT_INDEX_FILE=str(pending)) if pending.exists() else b""
-        return _blobs(listing or _run(self.root, asked), 1)
+        """The blob of each path under context/ in git's index; during a commit, in the one being committed."""
+        asked, pending = ["ls-files", "-sz", "--", "context"], self._index_being_committed()
+        listing = git_process.run(self.root, asked, GIT_INDEX_FILE=str(pending)) if pending else b""
+        return _blobs(listing or git_process.answer(self.root, asked), 1)
+
+    def lately_deleted(self) -> list[str]:
+        """The files under context/ that one of the last commits removed."""
+        commits = git_process.run(self.root, ["rev-list", f"-{_HISTORY_DEPTH}", "HEAD", "--"])
+        options = ["-r", "-z", "--name-only", "--no-commit-id", "--no-renames", "--relative", "--diff-filter=D"]
+        return fields(git_process.run(self.root, ["diff-tree", "--stdin", *options, "--", "context"], commits))
 
     def changed_between(self, old: str, new: str) -> list[str]:
         asked = ["diff-tree", "-r", "-z", "--name-only", "--no-renames", "--relative", old, new, "--", "context"]
-        return _fields(_run(self.root, asked))
+        return fields(git_process.run(self.root, asked))
 
     def tracked(self, paths: Sequence[str]) -> list[str]:
-        return _fields(_run(self.root, ["--literal-pathspecs", "ls-files", "-z", "--", *paths]))
+        return fields(git_process.answer(self.root, ["--literal-pathspecs", "ls-files", "-z", "--", *paths]))
 
     def has_ever_tracked(self, paths: Sequence[str], where: str = "HEAD") -> bool:
         return bool(self.run("--literal-pathspecs", "rev-list", "-1", where, "--", *paths))
@@ -128,7 +135,7 @@ class Git:
     def contents(self, blobs: Sequence[str]) -> Iterator[bytes | None]:
         for start in range(0, len(blobs), _PATHS_WORTH_NAMING):
             some = blobs[start : start + _PATHS_WORTH_NAMING]
-            output, position = _run(self.root, ["cat-file", "--batch"], "\n".join([*some, ""]).encode()), 0
+            output, position = git_process.run(self.root, ["cat-file", "--batch"], "\n".join([*some, ""]).encode()), 0
             for _ in some:
                 end = output.find(b"\n", position)
                 header = output[position:end].split()
@@ -142,78 +149,36 @@ class Git:
     def past_versions(self, file_name: str) -> Iterator[tuple[str, bytes]]:
         """Path and content of each committed version of the files of that name, newest first."""
         options = ["--all", "-m", "--raw", "-z", "--no-abbrev", "--no-renames", "--relative", "--format="]
-        listing = _fields(_run(self.root, ["log", f"-{_HISTORY_DEPTH}", *options, "--", _anywhere(file_name)]))
+        listing = fields(
+            git_process.run(self.root, ["log", f"-{_HISTORY_DEPTH}", *options, "--", _anywhere(file_name)])
+        )
         paths = {info.split()[3]: path for info, path in zip(listing[::2], listing[1::2], strict=False)}
         for path, content in zip(paths.values(), self.contents(list(paths)), strict=True):
             if content is not None:
                 yield path, content
 
     def ignores(self, path: str) -> bool:
-        return self._ignores.matches(path) and not self.tracked([path])
+        return self.ignore_rule(path) is not None and not self.tracked([path])
+
+    def ignore_rule(self, path: str) -> IgnoreRule | None:
+        """The rule that would keep a new file at this path out of git."""
+        return self._ignores.rule_for(path)
 
     def ignored(self) -> set[str]:
         """Every ignored file under context/. An ignored repository is one entry, ending in a slash."""
         asked = ["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--", "context"]
-        return set(_fields(_run(self.root, asked)))
+        return set(fields(git_process.answer(self.root, asked)))
+
+    def _index_being_committed(self) -> Path | None:
+        """`git commit -a` commits the locked index. `git commit PATH` commits a second one, made beside it."""
+        if not (locked_at := self._modified("index.lock")):
+            return None
+        partial = [file.name for file in self.folder.glob("next-index-*.lock")]
+        current = [name for name in partial if self._modified(name) > locked_at - _STALE_LOCK_SECONDS]
+        return self.folder / max(current, key=self._modified, default="index.lock")
 
     def _modified(self, name: str) -> float:
         try:
             return (self.folder / name).stat().st_mtime
         except OSError:
             return 0
-
-
-class _IgnoreOracle:
-    """One long-lived `git check-ignore`, because starting git costs more than a whole write."""
-
-    def __init__(self, git: Git) -> None:
-        self._git = git
-        self._process: subprocess.Popen[bytes] | None = None
-        self._rule_files: dict[str, tuple[int, int] | None] = {}
-        self._shared_rules: list[str] = []
-        self._lock = threading.Lock()
-
-    def matches(self, path: str) -> bool:
-        with self._lock:
-            if self._rules_changed(path) or (self._process and self._process.poll() is not None):
-                self.close()
-            process = self._process = self._process or self._start()
-            assert process.stdin and process.stdout
-            answer = b""
-            with suppress(BrokenPipeError):
-                process.stdin.write(os.fsencode(f"./{path}\0"))
-                while answer.count(b"\0") < 4 and (chunk := process.stdout.read(8192)):
-                    answer += chunk
-            if answer.count(b"\0") < 4:
-                self.close()  # git refuses some paths, such as those inside a submodule
-                return False
-            pattern = _fields(answer)[2]
-            return bool(pattern) and not pattern.startswith("!")
-
-    def close(self) -> None:
-        if self._process:
-            self._process.kill()
-            self._process.__exit__(None, None, None)
-            self._process = None
-
-    def _start(self) -> subprocess.Popen[bytes]:
-        about_to_block()
-        command = ["git", *_INERT, "check-ignore", "--stdin", "-z", "--verbose", "--non-matching", "--no-index"]
-        pipe, root = subprocess.PIPE, self._git.root
-        return subprocess.Popen(command, 0, None, pipe, pipe, subprocess.DEVNULL, cwd=root, env=_environment())
-
-    def _rules_changed(self, path: str) -> bool:
-        """The process reads each file of rules once."""
-        git, changed = self._git, False
-        if not self._shared_rules:
-            default = os.path.join(os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config"), "git/ignore")
-            users = git.run("config", "--path", "core.excludesFile") or default
-            above = [folder for folder in (git.root, *git.root.parents) if folder.is_relative_to(git.top)]
-            self._shared_rules = [users, f"{git.common_folder}/info/exclude", *(f"{up}/.gitignore" for up in above)]
-        below = [f"{git.root}/{path[:end]}/.gitignore" for end, char in enumerate(path) if char == "/"]
-        for rules in (*self._shared_rules, *below):
-            status = os.stat(rules) if os.access(rules, os.F_OK) else None
-            signature = status and (status.st_ctime_ns, status.st_size)
-            changed |= self._rule_files.get(rules, signature) != signature
-            self._rule_files[rules] = signature
-        return changed

@@ -1,5 +1,6 @@
 """One project: its root and everything that is read from it once and shared."""
 
+import threading
 from collections.abc import Callable
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from pkd.schema.reading import read_entity
 from pkd.store import layout
 from pkd.store.disk import Disk
 from pkd.store.git import Git
+from pkd.store.git_process import GitRefused
 from pkd.store.settings import FILE, Settings, read_settings
 from pkd.store.state import StateFolder
 
@@ -22,7 +24,11 @@ class Project:
         self.root = root
         self.clock = clock or Clock()
         self.disk = disk or Disk(str(root))
-        self.git = Git.discover(root)
+        self.git: Git | None = None  # also None while git refuses: `answering_git` tells the two apart
+        self.git_error: GitRefused | None = None
+        self._discovery = threading.Lock()
+        self._discover_git()
+        self._git_last_looked_for: Git | None = self.git
         self.state = StateFolder(root, self.git)
         self.settings = Settings()
         self.settings_error: InvalidSettings | None = None
@@ -40,12 +46,20 @@ class Project:
         return catalog is not None
 
     def look_for_git(self) -> bool:
-        """Notice a `git init`, or the removal of the repository, and say whether there was one."""
-        if self.git and self.git.folder.exists():
-            return False
-        self.close()
-        had_git, self.git = self.git is not None, Git.discover(self.root)
-        return had_git or self.git is not None
+        """Notice a `git init`, a git that answers again, or the removal of the repository, and say if there was one."""
+        if not (self.git and self.git.folder.exists()):
+            self._discover_git()
+        before, self._git_last_looked_for = self._git_last_looked_for, self.git
+        return before is not self.git
+
+    def answering_git(self) -> Git | None:
+        """None only outside a repository. While git refuses, each call asks it again, and raises its GitRefused."""
+        if self.git_error:
+            self._discover_git()
+        with self._discovery:
+            if self.git_error:
+                raise self.git_error
+            return self.git
 
     def parse(self, path: str, content: bytes | str) -> Entity | None:
         return read_entity(self.catalog, path, content.encode() if isinstance(content, str) else content)
@@ -58,16 +72,33 @@ class Project:
             return None
 
     def is_private(self, path: str) -> bool:
-        """Whether git ignores the file; without git, whether it lies in a folder named private."""
-        return self.git.ignores(path) if self.git else "/private/" in path
+        """Whether git ignores the file; without git, whether it lies in a folder named private. Raises GitRefused
+        where that cannot be told."""
+        if not (git := self.answering_git()):
+            return "/private/" in path
+        try:
+            return git.ignores(path)
+        except GitRefused:
+            self.disk.locate(path)  # git refuses a path behind a symbolic link, for which this has the better error
+            raise
 
     def privacy(self) -> Callable[[str], bool]:
         """`is_private` as of now, for asking about many existing files."""
-        if not self.git:
+        if not (git := self.answering_git()):
             return self.is_private
-        ignored = self.git.ignored()
+        ignored = git.ignored()
         repositories = tuple(path for path in ignored if path.endswith("/"))
         return lambda path: path in ignored or path.startswith(repositories)
+
+    def _discover_git(self) -> None:
+        try:
+            found, error = Git.discover(self.root), None
+        except GitRefused as refusal:
+            found, error = None, refusal
+        with self._discovery:
+            if not (found and self.git and found.folder == self.git.folder):  # else another thread was quicker
+                self.close()
+                self.git, self.git_error = found, error
 
     def _read_catalog(self) -> Catalog | None:
         """None where nothing has changed, or the settings cannot be used."""

@@ -9,7 +9,7 @@ from functools import partial
 import orjson
 from anyio import from_thread
 
-from pkd.archive import policy
+from pkd.archive import packing, policy
 from pkd.archive.policy import Selection
 from pkd.index.tiers import Candidate, packed_paths, sizes
 from pkd.model.advice import Advice
@@ -20,6 +20,7 @@ from pkd.model.values import Json
 from pkd.rules.transaction import Transaction
 from pkd.rules.view import View
 from pkd.store import layout, packs
+from pkd.store.project import Project
 from pkd.tools.call import Call
 from pkd.tools.definition import Domain
 
@@ -36,23 +37,30 @@ def describe_archive_policy(view: View) -> Json:
     """Learn what is packed when, whether the schedule is on, and its last and next run."""
     settings, chosen = view.project.settings, policy.policies(view, Selection())
     active = {
-        state for each, kept in chosen if each.lifecycle for state in each.lifecycle.steps if state not in kept.states
+        state for each, kept in chosen if each.lifecycle for state in each.lifecycle.steps if state not in kept.packable
     }
-    how = (
-        "It runs by itself."
-        if settings.archive_apply
-        else "Set apply = true under [archive] in pkd.toml to schedule it."
-    )
+    if is_under_git(view.project):
+        how = "Under git the schedule only says what is due: pack it with create_archive, and commit the result."
+    elif settings.archive_apply:
+        how = "It runs by itself."
+    else:
+        how = "Set apply = true under [archive] in pkd.toml to schedule it."
     return {
         "version": 1,
         "write_path_enabled": True,
         "terminal_states": sorted({state for _, kept in chosen for state in kept.states}),
         "active_states_never_archived": sorted(active),
         "defaults": {
-            each.name: {"states": list(kept.states), "after_days": kept.after_days, "by_month": kept.by_month}
+            each.name: {
+                "states": list(kept.states),
+                "on_request": list(kept.on_request),
+                "after_days": kept.after_days,
+                "by_month": kept.by_month,
+            }
             for each, kept in chosen
         },
         "apply": settings.archive_apply,
+        "under_git": is_under_git(view.project),
         "every_seconds": settings.archive_every.total_seconds(),
         "last_run": schedule(view).get("last_run"),
         "next_run": stamp(next_run(view)),
@@ -164,7 +172,7 @@ async def run(call: Call, selection: Selection, *, dry_run: bool) -> Json:
         listed = await call.read(lambda view: _listed(map(noted, policy.within_limit(view, selection))))
         plan.seek(0)
         for members in policy.in_packs(Candidate(*orjson.loads(line)) for line in plan):
-            result = await call.write(partial(policy.pack, members=members))
+            result = await call.write(partial(packing.pack, members=members))
             if ids := result.get("archived"):
                 made.append({key: result[key] for key in (*_OF_A_PACK, "index_updated")} | {"count": len(ids)})
                 archived += ids[: _NAMED - len(archived)]
@@ -182,8 +190,15 @@ def schedule(view: View) -> Json:
 
 
 def next_run(view: View) -> datetime:
-    """Counted from the last run, or from the first start."""
-    return (parse_time(schedule(view).get("since")) or view.now) + view.project.settings.archive_every
+    """Counted from the last run, or from the first start; from now, if a clock that was ahead recorded those."""
+    since = parse_time(schedule(view).get("since")) or view.now
+    return min(since, view.now) + view.project.settings.archive_every
+
+
+def is_under_git(project: Project) -> bool:
+    """If so, the schedule packs nothing. Deletions that nobody asked for would stop a rebase and be committed without
+    their pack by `git commit -a`, and an untracked pack would stop the pull that brings the same one."""
+    return bool(project.git or project.git_error)
 
 
 def pack_findings(view: View, manifests: list[str] | None = None) -> Iterator[Finding]:

@@ -8,7 +8,7 @@ from pkd.archive import tools as archive
 from pkd.archive.policy import Selection
 from pkd.daemon.actor import Actor
 from pkd.model.errors import PkdError
-from pkd.model.times import stamp
+from pkd.model.times import parse_time, stamp
 from pkd.model.values import Json, counted
 from pkd.tools.call import Call, Runtime
 
@@ -35,25 +35,28 @@ class Archiver(Actor):
         await runtime.catch_up()
         schedule, due = await runtime.read(lambda view: (archive.schedule(view), archive.next_run(view)))
         now = project.clock.now()
-        if not schedule:
-            await self._remember({"since": now.isoformat()})
+        since = parse_time(schedule.get("since"))
+        if since is None or since > now:
+            await self._remember(schedule | {"since": now.isoformat()})
         if now < due:
             return
         self._waiting_for = await to_thread.run_sync(self._obstacle)
         if self._waiting_for:
             return
-        applies = project.settings.archive_apply
+        await runtime.sweep()  # which notices a repository that was made just now
+        under_git = archive.is_under_git(project)
+        applies = project.settings.archive_apply and not under_git
         try:
-            result = await archive.run(Call(runtime, _ACTOR), Selection(committed_only=True), dry_run=not applies)
+            result = await archive.run(Call(runtime, _ACTOR), Selection(), dry_run=not applies)
             last_run = {"due": result["candidate_count"], "packed": result["removed"], "packs": len(result["archives"])}
         except PkdError as error:
             last_run = {"error": error.message}
         await self._remember({"since": now.isoformat(), "last_run": {"at": stamp(now), "applied": applies} | last_run})
-        if message := _report(last_run, applies):
+        if message := _report(last_run, applies, under_git):
             runtime.announce({"type": "archive", "message": message} | last_run)
 
     def _obstacle(self) -> str | None:
-        """Packing on a side branch would put a huge unrelated change into someone's work."""
+        """Nobody is asked to pack on a side branch, which would put a huge unrelated change into someone's work."""
         project = self._runtime.project
         if project.settings_error:
             return "readable settings"
@@ -67,17 +70,16 @@ class Archiver(Actor):
         await self._runtime.remember(archive.SCHEDULE, orjson.dumps(schedule).decode())
 
 
-def _report(run: Json, applied: bool) -> str | None:
+def _report(run: Json, applied: bool, under_git: bool) -> str | None:
     if "error" in run:
         return f"The scheduled archive run stopped, and nothing was lost: {run['error']}"
     if run["packed"]:
         packed = (
             f"{counted(run['packed'], 'finished entity', 'finished entities')} into {counted(run['packs'], 'pack')}"
         )
-        return (
-            f"The archiver moved {packed} under context/archives/. They stay searchable; commit with `git add context`."
-        )
+        return f"The archiver moved {packed} under context/archives/. They stay searchable."
     if run["due"] and not applied:
         due = counted(run["due"], "finished entity is", "finished entities are")
-        return f"{due} due for the archive. Run `pkd archive run`, or set apply = true under [archive] in pkd.toml."
+        then = "and commit the result" if under_git else "or set apply = true under [archive] in pkd.toml"
+        return f"{due} due for the archive. Run `pkd archive run`, {then}."
     return None

@@ -34,6 +34,15 @@ class Retention:
     hot_states: tuple[str, ...] = ()  # finished, yet hot until they are due
     by_month: bool = False
 
+    @property
+    def on_request(self) -> tuple[str, ...]:
+        """The states that turn warm with age, but are packed only where a policy or a call names them."""
+        return tuple(state for state in self.hot_states if state not in self.states)
+
+    @property
+    def packable(self) -> tuple[str, ...]:
+        return self.states + self.on_request
+
 
 @dataclass(frozen=True)
 class Sharding:

@@ -8,21 +8,23 @@ import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import orjson
 
 from pkd.model import limits
 from pkd.model.document import Document
-from pkd.model.entity import Entity
 from pkd.model.errors import PkdError, UnsafePath
+from pkd.model.forms import form_at
 from pkd.model.times import parse_time
 from pkd.model.values import Json
 from pkd.store import layout
 from pkd.store.blocking import about_to_block
 from pkd.store.disk import Disk, checked_parts
 
-FORMAT = "pkd-pack-v1"
-_BODY_INDEX_LENGTH = 1200
+FORMAT = "pkd-pack-v2"
+MANIFEST_BYTES_A_MEMBER = 800
+_STAND_IN = "---\n# A stand-in, made from the manifest: the pack that holds this entity's text cannot be read.\n"
 _EPOCH = "1970-01-01T00:00:00+00:00"
 
 
@@ -43,10 +45,12 @@ class Member:
         return _sha256(content) == exact if exact else _text_sha256(content) == self.listed.get("sha256")
 
     def from_manifest(self) -> bytes:
-        """As much of the entity as the manifest holds, for when the pack cannot be read."""
+        """As much of the entity as the manifest holds, for when the pack cannot be read. See `is_stand_in`."""
         envelope = {key: self.listed.get(key) for key in ("apiVersion", "kind", "metadata", "spec")}
-        with suppress(RecursionError):
-            return Document.new(envelope, str(self.listed.get("body_index") or "")).text.encode()
+        with suppress(RecursionError, TypeError):
+            front_matter = form_at(self.path).front_matter(envelope)
+            text = Document.new(front_matter, str(self.listed.get("body_index") or "")).text
+            return (_STAND_IN + text.removeprefix("---\n")).encode()
         return b""
 
 
@@ -61,6 +65,16 @@ class Manifest:
         return f"{self.pack_path}::{member.path}"
 
 
+class Packable(NamedTuple):
+    """An entity on its way into a pack."""
+
+    path: str
+    content: bytes
+    changed: str | None
+    envelope: Json  # its identity, state and times, which the manifest always holds
+    captions: Json  # more fields of its spec, the most telling first, which the manifest holds where they fit
+
+
 @dataclass(frozen=True)
 class Pack:
     id: str
@@ -69,6 +83,12 @@ class Pack:
     manifest_path: str
     manifest: bytes
     sha256: str
+
+
+def is_stand_in(location: str | None, text: str) -> bool:
+    """Whether the text that the index holds for a row at this location is not the entity's own, because its pack is
+    missing or damaged. Such a text must never be given out as the entity."""
+    return location is not None and text.startswith(_STAND_IN)
 
 
 def parse_manifest(path: str, content: bytes) -> Manifest | None:
@@ -127,58 +147,43 @@ def unpack(manifest: Manifest, content: bytes, only: str | None = None) -> dict[
     return found
 
 
-def build_pack(entities: Sequence[Entity]) -> Pack:
+def build_pack(members: Sequence[Packable]) -> Pack:
     """Everything about a pack follows from its members, so two clones that pack the same agree byte for byte."""
-    entities = sorted(entities, key=lambda entity: entity.path)
-    newest = max(entity.changed or _EPOCH for entity in entities)
-    moment = parse_time(newest)
+    members = sorted(members, key=lambda member: member.path)
+    moment = parse_time(max(member.changed or _EPOCH for member in members))
     assert moment
     tar = io.BytesIO()
     with tarfile.open(fileobj=tar, mode="w", format=tarfile.GNU_FORMAT, encoding="utf-8") as archive:
-        for entity in entities:
-            payload = entity.document.text.encode()
-            header = tarfile.TarInfo(entity.path)
-            header.size, header.mtime = len(payload), max(0, int(moment.timestamp()))
-            archive.addfile(header, io.BytesIO(payload))
+        for member in members:
+            header = tarfile.TarInfo(member.path)
+            header.size, header.mtime = len(member.content), max(0, int(moment.timestamp()))
+            archive.addfile(header, io.BytesIO(member.content))
     compressed = io.BytesIO()
-    with gzip.GzipFile(fileobj=compressed, mode="wb", compresslevel=6, mtime=0) as stream:
+    # With the format in its header, a pack never shares its name with one whose manifest is in another format.
+    with gzip.GzipFile(f"{FORMAT}.tar", mode="wb", compresslevel=6, fileobj=compressed, mtime=0) as stream:
         stream.write(tar.getbuffer())
     content = compressed.getvalue()
     digest = _sha256(content)
     pack_id = f"ARCHIVE-{digest[:32]}"
-    stem = f"{layout.ARCHIVES}/{moment:%Y/%m}/{pack_id}"
-    path, kinds, states = stem + layout.PACK_SUFFIX, {e.kind for e in entities}, {e.state for e in entities}
-    manifest = {
-        "format": FORMAT,
-        "archive_id": pack_id,
-        "archive_path": path,
-        "created_at": newest,
-        "sha256": digest,
-        "kind": kinds.pop() if len(kinds) == 1 else None,
-        "state": states.pop() if len(states) == 1 else None,
-        "older_than_days": None,
-        "entities": [_listed(entity, path) for entity in entities],
-    }
-    options = orjson.OPT_SORT_KEYS | orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE
-    return Pack(pack_id, path, content, stem + ".json", orjson.dumps(manifest, option=options), digest)
+    path = f"{layout.ARCHIVES}/{moment:%Y/%m}/{pack_id}{layout.PACK_SUFFIX}"
+    return Pack(pack_id, path, content, layout.manifest_of(path), _manifest(path, digest, members), digest)
 
 
-def _listed(entity: Entity, pack_path: str) -> Json:
-    payload = entity.document.text.encode()
-    return {
-        "id": entity.id,
-        "kind": entity.contract.stored_kind,
-        "apiVersion": entity.api_version,
-        "metadata": entity.metadata,
-        "spec": entity.document.data["spec"],
-        "labels": entity.labels,
-        "original_path": entity.path,
-        "member_path": entity.path,
-        "storage_location": f"{pack_path}::{entity.path}",
-        "sha256": _text_sha256(payload),
-        "sha256_bytes": _sha256(payload),
-        "body_index": entity.body[:_BODY_INDEX_LENGTH],
-    }
+def _manifest(pack_path: str, digest: str, members: Sequence[Packable]) -> bytes:
+    """One line a member."""
+    about = (orjson.dumps(FORMAT), orjson.dumps(pack_path), orjson.dumps(digest))
+    opening, between, closing = b'{"format":%b,"archive_path":%b,"sha256":%b,"entities":[\n' % about, b",\n", b"\n]}\n"
+    room = MANIFEST_BYTES_A_MEMBER - len(between) - len(opening + closing) // len(members)
+    return opening + between.join(_listed(member, room) for member in members) + closing
+
+
+def _listed(member: Packable, room: int) -> bytes:
+    entry: Json = member.envelope | {"member_path": member.path, "sha256_bytes": _sha256(member.content)}
+    for field, value in member.captions.items():
+        fuller = entry | {"spec": entry["spec"] | {field: value}}
+        if len(orjson.dumps(fuller)) <= room:
+            entry = fuller
+    return orjson.dumps(entry)
 
 
 def _files_in(content: bytes, wanted: set[str]) -> Iterator[tuple[str, bytes]]:

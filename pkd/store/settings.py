@@ -43,7 +43,9 @@ SCHEMA = _table(
     validation=_by_kind(_setting("Whether a kind refuses invalid writes or only warns.", enum=["strict", "tolerant"])),
     drift=_table(ignore=_setting("Paths or glob patterns whose hand edits are never drift.", default=[], **_TEXTS)),
     archive=_table(
-        apply=_setting("Let the scheduled run pack what is due.", type="boolean", default=False),
+        apply=_setting(
+            "Let the scheduled run pack what is due, in a project outside git.", type="boolean", default=False
+        ),
         every=_setting("Time between scheduled runs, such as `12h` or `7d`.", type="string", default="24h"),
         kinds=_by_kind(
             _table(
@@ -176,7 +178,7 @@ def _retention(contract: Contract, policy: Json | None) -> Retention | None:
     lifecycle, default = contract.lifecycle, contract.retention
     if default is None and not (lifecycle and lifecycle.terminal):
         raise InvalidSettings(f"{FILE}: {contract.name} never finishes, so it cannot be archived.", path=FILE)
-    finished = tuple(sorted({*(lifecycle.terminal if lifecycle else ()), *(default.states if default else ())}))
+    finished = tuple(sorted({*(lifecycle.terminal if lifecycle else ()), *(default.packable if default else ())}))
     default = default or Retention(90, finished)
     states = tuple(lifecycle.spelled(state) if lifecycle else state for state in policy.get("states", default.states))
     if active := [state for state in states if state not in finished]:

@@ -64,7 +64,6 @@ spec:
       - WorkItem
   retention:
     states:
-    - accepted
     - rejected
     - superseded
     hot_states:

@@ -1,13 +1,10 @@
 """Tiers, packs and the schedule."""
 
-import json
 import shutil
-import tarfile
 
 import anyio
 import pytest
 
-from pkd.daemon.archiver import Archiver
 from tests.support.running import running
 from tests.support.trees import edit, snapshot, write, write_entity
 
@@ -33,8 +30,8 @@ async def test_entities_age_from_hot_through_warm_to_cold(pkd, time):
     for days, expected in [
         (0, ["hot", "warm", "hot", "hot"]),
         (31, ["hot", "cold", "hot", "warm"]),
-        (60, ["hot", "cold", "cold", "warm"]),
-        (20, ["hot", "cold", "cold", "cold"]),
+        (60, ["hot", "cold", "warm", "warm"]),
+        (20, ["hot", "cold", "warm", "cold"]),
     ]:
         time.advance(days=days)
         await packed(pkd)
@@ -88,6 +85,17 @@ async def test_the_policy_can_be_changed_for_each_kind(pkd, time):
     time.advance(days=400)
     assert await packed(pkd) == [cancelled]
     assert (await pkd("describe_archive_policy"))["defaults"]["WorkItem"]["after_days"] == 2
+
+
+async def test_a_decision_in_force_is_packed_only_where_a_policy_names_its_state(root, time):
+    for state in ("proposed", "accepted", "rejected", "superseded"):
+        write_entity(root, f"DEC-{state}", "decisions", kind="DecisionRecord", title="T", decision="D", state=state)
+    write(root / "pkd.toml", "[archive.kinds.DecisionRecord]\nafter_days = 10")
+    async with running(root, time) as pkd:
+        assert await packed(pkd, kind="DecisionRecord", older_than_days=0) == ["DEC-rejected", "DEC-superseded"]
+        assert await pkd.ids("query_entities", kind="DecisionRecord", tier="warm") == ["DEC-accepted"]
+        write(root / "pkd.toml", "[archive.kinds.DecisionRecord]\nstates = ['accepted']")
+        assert await packed(pkd) == ["DEC-accepted"]
 
 
 async def test_a_limit_never_splits_a_month_of_logs(root, time):
@@ -154,7 +162,7 @@ async def test_a_restore_is_byte_for_byte_and_restarts_the_age(root, time):
 async def test_superseding_a_cold_decision_just_works_and_the_later_cold_copy_wins(pkd, time):
     old = (await pkd("record_decision", title="Old", decision="D", state="accepted"))["id"]
     time.advance(days=200)
-    await packed(pkd)
+    assert await packed(pkd, state="accepted") == [old]
     new = (await pkd("record_decision", title="New", decision="D", state="accepted"))["id"]
     await pkd("supersede_decision", old_id=old, new_id=new)
     time.advance(days=200)
@@ -178,58 +186,6 @@ async def test_two_clones_that_pack_the_same_entities_merge_without_conflict(git
     async with running(root, time) as pkd:
         assert (await pkd("run_pk_doctor"))["findings"] == []
         assert (await pkd("verify_archives")).items() >= {"packs": 3, "entities": 600}.items()
-
-
-async def test_a_pack_has_processkits_layout(root, time):
-    path = write_entity(root, "BACK-1", **DONE)
-    text, member = path.read_bytes(), str(path.relative_to(root))
-    async with running(root, time) as pkd:
-        made = await pkd("create_archive", dry_run=False)
-    [listed] = json.loads((root / made["manifest_path"]).read_text())["entities"]
-    assert made["archive_path"] == f"context/archives/2026/01/ARCHIVE-{made['sha256'][:32]}.tar.gz"
-    assert listed["storage_location"] == f"{made['archive_path']}::{member}"
-    with tarfile.open(root / made["archive_path"]) as pack:
-        assert (pack.getnames(), pack.extractfile(member).read()) == ([member], text)
-
-
-async def test_the_schedule_reports_until_it_may_apply_and_counts_across_restarts(root, time):
-    async def look():
-        async with running(root, time) as pkd:
-            await Archiver(pkd.core).run_if_due()
-            return [notice["message"] for notice in pkd.core.notices.since(0)], await pkd("describe_archive_policy")
-
-    write_entity(root, "BACK-1", **DONE)
-    notices, policy = await look()
-    assert (notices, policy["last_run"], policy["next_run"]) == ([], None, "2026-06-16T12:00:00+00:00")
-    time.advance(days=9)
-    [notice], _ = await look()
-    assert "apply = true" in notice
-    write(root / "pkd.toml", "[archive]\napply = true\nevery = '12h'")
-    assert (await look())[0] == []
-    time.advance(hours=13)
-    [notice], policy = await look()
-    assert ("moved 1 finished entity" in notice, policy["last_run"]["packed"]) == (True, 1)
-
-
-async def test_a_scheduled_run_packs_only_committed_files_on_the_default_branch(git, root, time, tmp_path):
-    write(root / "pkd.toml", "[archive]\napply = true")
-    write_entity(root, "BACK-committed", **DONE)
-    git.commit()
-    write_entity(root, "BACK-untracked", **DONE)
-    git("checkout", "-b", "side")
-    git("worktree", "add", tmp_path / "tree", "main")
-
-    async def cold_after_a_day(where):
-        async with running(where, time) as pkd:
-            await Archiver(pkd.core).run_if_due()
-            time.advance(days=2)
-            await Archiver(pkd.core).run_if_due()
-            return await pkd.ids("query_entities", tier="cold")
-
-    assert await cold_after_a_day(root) == await cold_after_a_day(tmp_path / "tree") == []
-    git("worktree", "remove", "--force", tmp_path / "tree")
-    git("checkout", "main")
-    assert await cold_after_a_day(root) == ["BACK-committed"]
 
 
 async def test_a_full_run_on_a_real_tree_changes_no_answer_and_loses_no_byte(real_tree, time):
@@ -259,6 +215,7 @@ async def test_a_full_run_on_a_real_tree_changes_no_answer_and_loses_no_byte(rea
         assert len([await pkd("extract_archive_payload", entity_id=each) for each in old]) == 58
         before, archived = await answers(pkd), await packed(pkd)
         assert (len(archived), await answers(pkd), await pkd.drift()) == (1008, before, {})
+    assert sum(map(len, snapshot(root).values())) < sum(map(len, files.values()))
     shutil.rmtree(root / ".pkd")
     async with running(root, time) as pkd:
         assert (await answers(pkd), await pkd.drift()) == (before, {})

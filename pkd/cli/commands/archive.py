@@ -67,7 +67,7 @@ def run(pkd: Invocation, kind: str | None, **selection: Any) -> None:
         else:
             packs = counted(len(result["archives"]), "pack")
             say(DONE, f"Packed {_entities(result['removed'])} into {packs} under {pkd.path('context/archives')}/.")
-            hint("They stay searchable. Commit the packs and the deletions with `git add context`.")
+            hint("They stay searchable. Commit the packs and the deletions, with `git add context`, before you pull.")
         _say_held_back(Counter(each["reason"] for each in result["held_back"]))
 
     pkd.answer(result, for_people)
@@ -113,13 +113,16 @@ def verify(pkd: Invocation) -> None:
 def say_policy(policy: Json) -> None:
     def rule(kept: Json) -> str:
         what = "whole months" if kept["by_month"] else ", ".join(kept["states"])
-        return f"{what}: packed after {kept['after_days']:g} days"
+        on_request = f"; {', '.join(kept['on_request'])}: only on request" if kept["on_request"] else ""
+        return f"{what}: packed after {kept['after_days']:g} days{on_request}"
 
     say(bold("Policy:"))
     say_fields({kind: rule(kept) for kind, kept in policy["defaults"].items()})
 
 
 def _schedule(policy: Json) -> str:
+    if policy["under_git"]:
+        return "under git it only says what is due. `pkd archive run` packs that, for you to commit."
     if not policy["apply"]:
         return "off. `pkd archive run` packs now; `pkd init --archive` turns the schedule on."
     return f"{interval_text(policy['every_seconds'])}; the next run is due {relative_time(policy['next_run'])}."

@@ -9,6 +9,7 @@ from pkd.exchange.okf.bundle import INDEX, LOG, VERSION
 from pkd.exchange.okf.concepts import Relation, as_concept, description_of, escaped, one_line, title_of
 from pkd.exchange.okf.privacy import Privacy
 from pkd.index import census
+from pkd.index.reader import Row
 from pkd.model.digests import revision_of
 from pkd.model.document import Document
 from pkd.model.edges import Edge, mention_edges, stated_edges
@@ -18,6 +19,7 @@ from pkd.model.times import normal_time
 from pkd.model.values import counted, strings_in
 from pkd.rules.bulk import Left, Obstacles
 from pkd.rules.view import View
+from pkd.store import packs
 
 _LOG_LINES = 1000
 
@@ -28,15 +30,14 @@ class Export:
         rows = census.every_entity(view.index)
         view.preload(row.id for row in rows)
         privacy, broken = Privacy(view, rows), Obstacles(view).broken
-        public = (
-            privacy.cleared(view.load(row)) for row in rows if row.id not in privacy.ids and row.path not in broken
-        )
-        entities = list(filter(None, public))
+        public = [row for row in rows if row.id not in privacy.ids and row.path not in broken]
+        lost = {row.id: row for row in public if row.location and packs.is_stand_in(row.location, view.index.text(row))}
+        entities = list(filter(None, (privacy.cleared(view.load(row)) for row in public if row.id not in lost)))
         wanted = [_kind_named(view, kind) for kind in kinds]
         self.entities = {each.id: each for each in entities if not wanted or any(map(each.contract.is_a, wanted))}
         self.paths = {entity_id: _path_of(each) for entity_id, each in self.entities.items()}
-        self.left = [*broken.values(), *_duplicates(view)]
-        self.withheld_count = sum(row.path not in broken for row in rows) - len(entities)
+        self.left = [*broken.values(), *_duplicates(view), *map(_without_text, lost.values())]
+        self.withheld_count = sum(row.path not in broken for row in rows) - len(entities) - len(lost)
         relations = {entity_id: list(self._relations(each)) for entity_id, each in self.entities.items()}
         self.relation_count = sum(bool(each.described) for found in relations.values() for each in found)
         texts = {self.paths[each.id]: as_concept(each, relations[each.id]) for each in self.entities.values()}
@@ -100,6 +101,10 @@ def _path_of(entity: Entity) -> str:
 
 def _other_end(edge: Edge) -> str:
     return edge.source if edge.target == edge.holder else edge.target
+
+
+def _without_text(row: Row) -> Left:
+    return Left(row.path, row.id, "damaged_pack", "Its pack is missing or damaged; restore that from git.")
 
 
 def _duplicates(view: View) -> Iterator[Left]:

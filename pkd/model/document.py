@@ -7,28 +7,25 @@ from typing import Self
 
 from pkd.model import yaml_edit, yaml_read, yaml_write
 from pkd.model.errors import BrokenFile
+from pkd.model.text import decode as decode
+from pkd.model.text import line_at, without_lone_crs
 from pkd.model.values import Json
 
-_OPENING = re.compile(r"\ufeff?(?:[ \t]*\r?\n)*+---[ \t]*\r?\n")
+_Fences = tuple[re.Match[str] | None, re.Match[str] | None]
+
+_OPENING = re.compile(r"[\ufeff\r\n]*+(?:[ \t]*+[\r\n]\ufeff*+)*+---[ \t]*+(?:\r?\n|\r(?!\r\n))")
 _CLOSING = re.compile(r"---(?<=\n---)[ \t]*(?:\r?\n|\Z)")
+# YAML's own end mark, unless a --- line follows it with nothing but comments between.
+_CLOSING_DOTS = re.compile(r"\.\.\.(?<=\n\.\.\.)[ \t]*+(?:\r?\n|\Z)(?!(?:\s|#.*+)*+(?<=\n)---[ \t]*(?:\r?\n|\Z))")
+_KEY_OF_AN_ENTITY = re.compile(r"\b(?:apiVersion|kind|metadata|spec|name)['\"]?[ \t]*:")
+_KEY_THAT_MAKES_AN_ENTITY = re.compile(r"^['\"]?(?:apiVersion|name)['\"]?[ \t]*:", re.MULTILINE)
 _CODE_FENCE_OR_CONFLICT = re.compile(r"^(?: {0,3}(```|~~~)|<{7}[ \r\n])", re.MULTILINE)
 _LEADING_BLANK_LINES = re.compile(r"\s*\n")
 
 
-def decode(content: bytes) -> str:
-    try:
-        text = content.decode()
-    except UnicodeDecodeError as error:
-        line = content.count(b"\n", 0, error.start) + 1
-        raise BrokenFile("The file is not UTF-8 text; save it as UTF-8.", line) from None
-    if "\0" in text:
-        raise BrokenFile("The file holds NUL bytes, so it is not UTF-8 text; save it as UTF-8.")
-    return text
-
-
 def refuse_conflict_markers(text: str) -> None:
     """Markers inside a fenced code block are quoted, not left by git."""
-    if "<<<<<<<" not in text or "\n>>>>>>>" not in text:
+    if "<" not in text or "<<<<<<<" not in text or "\n>>>>>>>" not in text:
         return
     fence = None
     for match in _CODE_FENCE_OR_CONFLICT.finditer(text):
@@ -40,19 +37,49 @@ def refuse_conflict_markers(text: str) -> None:
 
 def body_of(text: str) -> str:
     """The body of a document's text, without parsing its front matter."""
-    opening = _OPENING.match(text)
-    closing = opening and _CLOSING.search(text, opening.end())
+    text = _in_lines(text)
+    _, closing = _fences(text)
     return _clean_body(text[closing.end() :] if closing else text)
 
 
+def _in_lines(text: str) -> str:
+    """A CR by itself ends lines only in a file whose opening fence ends in one."""
+    opening = _OPENING.match(text) if "\r" in text else None
+    return without_lone_crs(text) if opening and opening[0].endswith("\r") else text
+
+
+def _fences(text: str) -> _Fences:
+    """The lines that open and close the front matter.
+
+    A header above it, as sync tools add one, is passed over if it holds none of an entity's keys.
+    """
+    topmost = opening, closing = _fences_at(text, 0)
+    while opening and closing and not _KEY_OF_AN_ENTITY.search(text, opening.end(), closing.start()):
+        is_doubled_fence = opening.end() == closing.start() and not _OPENING.match(text, closing.end())
+        opening, closing = _fences_at(text, closing.start() if is_doubled_fence else closing.end())
+        if opening and closing and _KEY_THAT_MAKES_AN_ENTITY.search(text, opening.end(), closing.start()):
+            return opening, closing
+    return topmost
+
+
+def _fences_at(text: str, position: int) -> _Fences:
+    if not (opening := _OPENING.match(text, position)):
+        return None, None
+    dashes = _CLOSING.search(text, opening.end())
+    dots = _CLOSING_DOTS.search(text, opening.end(), dashes.end() if dashes else len(text))
+    return opening, dots or dashes
+
+
 def _clean_body(tail: str) -> str:
-    text = tail.replace("\r\n", "\n")
+    text = tail.replace("\r\n", "\n") if "\r" in tail else tail  # looking for one character is much faster
     return text[blank.end() :] if (blank := _LEADING_BLANK_LINES.match(text)) else text
 
 
 @dataclass(frozen=True, slots=True)
 class Document:
-    opening: str
+    """The file's text in four parts, and the value of the second."""
+
+    opening: str  # all down to the end of the opening fence
     header: str
     closing: str
     tail: str
@@ -61,17 +88,19 @@ class Document:
     @classmethod
     def parse(cls, text: str) -> Self | None:
         """None where the text has no front matter. Raises BrokenFile where it has, but unreadable."""
-        if not (opening := _OPENING.match(text)):
+        lines = _in_lines(text)
+        opening, closing = _fences(lines)
+        if not opening:
             return None
-        refuse_conflict_markers(text)
-        first_line = opening[0].count("\n") + 1
-        if not (closing := _CLOSING.search(text, opening.end())):
+        refuse_conflict_markers(lines)
+        first_line = lines.count("\n", 0, opening.end()) + 1
+        if not closing:
             raise BrokenFile("The front matter has no closing --- line.", first_line - 1)
-        header = text[opening.end() : closing.start()]
-        data = yaml_read.load(header, first_line) or {}
+        start, end = opening.end(), closing.start()
+        data = yaml_read.load(lines[start:end], first_line) or {}
         if not isinstance(data, dict):
-            raise BrokenFile("The front matter is not a mapping of keys to values.", first_line)
-        return cls(opening[0], header, closing[0], text[closing.end() :], data)
+            raise BrokenFile("The front matter is not a mapping; each line needs the form `key: value`.", first_line)
+        return cls(text[:start], text[start:end], text[end : closing.end()], text[closing.end() :], data)
 
     @classmethod
     def new(cls, data: Json, body: str = "") -> Self:
@@ -83,10 +112,12 @@ class Document:
 
     @property
     def body(self) -> str:
-        return _clean_body(self.tail)
+        return _clean_body(without_lone_crs(self.tail) if self.opening.endswith("\r") else self.tail)
 
     @property
     def newline(self) -> str:
+        if self.opening.endswith("\r"):
+            return "\r"
         return "\r\n" if self.opening.endswith("\r\n") else "\n"
 
     def with_data(self, data: Json) -> Self:
@@ -101,10 +132,14 @@ class Document:
         """The document with a paragraph added below its body."""
         if not paragraph.strip():
             return self
-        closing = self.closing if self.closing.endswith("\n") else self.closing + self.newline
-        gap = "\n\n" if self.tail and not self.tail.endswith("\n") else "\n"
+        line_ends = ("\n", self.newline)
+        closing = self.closing if self.closing.endswith(line_ends) else self.closing + self.newline
+        if not self.tail.strip():  # below dots, a rule in the new text could pass for the closing fence
+            closing = closing.replace("...", "---")
+        gap = "\n\n" if self.tail and not self.tail.endswith(line_ends) else "\n"
         added = gap + paragraph.replace("\r\n", "\n").removesuffix("\n") + "\n"
         return replace(self, closing=closing, tail=self.tail + added.replace("\n", self.newline))
 
     def line_of(self, path: Sequence[str | int]) -> int:
-        return self.opening.count("\n") + yaml_edit.line_of(self.header, path)
+        lines_above = line_at(self.opening, len(self.opening)) - 1
+        return lines_above + yaml_edit.line_of(self.header, path)

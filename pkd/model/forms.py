@@ -2,6 +2,7 @@
 
 from pkd.model.document import Document
 from pkd.model.errors import BrokenFile
+from pkd.model.text import hidden_cause
 from pkd.model.values import Json, present
 
 API_VERSION = "processkit.projectious.work/v2"
@@ -39,7 +40,7 @@ class SkillManifest(Form):
         own = metadata.get("processkit") if isinstance(metadata, dict) else None
         own = present(own) if isinstance(own, dict) else {}
         if not data.get("name") and "id" not in own:
-            raise BrokenFile("The skill has no name.", document.line_of(["name"]))
+            raise lacking(document, "The skill has no name.", "name")
         api_version = own.pop("apiVersion", API_VERSION)
         metadata = {"id": f"SKILL-{data.get('name')}", "created": "1970-01-01T00:00:00+00:00"}
         metadata |= {key: own.pop(key) for key in self._METADATA if key in own}
@@ -62,3 +63,11 @@ _ENVELOPE, _SKILL_MANIFEST = Form(), SkillManifest()
 
 def form_at(path: str) -> Form:
     return _SKILL_MANIFEST if path.startswith(SkillManifest.FOLDER) else _ENVELOPE
+
+
+def lacking(document: Document, message: str, *path: str) -> BrokenFile:
+    """The error for a key that is not at `path`. It points at a top-level key that only looks like that one."""
+    for key in document.data:
+        if path[-1] in key and (cause := hidden_cause(key)):
+            return BrokenFile(message + cause, document.line_of([key]))
+    return BrokenFile(message, document.line_of(path))

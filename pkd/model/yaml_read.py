@@ -5,7 +5,9 @@ dates stay text until a schema asks for another type. Duplicate keys are errors;
 """
 
 import re
-from typing import Any
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any, NamedTuple, TypeVar
 
 import yaml
 from yaml import AliasEvent, MappingEndEvent, MappingStartEvent, ScalarEvent, SequenceEndEvent
@@ -13,34 +15,58 @@ from yaml.cyaml import CParser  # type: ignore[attr-defined]
 
 from pkd.model import limits
 from pkd.model.errors import BrokenFile
+from pkd.model.text import BOM
+from pkd.model.yaml_faults import Refusal, fault_of
+
+T = TypeVar("T")
+NextEvent = Callable[[], Any]
+
+STANDARD_TAG = "tag:yaml.org,2002:"
+MERGE_KEY = "<<"
 
 _WORDS = {"": None, "~": None, "null": None, "Null": None, "NULL": None, "true": True, "false": False}
 _NUMBER = re.compile(r"-?\d{1,18}(\.\d+)?(e[-+]\d+)?", re.ASCII)
-_STANDARD_TAG = "tag:yaml.org,2002:"
-_STANDARD_TYPES = {"str", "int", "float", "bool", "null", "timestamp", "map", "seq"}
+_TEXT_TAGS = {STANDARD_TAG + "str", STANDARD_TAG + "binary"}
+_OTHER_TYPES = ("int", "float", "bool", "null", "timestamp", "map", "seq", "set", "omap", "pairs")
+_KNOWN_TAGS = {"!", *_TEXT_TAGS, *(STANDARD_TAG + name for name in _OTHER_TYPES)}
+# libyaml says this of valid YAML too: of a block text that opens with a tab, and of `{key:}`.
+_LIBYAML_GAPS = ("found a tab character where an indentation space is expected", "found unexpected ':'")
 
 
 def load(text: str, first_line: int = 1) -> Any:
     """The value of one YAML document. Raises BrokenFile, counting lines from `first_line`."""
+    text = text.lstrip(BOM)
     try:
-        return _Reader(text).document()
+        return walk(text, _document)
+    except (yaml.YAMLError, Refusal) as error:
+        line, cause = fault_of(error, text)
+        raise BrokenFile(f"Invalid YAML: {cause}", first_line + line - 1) from None
+
+
+def walk(text: str, visit: Callable[[NextEvent], T]) -> T:
+    """What `visit` makes of the parser's events. PyYAML's own parser, ten times slower, fills libyaml's gaps."""
+    try:
+        return visit(CParser(text).get_event)
     except yaml.MarkedYAMLError as error:
-        # An unclosed quote or bracket is noticed far below the line that needs the repair.
-        unclosed = any(word in (error.context or "") for word in ("flow", "quoted", "simple key"))
-        mark = error.context_mark if unclosed else error.problem_mark
-        line = mark.line if mark else 0
-        raise BrokenFile(f"Invalid YAML: {error.problem}.{hidden_cause(text, line)}", first_line + line) from None
-    except yaml.reader.ReaderError as error:
-        line = first_line + text.encode().count(b"\n", 0, error.position)
-        raise BrokenFile(f"Invalid YAML: {error.reason}.", line) from None
+        if error.problem in _LIBYAML_GAPS:
+            with suppress(yaml.YAMLError, ValueError, OverflowError):  # the last two: an escape beyond Unicode
+                return visit(yaml.BaseLoader(text).get_event)
+        raise
 
 
-def hidden_cause(text: str, line: int) -> str:
-    """A sentence on what cannot be seen in this line, counted from 0, or the one above; else empty."""
-    nearby = "".join(text.split("\n")[max(0, line - 1) : line + 1])
-    if "\xa0" in nearby:
-        return " There is a non-breaking space here; type an ordinary one."
-    return " Lines must end in LF or CRLF." if "\r" in text and "\n" not in text else ""
+def aliased_values(text: str) -> dict[int, Any]:
+    """What each alias in readable YAML stands for, by its position."""
+
+    def visit(next_event: NextEvent) -> dict[int, Any]:
+        reader = _Reader(next_event)
+        reader.document()
+        return reader.aliased
+
+    return walk(text, visit)
+
+
+def _document(next_event: NextEvent) -> Any:
+    return _Reader(next_event).document()
 
 
 def _typed(text: str) -> Any:
@@ -53,22 +79,32 @@ def _typed(text: str) -> Any:
     return text
 
 
-def _refusal(problem: str, event: Any) -> yaml.MarkedYAMLError:
-    return yaml.MarkedYAMLError(problem=problem, problem_mark=event.start_mark)
+def _refusal(cause: str, event: Any) -> Refusal:
+    return Refusal(cause, event.start_mark.index)
+
+
+class _Anchored(NamedTuple):
+    value: Any
+    size: int  # in characters, with its own aliases written out
+    height: int
+    as_key: str | None  # a scalar as typed
 
 
 class _Reader:
-    def __init__(self, text: str) -> None:
-        self._next = CParser(text).get_event
-        self._anchors: dict[str, tuple[Any, int, int]] = {}  # value, expanded size, height
+    """Builds the value from the parser's events, which is faster than PyYAML's nodes and constructors."""
+
+    def __init__(self, next_event: NextEvent) -> None:
+        self.aliased: dict[int, Any] = {}
+        self._next = next_event
+        self._anchors: dict[str, _Anchored] = {}
         self._expansion = 0
 
     def document(self) -> Any:
-        self._next()
+        self._next()  # the stream starts
         if isinstance(self._next(), yaml.StreamEndEvent):
             return None
         value = self._value(self._next(), 0)
-        self._next()
+        self._next()  # the document ends
         if not isinstance(extra := self._next(), yaml.StreamEndEvent):
             raise _refusal("a second document begins here", extra)
         return value
@@ -78,12 +114,12 @@ class _Reader:
         if kind is ScalarEvent and not (event.tag or event.anchor):  # by far the most common
             return event.value if event.style else _typed(event.value)
         if kind is AliasEvent:
-            return self._alias(event, depth)
-        if event.tag and event.tag.removeprefix(_STANDARD_TAG) not in _STANDARD_TYPES:
-            raise _refusal(f"the tag {event.tag} is not supported; quote the value", event)
+            return self._alias(event, depth).value
+        if event.tag and event.tag not in _KNOWN_TAGS:
+            tag = event.tag.replace(STANDARD_TAG, "!!")
+            raise _refusal(f"the tag {tag} is not supported; if this is text, put the whole value in quotes", event)
         if kind is ScalarEvent:
-            is_text = event.style or event.tag == _STANDARD_TAG + "str"
-            value = event.value if is_text else _typed(event.value)
+            value = event.value if event.style or event.tag in _TEXT_TAGS else _typed(event.value)
         elif depth >= limits.NESTING:
             raise _refusal(f"nested deeper than {limits.NESTING} levels", event)
         elif kind is MappingStartEvent:
@@ -93,7 +129,7 @@ class _Reader:
             while type(item := self._next()) is not SequenceEndEvent:
                 value.append(self._value(item, depth + 1))
         if event.anchor:
-            self._anchors[event.anchor] = (value, len(repr(value)), _height(value))
+            self._remember(event, value)
         return value
 
     def _mapping(self, depth: int) -> dict[str, Any]:
@@ -101,30 +137,54 @@ class _Reader:
         inherited: dict[str, Any] = {}
         next_event = self._next
         while type(key := next_event()) is not MappingEndEvent:
-            if type(key) is not ScalarEvent:
-                raise _refusal("a key must be plain text; quote the value", key)
-            if (name := key.value) in mapping:
+            name = key.value if type(key) is ScalarEvent and not key.anchor else self._unusual_key(key, depth)
+            if name in mapping:
                 raise _refusal(f"the key {name!r} appears twice", key)
-            value = self._value(next_event(), depth)
-            if name == "<<" and not key.style:
-                for source in value if isinstance(value, list) else [value]:
-                    if not isinstance(source, dict):
-                        raise _refusal("only mappings can be merged with <<", key)
-                    inherited = source | inherited
+            event = next_event()
+            if name == MERGE_KEY and type(key) is ScalarEvent and not key.style:
+                inherited = _merged(self._value(event, depth), key) | inherited
+            elif type(event) is ScalarEvent and not (event.tag or event.anchor):  # spares most values a call
+                mapping[name] = event.value if event.style else _typed(event.value)
             else:
-                mapping[name] = value
+                mapping[name] = self._value(event, depth)
         return inherited | mapping if inherited else mapping
 
-    def _alias(self, event: Any, depth: int) -> Any:
-        if event.anchor not in self._anchors:
-            raise _refusal(f"*{event.anchor} names no earlier anchor; quote the value if it is text", event)
-        value, size, height = self._anchors[event.anchor]
-        self._expansion += size
+    def _unusual_key(self, key: Any, depth: int) -> str:
+        """The name of a key that has an anchor, or is an alias."""
+        position = key.start_mark.index
+        if type(key) is ScalarEvent:
+            self._remember(key, key.value if key.style or key.tag in _TEXT_TAGS else _typed(key.value))
+            return str(key.value)
+        if type(key) is AliasEvent and (name := self._alias(key, depth).as_key) is not None:
+            self.aliased[position] = name
+            return name
+        raise _refusal("a list or mapping cannot be a key; if this is text in brackets, put it in quotes", key)
+
+    def _remember(self, event: Any, value: Any) -> None:
+        as_key = event.value if type(event) is ScalarEvent else None
+        self._anchors[event.anchor] = _Anchored(value, len(repr(value)), _height(value), as_key)
+
+    def _alias(self, event: Any, depth: int) -> _Anchored:
+        if not (anchored := self._anchors.get(event.anchor)):
+            cause = f"*{event.anchor} names no anchor that ends above it; if this is text, put it in quotes"
+            raise _refusal(cause, event)
+        self._expansion += anchored.size
         if self._expansion > limits.ALIAS_EXPANSION:
             raise _refusal(f"aliases expand to more than {limits.ALIAS_EXPANSION:,} characters", event)
-        if depth + height > limits.NESTING:
+        if depth + anchored.height > limits.NESTING:
             raise _refusal(f"nested deeper than {limits.NESTING} levels", event)
-        return value
+        self.aliased[event.start_mark.index] = anchored.value
+        return anchored
+
+
+def _merged(sources: Any, key: Any) -> dict[str, Any]:
+    """The entries that `<<` brings in. Of several sources, the first wins."""
+    merged: dict[str, Any] = {}
+    for source in sources if isinstance(sources, list) else [sources]:
+        if not isinstance(source, dict):
+            raise _refusal("only mappings can be merged with <<", key)
+        merged = source | merged
+    return merged
 
 
 def _height(value: Any) -> int:

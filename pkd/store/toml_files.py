@@ -4,28 +4,50 @@ import re
 import tomllib
 from contextlib import suppress
 
-from pkd.model.errors import InvalidSettings, PkdError
+from pkd.model.errors import BrokenFile, InvalidSettings, PkdError
+from pkd.model.text import BOM, decode, hidden_cause
 from pkd.model.values import Json
-from pkd.model.yaml_read import hidden_cause
 from pkd.store.disk import Disk
+
+_LINE_NAMED = re.compile(r"at line (\d+)")
+# tomllib says what it expected. These say what to type, by a pattern of its complaint and one of the line.
+_REMEDIES = (
+    ("", r"\r(?!$)|\r\r", "Lines must end in LF or CRLF."),
+    ("", r"^(<{7}|={7}|>{7})", "The file holds git conflict markers."),
+    ("", r"^```", "This is a Markdown code fence; remove it and its partner."),
+    ("", r"^\s*(;|//)", "A comment begins with #."),
+    ("", r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f]", "There is a control character here; delete it."),
+    ("Expected '='", "", "A setting has the form key = value."),
+    ("overwrite|twice", "", "This is already set above; keep one of the two."),
+    ("Unescaped|hex value|Unicode scalar", "", "Double each backslash, or use single quotes."),
+    ('Illegal character|Unterminated|Expected "\'"', "", "A quote is not closed."),
+    ("Unclosed", "", "A comma or a closing bracket is missing here or above."),
+    ("", r"(?i)=\s*(true|false|yes|no|on|off)\s*(#|$)", "Write true or false, in lower case."),
+    ("", r"=\s*(#|$)", "The value is missing."),
+    ("", r"=\s*\d+,\d", "Write a number with a decimal point and no commas."),
+    ("", r"=.*[,;]\s*$", "Nothing but a comment may follow a value."),
+    ("Invalid value|Expected newline", "", "Text needs quotes, and a number has no leading zero or unit."),
+)
 
 
 def read_toml(disk: Disk, path: str) -> Json | None:
+    """None where there is no such file. Raises InvalidSettings."""
     try:
-        content = disk.read(path)
-        return None if content is None else tomllib.loads(content.decode("utf-8-sig"))
-    except UnicodeDecodeError:
-        raise InvalidSettings(f"{path} is not UTF-8 text; save it as UTF-8.", path=path) from None
+        if (content := disk.read(path)) is None:
+            return None
+        text = decode(content).lstrip(BOM)
+        return tomllib.loads(text)
+    except BrokenFile as error:
+        raise InvalidSettings(f"{path}:{error.line}: {error.message}", path=path, line=error.line) from None
     except tomllib.TOMLDecodeError as error:
-        cause = hidden_cause((content or b"").decode(), _line_named(str(error)) - 1)
-        raise InvalidSettings(f"{path} cannot be read: {error}.{cause}", path=path) from None
+        raise _syntax_error(path, text, str(error)) from None
     except (RecursionError, OSError, PkdError) as error:
         raise InvalidSettings(f"{path} cannot be read: {error}", path=path) from None
 
 
 def line_of(disk: Disk, error: InvalidSettings) -> int:
-    """The line that a syntax error names, or the first that sets the key at fault."""
-    if line := _line_named(error.message):
+    """The line of a syntax error, or the first that sets the key at fault."""
+    if isinstance(line := error.details.get("line"), int):
         return line
     with suppress(OSError, PkdError, KeyError):
         lines = (disk.read(str(error.details["path"])) or b"").decode(errors="replace").lower().split("\n")
@@ -34,5 +56,12 @@ def line_of(disk: Disk, error: InvalidSettings) -> int:
     return 1
 
 
-def _line_named(message: str) -> int:
-    return int(match[1]) if (match := re.search(r"at line (\d+)", message)) else 0
+def _syntax_error(path: str, text: str, complaint: str) -> InvalidSettings:
+    named = _LINE_NAMED.search(complaint)
+    number = int(named[1]) if named else text.rstrip().count("\n") + 1
+    line = text.split("\n")[number - 1]
+    remedies = (
+        f" {remedy}" for said, seen, remedy in _REMEDIES if re.search(said, complaint) and re.search(seen, line)
+    )
+    cause = hidden_cause(line.partition("#")[0]) or next(remedies, "")
+    return InvalidSettings(f"{path} cannot be read: {complaint}.{cause}", path=path, line=number)

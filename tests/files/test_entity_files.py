@@ -35,7 +35,7 @@ async def test_any_text_reads_back_exactly(pkd, text):
     assert (entity["title"], entity["spec"]["description"], entity["body"]) == (text, text, f"{text}\n---\n")
 
 
-@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+@pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
 async def test_a_change_of_state_changes_the_state_and_the_timestamps_alone(pkd, newline):
     odd = "  # Keep me.\n  ver: 1.10\n  at: 12:30\n  zip: 01234\n  cc: NO\n  priority:"
     before = "\ufeff" + TYPED.replace("  priority:", odd).replace("\n", newline)
@@ -55,6 +55,7 @@ async def test_a_change_of_state_changes_the_state_and_the_timestamps_alone(pkd,
     ("old", "new"),
     [
         ("\n", "\r\n"),
+        ("\n", "\r"),
         ("---\napi", "\ufeff---\napi"),
         ("---\napi", "\n \n---  \napi"),
         ("state: backlog", "state: Backlog"),
@@ -95,7 +96,6 @@ async def test_a_plain_title_is_the_text_as_typed(pkd, title):
         (TYPED.replace("The body.", "<<<<<<< HEAD\na\n=======\nb\n>>>>>>> other").encode(), 13, "conflict"),
         (TYPED.replace("priority: high", "state: done").encode(), 10, "twice"),
         (TYPED.replace("---\n\nThe body.", "").encode(), 1, "closing"),
-        (TYPED.replace("\n", "\r").encode(), 1, "LF or CRLF"),
         (f"# A heading first\n{TYPED}".encode(), 1, "must open"),
         (TYPED.replace(f"  id: {ITEM}\n", "").encode(), 4, "metadata.id"),
     ],

@@ -26,6 +26,12 @@ spec:
         ("[archive.kinds.WorkItem]\nstates = ['backlog']", "active states"),
         ("[archive.kinds.Role]\nafter_days = 1", "never finishes"),
         ("version =\xa01", "non-breaking space"),
+        ("version = 1\r[archive]\r", "LF or CRLF"),
+        ("version = 1".encode("utf-16-le"), "save it as UTF-8"),
+        ("[archive]\napply = True", "lower case"),
+        ("[archive]\nevery = 12h", "needs quotes"),
+        ("[archive]\nevery = “12h”", "Curly quotes"),
+        ("[archive]\napply: true", "key = value"),
         ("version = 2", "version"),
         ("[archive", "line 1|end of document"),
     ],
@@ -37,7 +43,7 @@ async def test_a_bad_setting_stops_the_tools_until_it_is_corrected(pkd, text, ca
     assert refusal.code == "invalid_settings"
     assert re.search(cause, refusal.message)
     assert (await pkd("run_pk_doctor"))["codes"] == {"invalid_settings": 1}
-    write(pkd.root / "pkd.toml", "\ufeff[validation]\r\nworkitem = 'Strict'\r\n")
+    write(pkd.root / "pkd.toml", "\ufeff\ufeff[validation]\r\nworkitem = 'Strict'\r\n")
     await pkd.settle()
     assert await pkd.add()
 

@@ -2,7 +2,7 @@
 
 import pytest
 import yaml
-from hypothesis import assume, given, settings
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pkd.model import limits, yaml_edit, yaml_read, yaml_write
@@ -29,10 +29,9 @@ def test_what_is_written_reads_back_here_and_in_pyyaml(data):
 
 
 @settings(max_examples=300)
-@given(mappings, mappings, st.sampled_from([False, None]), st.sampled_from(["\n", "\r\n"]))
+@given(mappings, mappings, st.sampled_from([False, None, True]), st.sampled_from(["\n", "\r\n"]))
 def test_any_mapping_can_be_edited_into_any_other(old, new, flow, newline):
     text = yaml.safe_dump({"kept": 1, "spec": old}, default_flow_style=flow, allow_unicode=True, line_break=newline)
-    assume("? " not in text)  # nobody writes explicit keys, and an edit that is unsure refuses
     before = yaml_read.load(text)
     edited = yaml_edit.edit("# note" + newline + text, before, before | {"spec": new}, newline)
     assert yaml_edit.same(yaml_read.load(edited), before | {"spec": new})
@@ -62,6 +61,16 @@ def test_any_text_splits_without_loss_or_is_refused_with_a_line(text, opening):
         ("a:\n- p # one\n- q\n- r # three\n", {"a": ["p", "r"]}, "a:\n- p # one\n- r # three\n"),
         ("a: [p,   q]\n", {"a": ["p", "q", "r"]}, "a: [p,   q, r]\n"),
         ("a: &x [p]\nb: *x\n", {"a": ["p", "q"]}, "a: &x [p, q]\nb: [p]\n"),
+        ("a: &x p\nb: *x\nc: &z q\nd: *z\n", {"a": "r"}, "a: r\nb: p\nc: &z q\nd: *z\n"),
+        ("&k a: 1\nb: *k\n", {"a": 2}, "&k a: 2\nb: *k\n"),
+        ("a: |\n  p\n    \n", {"b": 1}, "a: |\n  p\n    \nb: 1\n"),
+        ("a: |+\n  p\n\n", {"b": 1}, "a: |+\n  p\n\nb: 1\n"),
+        ("a: |\n  \tp\nb: 1\n", {"b": 2}, "a: |\n  \tp\nb: 2\n"),
+        ("a: p\n    # deep\n", {"a": "1\n2"}, 'a: "1\\n2"\n    # deep\n'),
+        ("? a\n? b\n: 1\n", {"a": 1, "c": 2}, "a: 1\n? b\n: 1\nc: 2\n"),
+        ("a:\n- # one - two\n  p\n- q\n", {"a": ["q"]}, "a:\n- q\n"),
+        ('a: {"p": 1, "q": 2, r}\n', {"a": {"q": 2, "r": 3}}, 'a: {"q": 2, r: 3}\n'),
+        ("a: &x {p: 1, q: 2}\nb:\n  <<: *x\n", {"b": {"q": 2}}, "a: &x {p: 1, q: 2}\nb:\n  q: 2\n"),
         ("é: 😀\na: x\n", {"a": "ü"}, "é: 😀\na: ü\n"),
     ],
 )
@@ -76,6 +85,26 @@ def test_a_digest_is_blind_to_how_the_same_thing_is_spelled():
     assert composed != digest_of({"a": "e", "at": "2026-01-01", "n": 1}, "Text")
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "&k a: 1\nb: *k\n",
+        "a: &v b\n*v : c\n",
+        "a: ! x\n",
+        "a: |\n  \tindented by a tab\n",
+        "a: {b:, c: d}\n",
+        "a: &m {b: 1, c: 1}\nd: {<<: [{b: 2}, *m]}\n",
+    ],
+)
+def test_rare_but_valid_yaml_reads_as_in_pyyaml(text):
+    assert yaml_read.load(text) == yaml.safe_load(text)
+
+
+def test_types_that_json_lacks_read_as_they_are_written():
+    text = "a: !!set {x}\nb: !!omap [{x: 1}]\nc: !!binary 1234\n"
+    assert yaml_read.load(text) == {"a": {"x": None}, "b": [{"x": 1}], "c": "1234"}
+
+
 def test_plain_scalars_stay_as_typed():
     text = "ver: 1.10\nat: 12:30\nzip: 01234\ncc: NO\non: 2026-13-45\ncount: 3\nhalf: 0.5\nok: true\n"
     expected = {"ver": "1.10", "at": "12:30", "zip": "01234", "cc": "NO", "on": "2026-13-45"}
@@ -86,13 +115,36 @@ def test_plain_scalars_stay_as_typed():
     ("text", "line", "cause"),
     [
         ("a: 1\nb: 2\na: 3\n", 3, "twice"),
-        ("a: 1\nb: [x\nc: 1\nd: 2\n", 2, "YAML"),
+        ("a: 1\nb: [x\nc: 1\nd: 2\n", 2, "bracket here is not closed"),
+        ("a:\n\tb: 1\n", 2, "a tab"),
+        ("a: |\n  x\n\tb: 1\n", 3, "a tab"),
+        ("a: 1\nb: Fix: this\n", 2, "a colon"),
+        ("a: 1\nb: Steps:\n", 2, "a colon"),
+        ("a: [x, #y]\nb: 1\n", 1, "# begins a comment"),
+        ("a: Fix #12\n  and more\n", 1, "# after a space"),
+        ("a: “x: y”\n", 1, "Curly quotes"),
+        ("a: 'It's'\n", 1, "closing quote"),
+        ('a: "open\nb: 1\n', 1, "never closed"),
+        ('a: "open\nb: "x"\n', 1, "not closed on its line"),
+        ('a: "C:\\Users"\n', 1, "backslash"),
+        ("a: [WIP] x\n", 1, "closing bracket"),
+        ("a: {{name}}\n", 1, "text in brackets"),
+        ("a: @ann\n", 1, "cannot begin with @"),
+        ("a: **bold**\n", 1, "begin a name"),
+        ("a: > 5 users\n", 1, "lines below"),
+        ("a: - x\n", 1, "list item"),
+        ("a: 1\nb:2\nc: 3\n", 2, "space is missing"),
+        ("a: x\nwrapped\nc: 3\n", 2, "not `key: value`"),
+        ("a: 1\n  b: 2\n", 2, "indented under"),
+        ("a:\n    b: 1\n  c: 2\n", 3, "indentation"),
+        ("é: 1\na: \x1b[0m\n", 2, "control character"),
+        ("a: x\u2028\nb: c: d\n", 2, "a colon"),
         ("a: " + "[" * 100_000, 1, "nesting"),
         ("a: " + "[" * 70 + "]" * 70, 1, f"{limits.NESTING} levels"),
         ("a: !!python/object x\n", 1, "tag"),
         ("a: &a [x, x]\n" + "".join(f"k{i}: &a [*a, *a, *a, *a]\n" for i in range(30)), 9, "aliases expand"),
     ],
-    ids=["duplicate", "unclosed", "very deep", "deep", "tag", "bomb"],
+    ids=lambda value: str(value)[:20],
 )
 def test_a_refusal_names_the_line_and_the_cause(text, line, cause):
     with pytest.raises(BrokenFile, match=cause) as caught:

@@ -30,6 +30,8 @@ def edit(text: str, old: Json, new: Json, newline: str = "\n") -> str:
         return BOM + edit(text[1:], old, new, newline)
     for splices in _attempts(Spans(text), old, new):
         edited = _spliced(text, splices, newline)
+        if text.endswith("\n") and not edited.endswith("\n"):  # the line that is now last has another line end
+            edited += newline
         with suppress(BrokenFile):
             if same(load(edited), new):
                 return edited
@@ -157,6 +159,8 @@ class _Editor:
             comment = beside_key if beside_key.lstrip().startswith("#") else ""
         else:
             comment = text[node.end : end]
+        if comment.startswith("#"):  # which may touch a quote or a |, but not plain text
+            comment = " " + comment
         first_line, line_break, others = written.partition("\n")
         return _Splice(start, end, first_line + comment.rstrip() + line_break + others)
 

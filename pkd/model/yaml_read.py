@@ -79,6 +79,10 @@ def _typed(text: str) -> Any:
     return text
 
 
+def _scalar(event: Any) -> Any:
+    return event.value if event.style or event.tag in _TEXT_TAGS else _typed(event.value)
+
+
 def _refusal(cause: str, event: Any) -> Refusal:
     return Refusal(cause, event.start_mark.index)
 
@@ -111,7 +115,7 @@ class _Reader:
 
     def _value(self, event: Any, depth: int) -> Any:
         kind = type(event)
-        if kind is ScalarEvent and not (event.tag or event.anchor):  # by far the most common
+        if kind is ScalarEvent and not (event.tag or event.anchor):
             return event.value if event.style else _typed(event.value)
         if kind is AliasEvent:
             return self._alias(event, depth).value
@@ -119,7 +123,7 @@ class _Reader:
             tag = event.tag.replace(STANDARD_TAG, "!!")
             raise _refusal(f"the tag {tag} is not supported; if this is text, put the whole value in quotes", event)
         if kind is ScalarEvent:
-            value = event.value if event.style or event.tag in _TEXT_TAGS else _typed(event.value)
+            value = _scalar(event)
         elif depth >= limits.NESTING:
             raise _refusal(f"nested deeper than {limits.NESTING} levels", event)
         elif kind is MappingStartEvent:
@@ -143,7 +147,7 @@ class _Reader:
             event = next_event()
             if name == MERGE_KEY and type(key) is ScalarEvent and not key.style:
                 inherited = _merged(self._value(event, depth), key) | inherited
-            elif type(event) is ScalarEvent and not (event.tag or event.anchor):  # spares most values a call
+            elif type(event) is ScalarEvent and not (event.tag or event.anchor):  # by far the most common
                 mapping[name] = event.value if event.style else _typed(event.value)
             else:
                 mapping[name] = self._value(event, depth)
@@ -153,7 +157,8 @@ class _Reader:
         """The name of a key that has an anchor, or is an alias."""
         position = key.start_mark.index
         if type(key) is ScalarEvent:
-            self._remember(key, key.value if key.style or key.tag in _TEXT_TAGS else _typed(key.value))
+            if key.anchor not in self._anchors:  # sealed digests rest on a key never taking over a value's anchor
+                self._remember(key, _scalar(key))
             return str(key.value)
         if type(key) is AliasEvent and (name := self._alias(key, depth).as_key) is not None:
             self.aliased[position] = name

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 import yaml
 
-from pkd.model.text import without_lone_crs
 from pkd.model.yaml_read import NextEvent, walk
 
+_OTHER_LINE_ENDS = re.compile(r"\r(?!\n)|[\x85\u2028\u2029]")
 _GAP = r"(?:[ \t\r\n]|#[^\r\n]*+)*+"  # white space and comments
 _UP_TO_NEXT_MEMBER = re.compile(rf"{_GAP},?{_GAP}")
 _UP_TO_COLON = re.compile(rf"{_GAP}:")
@@ -48,10 +48,10 @@ class Item(NamedTuple):
 
 class Spans:
     def __init__(self, text: str) -> None:
-        self.text = without_lone_crs(text)
+        self.text = _OTHER_LINE_ENDS.sub("\n", text)  # which keeps every position
         self.aliases: list[Node] = []
         self._anchors: dict[str, Node] = {}
-        self.root = walk(self.text, self._document)
+        self.root = walk(text, self._document)
 
     def line_start(self, position: int) -> int:
         return self.text.rfind("\n", 0, position) + 1
@@ -124,7 +124,8 @@ class Spans:
             node.end = self.line_end(self.line_start(node.end - 1))
             return
         last_visible = node.start + len(self.text[node.start : node.end].rstrip(" \t\r\n"))
-        lines = node.text.rstrip("\n").split("\n") if node.text.strip("\n") else []
+        text = _OTHER_LINE_ENDS.sub("\n", node.text).rstrip("\n")
+        lines = text.split("\n") if text else []
         while lines and not lines.pop().strip(" \t"):  # spaces beyond the margin are text
             last_visible = self.next_line(last_visible)
         node.end = self.line_end(last_visible)

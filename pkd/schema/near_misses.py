@@ -12,7 +12,7 @@ from pkd.model.values import at_path
 _NAMED_LIKE_AN_ENTITY = re.compile(r"/([A-Z][A-Z0-9]+-[^/]*|team-member\.md)$")
 _ENVELOPE_KEY = re.compile(r"^['\"]?(apiVersion|kind|metadata|spec)['\"]?[ \t]*:", re.MULTILINE | re.IGNORECASE)
 _VERSION_KEY = re.compile(r"^[ \t]*apiVersion:", re.MULTILINE)
-_OWN_VERSION = re.compile(r"^\W?api.?version\W{1,4}processkit", re.MULTILINE | re.IGNORECASE)
+_OWN_VERSION = re.compile(r"^[^\s>].{0,20}[:=] *['\"]?processkit\.projectious\.work/v\d+['\"]?\s*?$", re.MULTILINE)
 _ID = re.compile(r"(?:^[^\S\n]*+|[{,] ?)['\"]?id['\"]?: *+['\"]?([\w.-]+)", re.MULTILINE)
 _QUOTATION = re.compile(
     r"^[ \t]*+(?P<fence>`{3,}+(?![^\n]*`)|~{3,}+).*?(?:^[ \t]*+(?P=fence)[`~]*+[ \t]*+$|\Z)"

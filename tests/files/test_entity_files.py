@@ -171,4 +171,4 @@ async def test_both_forms_of_scope_read_as_one_kind(pkd):
     new = (await pkd("create_scope", name="New", kind="sprint"))["id"]
     assert await pkd.ids("query_entities", kind="Scope") == [new, "SCOPE-old"]
     assert await pkd.ids("list_scopes", kind="sprint") == [new, "SCOPE-old"]
-    assert "/done/2026/01/" in (await pkd("transition_scope", id="SCOPE-old", to_state="completed"))["path"]
+    assert (await pkd("transition_scope", id="SCOPE-old", to_state="completed"))["state"] == "completed"

@@ -71,6 +71,8 @@ def test_any_text_splits_without_loss_or_is_refused_with_a_line(text, opening):
         ("a:\n- # one - two\n  p\n- q\n", {"a": ["q"]}, "a:\n- q\n"),
         ('a: {"p": 1, "q": 2, r}\n', {"a": {"q": 2, "r": 3}}, 'a: {"q": 2, r: 3}\n'),
         ("a: &x {p: 1, q: 2}\nb:\n  <<: *x\n", {"b": {"q": 2}}, "a: &x {p: 1, q: 2}\nb:\n  q: 2\n"),
+        ("a: |#why\n  p\n", {"a": "q"}, "a: q #why\n"),
+        ("a: 'p'\u2028\nb: 1\n", {"b": 2}, "a: 'p'\u2028\nb: 2\n"),
         ("é: 😀\na: x\n", {"a": "ü"}, "é: 😀\na: ü\n"),
     ],
 )
@@ -98,6 +100,10 @@ def test_a_digest_is_blind_to_how_the_same_thing_is_spelled():
 )
 def test_rare_but_valid_yaml_reads_as_in_pyyaml(text):
     assert yaml_read.load(text) == yaml.safe_load(text)
+
+
+def test_a_key_does_not_take_over_the_anchor_of_a_value():
+    assert yaml_read.load("a: &x 1\n&x b: *x\n") == {"a": 1, "b": 1}
 
 
 def test_types_that_json_lacks_read_as_they_are_written():

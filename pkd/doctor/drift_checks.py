@@ -8,7 +8,7 @@ from pkd.model.findings import ERROR, INFO, WARNING, Finding
 from pkd.rules.view import View
 
 REMEDIES = {
-    "duplicate_id": "Delete one of the files, or give it another id.",
+    "duplicate_id": "`pkd doctor --fix` merges files that the tools wrote. Else delete one, or give it another id.",
     "drift": "Run `pkd drift`, then accept or revert it.",
     "unsettled": "Nothing: the next write, or `pkd drift accept`, seals it.",
 }

@@ -9,6 +9,7 @@ from typing import Annotated
 
 from pkd import __version__
 from pkd.doctor import checks, drift_checks, git_checks
+from pkd.drift.duplicates import join_copies
 from pkd.entities.schemas import generate_for, regenerate_schemas
 from pkd.model.errors import InvalidArgument, PkdError, StorageFailed
 from pkd.model.findings import ERROR, INFO, WARNING, Finding
@@ -21,7 +22,7 @@ from pkd.tools.definition import Domain
 
 domain, release = Domain("pk-doctor"), Domain("release-audit")
 
-_FIXABLE = ("misplaced", "stale_schema", "index_behind")
+_FIXABLE = ("misplaced", "stale_schema", "index_behind", "duplicate_id")
 _NOT_FOR_RELEASE = ("drift", "stale_schema")  # warnings that the release gate makes errors
 _SEVERITIES = (ERROR, WARNING, INFO)
 _LISTED_OF_A_CODE = 1000
@@ -119,8 +120,17 @@ async def _repair(call: Call, codes: set[str]) -> None:
         await call.runtime.sweep(call.progress, rebuild=True)
     if "stale_schema" in codes:
         await regenerate_schemas(call)
+    if "duplicate_id" in codes:
+        await call.write(_join_duplicates)
     if "misplaced" in codes:
         await call.write(_move_home)
+
+
+def _join_duplicates(tx: Transaction) -> Json:
+    for drift in tx.drift.open.values():
+        if drift.change == "duplicate":
+            join_copies(tx, drift.key)
+    return {}
 
 
 def _move_home(tx: Transaction) -> Json:
@@ -131,8 +141,6 @@ def _move_home(tx: Transaction) -> Json:
         if row.path not in broken and home not in tx.files:
             tx.write_file(home, tx.index.text(row).encode(), None)
             tx.write_file(row.path, None, row.revision)
-    if tx.files:
-        tx.log("doctor.fixed", f"Moved {counted(len(tx.files) // 2, 'file')} to where their states belong")
     return {}
 
 

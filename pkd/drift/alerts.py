@@ -3,11 +3,11 @@
 from collections import Counter
 from collections.abc import Collection
 
-from pkd.drift.judge import logs_of, merge_memo
+from pkd.drift.memos import alert_memo as alert_memo
+from pkd.drift.memos import remember_digest
 from pkd.drift.resolution import describe
 from pkd.model.advice import Advice
 from pkd.model.drift import Drift
-from pkd.model.seals import heads, is_forked
 from pkd.model.values import Json, counted
 from pkd.rules.view import View
 
@@ -21,16 +21,11 @@ def alerts_about(view: View, keys: Collection[str]) -> tuple[list[Json], dict[st
     memos = {alert_memo(drift.key): drift.signature for drift in drifts}
     new = [each for each in drifts if each.is_alert and index.memo(alert_memo(each.key)) != each.signature]
     for key in keys:
-        drift, seals = view.drift.open.get(key), index.seals(key)
-        if is_forked(seals) and (drift is None or drift.change == "merged") and (row := index.row(key)):
-            memos[merge_memo(key)] = f"{logs_of(heads(seals))} {row.digest}"
+        if (drift := view.drift.open.get(key)) is None or drift.change == "merged":
+            memos |= remember_digest(index, key)
     if len(new) > _FLOOD:
         return [_summary(new)], memos
     return [{"type": "drift"} | describe(view, drift, brief=True) for drift in new], memos
-
-
-def alert_memo(key: str) -> str:
-    return f"alerted {key}"
 
 
 def _summary(drifts: list[Drift]) -> Json:

@@ -1,36 +1,39 @@
 """Judging whether an entity is as the tools left it."""
 
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
-from typing import NamedTuple
+from functools import cached_property
 
-from pkd.index.reader import Displaced, Reader, Row
+from pkd.drift.memos import alert_memo, remembered_digest
+from pkd.drift.repository import GIT_TAKES_SECONDS, Repository
+from pkd.drift.unproved import joined_by_git, possible_states
+from pkd.drift.versions import Committed, Versions
+from pkd.index.reader import Reader, Row
+from pkd.model.changes import marks_of, read_alike
 from pkd.model.contract import LOG_ENTRY
 from pkd.model.drift import Drift
+from pkd.model.entity import Entity
 from pkd.model.findings import Finding
 from pkd.model.forms import form_at
+from pkd.model.lineage import Lineage
 from pkd.model.seals import TOMBSTONE, Seal, earlier_digests, has_gap, heads, is_forked, own_seal
+from pkd.store import layout
 from pkd.store.project import Project
-
-_GIT_TAKES_SECONDS = 2
-
-
-class Committed(NamedTuple):
-    """An entity as git's HEAD has it, where the working tree's file differs."""
-
-    id: str
-    digest: str
-    path: str
-    blob: str
 
 
 @dataclass
 class Judge:
     project: Project
     index: Reader
-    committed: dict[str, Committed]  # by id
-    head_blobs: dict[str, str]  # of the paths in question
+    committed: Mapping[str, Committed]  # by id
+    in_head: Mapping[str, bool]  # the paths in question that HEAD has, and whether the file is the same
+    earlier: Mapping[str, Drift]  # the verdicts so far
+    is_private: Callable[[str], bool]
+
+    @cached_property
+    def repository(self) -> Repository | None:
+        return Repository(self.project.git) if self.project.git else None
 
     def broken(self, finding: Finding) -> Drift | None:
         if self._is_exempt(finding.path):
@@ -44,92 +47,198 @@ class Judge:
 
     def entity(self, entity_id: str, copies: Sequence[Row]) -> Drift | None:
         row = copies[0] if copies else None
-        seals, displaced = self.index.seals(entity_id), self.index.displaced(entity_id)
-        path = row.path if row else self._last_path(entity_id, displaced)
+        path = row.path if row else self._last_path(entity_id)
         if self._is_exempt(path) or (not path and self._was_foreign(entity_id)):
             return None
-        found = row.digest if row else None
-        expected = self._expected(entity_id, row, seals, displaced)
-        if len(plain := [copy for copy in copies if not copy.location]) > 1:
-            # `git stash` after a move leaves the new file beside the old one.
-            digests = {copy.digest for copy in plain}
-            stashed = len(digests) == len(plain) and digests <= earlier_digests(seals)
-            change, shown = ("behind", plain[0]) if stashed else ("duplicate", plain[1])
-            return Drift(entity_id, shown.path, change, " ".join(sorted(digests)), expected)
-        if found in expected or (found is None and not expected):
-            return None
+        expected = self._expected(entity_id, row)
         if row is None:
-            if seals:
-                elsewhere = entity_id not in self.committed and self._is_elsewhere(path, seals, displaced)
-                return Drift(entity_id, path, "behind" if elsewhere else "deleted", None, expected)
-            by_hand = entity_id in self.committed or self._vanished_alone(displaced)
-            return Drift(entity_id, path, "deleted", None, expected) if by_hand else None
-        if found in earlier_digests(seals):
-            return Drift(entity_id, path, "behind", found, expected)
+            return self._gone(Drift(entity_id, path, "deleted", None, expected)) if expected else None
+        if len(plain := [copy for copy in copies if not copy.location]) > 1:
+            return self._several(plain, expected)
+        if self._was_withdrawn(row):
+            return Drift(entity_id, path, "deleted", row.digest, expected)
+        if set(expected) == {row.digest}:
+            return None
         if not expected:
             is_welcome = row.location or (row.kind == LOG_ENTRY and self._is_valid(row))
-            return None if is_welcome else Drift(entity_id, path, "added", found)
-        if is_forked(seals) and self._is_valid(row):
-            merged = self._committed_merge(row, seals) or self._remembered_merge(row, seals)
-            if merged in (None, found):
-                return Drift(entity_id, path, "merged", found, expected)
-            expected = (str(merged),)
-        return Drift(entity_id, path, "edited", found, expected)
+            return None if is_welcome or self._is_out_of_sight(row) else Drift(entity_id, path, "added", row.digest)
+        return self._differing(row, Drift(entity_id, path, "edited", row.digest, expected))
 
-    def _expected(
-        self,
-        entity_id: str,
-        row: Row | None,
-        seals: Sequence[Seal] | None = None,
-        displaced: Sequence[Displaced] | None = None,
-    ) -> tuple[str, ...]:
-        if seals := self.index.seals(entity_id) if seals is None else seals:
-            digests = tuple(seal.digest for seal in heads(seals))
-            return () if TOMBSTONE in digests and (row is None or len(digests) == 1) else digests
+    def _differing(self, row: Row, edited: Drift) -> Drift | None:
+        """For a file that is not simply the one that its newest seal names."""
+        entity = self.project.parse_or_none(row.path, self.index.text(row))
+        if entity is None:
+            return edited
+        seals = self.index.seals(row.id)
+        lineage = Lineage(seals)
+        if lineage.proves(marks_of(entity)) or self._is_out_of_sight(row):
+            return None
+        is_mute = not lineage.tips or lineage.has_mute_fork
+        if is_mute and row.digest in edited.expected:
+            return None
+        if seals and self._is_behind(row, entity, seals, edited):
+            return replace(edited, change="behind")
+        if row.digest in earlier_digests(seals):
+            return edited
+        if is_forked(seals) and (is_mute or lineage.is_adrift) and self._is_valid(row):
+            return self._unproved_merge(entity, seals, edited, needs_witness=not is_mute)
+        return None if is_mute and self._was_only_formatted(entity, edited) else edited
+
+    def _unproved_merge(self, entity: Entity, seals: Sequence[Seal], edited: Drift, *, needs_witness: bool) -> Drift:
+        """Where the seals cannot prove a merge, git's history or pkd's memory may still show an edit on top of it."""
+        repository = self.repository
+        joined = repository and joined_by_git(self.project, self.index, repository, entity.path, seals)
+        if joined and not read_alike(joined, entity):
+            return replace(edited, expected=(joined.digest,))
+        remembered = None if joined else remembered_digest(self.index, entity.id)
+        if remembered and not self._was_only_formatted(entity, on_top := replace(edited, expected=(remembered,))):
+            return on_top
+        if needs_witness:
+            is_plausible = bool(joined and repository and not repository.is_shallow)
+        else:
+            states = possible_states(self.index, entity, seals)
+            is_plausible = states is None or entity.state in states
+        return replace(edited, change="merged") if is_plausible else edited
+
+    def _was_only_formatted(self, entity: Entity, edited: Drift) -> bool:
+        """For an entity without a seal that names its fields, the earlier text itself must be found."""
+        if entity.is_log and own_seal(entity):
+            return False
+        if remembered_digest(self.index, entity.id) == entity.digest:
+            return True
+        before = self._versions(edited).with_digest(edited.expected)
+        return before is not None and read_alike(before, entity)
+
+    def _is_behind(self, row: Row, entity: Entity, seals: Sequence[Seal], edited: Drift) -> bool:
+        """Whether git took back a write and left its log entry, as a stash does with files that it does not track."""
+        repository, was_sealed = self.repository, row.digest in earlier_digests(seals)
+        if not repository or not (was_sealed or self._is_as_committed(row)):
+            return False
+        if self._are_committed(heads(seals)) or not self._git_has(row):
+            return False
+        if not was_sealed:
+            settled = [seal for seal in seals if self._are_committed([seal])]
+            if settled and not Lineage(settled).proves(marks_of(entity)):
+                return False
+        # Any later git command blurs the times, so the first verdict stands.
+        behind = replace(edited, change="behind")
+        known = self.index.memo(alert_memo(row.id))
+        if known == edited.signature:
+            return False
+        if known == behind.signature or self.earlier.get(row.id) == behind:
+            return True
+        if row.location:
+            return not self._vanished_alone(row.id)
+        if repository.just_wrote(row.path):
+            return True
+        kept = (self.project.parse_or_none(*each) for each in repository.past_versions([row.path.rpartition("/")[2]]))
+        return any(each and each.digest != row.digest and each.digest in edited.expected for each in kept)
+
+    def _several(self, plain: Sequence[Row], expected: tuple[str, ...]) -> Drift:
+        """`git stash` after a move puts the old file back, and leaves the new one, which it does not track."""
+        entity_id, digests = plain[0].id, {copy.digest for copy in plain}
+        seals = self.index.seals(entity_id)
+        is_stashed = (
+            len(digests) == len(plain)
+            and digests <= earlier_digests(seals)
+            and len(tips := heads(seals)) == 1
+            and self.project.git is not None
+            and len(self.project.git.tracked([copy.path for copy in plain])) == 1
+            and not self._are_committed(tips)
+        )
+        change, shown = ("behind", plain[0]) if is_stashed else ("duplicate", plain[1])
+        return Drift(entity_id, shown.path, change, " ".join(sorted(digests)), expected)
+
+    def _gone(self, deleted: Drift) -> Drift | None:
+        entity_id, git = deleted.key, self.project.git
+        left_out = self.repository.left_out if self.repository else ()
+        if deleted.path in left_out:
+            return None
+        if entity_id in self.committed or self._vanished_alone(entity_id):
+            return deleted
+        if not (seals := self.index.seals(entity_id)) or self._may_be_left_out(entity_id):
+            return None
+        # A stash or another branch may have the entity, while its uncommitted log entry stayed here.
+        if not git or self._are_committed(heads(seals)):
+            return deleted
+        paths = [deleted.path] if deleted.path else []
+        is_elsewhere = has_gap(seals) or (
+            paths and git.has_ever_tracked(paths, "--all") and not git.has_ever_tracked(paths)
+        )
+        return replace(deleted, change="behind") if is_elsewhere else deleted
+
+    def _was_withdrawn(self, row: Row) -> bool:
+        """Whether it became private while tracked seals say that it exists. To every other clone it is deleted."""
+        if row.kind == LOG_ENTRY or row.location or not self.project.git or not self.is_private(row.path):
+            return False
+        seals = self.index.seals(row.id)
+        tracked = {log.id for log in self._logs(seals) if log.location or not self.is_private(log.path)}
+        digests = [tip.digest for tip in heads([seal for seal in seals if seal.log in tracked])]
+        return bool(digests) and TOMBSTONE not in digests
+
+    def _expected(self, entity_id: str, row: Row | None) -> tuple[str, ...]:
+        if digests := tuple(seal.digest for seal in self.index.newest_seals(entity_id)):
+            standing = tuple(digest for digest in digests if digest != TOMBSTONE)
+            return () if row is None and standing != digests else standing
         if row and self.index.is_tampered(row):
             entry = self.project.parse(row.path, self.index.text(row))
             return (own_seal(entry) or "",) if entry else ()
-        if row and (self.head_blobs.get(row.path) == row.revision or row.location):
+        if row and (self.in_head.get(row.path) or row.location):
             return (row.digest,)
         if entity_id in self.committed:
             return (self.committed[entity_id].digest,)
-        displaced = self.index.displaced(entity_id) if displaced is None else displaced
+        displaced = self.index.displaced(entity_id)
         original = displaced[0].digest if displaced else row.digest if row else None
         return (original,) if original else ()
 
-    def _vanished_alone(self, displaced: Sequence[Displaced]) -> bool:
+    def _is_as_committed(self, row: Row) -> bool:
+        in_head = self.committed.get(row.id)
+        return in_head.digest == row.digest if in_head else bool(row.location or self.in_head.get(row.path))
+
+    def _git_has(self, row: Row) -> bool:
+        if self._is_as_committed(row):
+            return True
+        staged = self.repository.staged_content(row.path) if self.repository else None
+        return (entity := self.project.parse_or_none(row.path, staged)) is not None and entity.digest == row.digest
+
+    def _are_committed(self, seals: Collection[Seal]) -> bool:
+        paths = [log.path for log in self._logs(seals) if not log.location]
+        return self.repository is not None and self.repository.has_committed(paths)
+
+    def _logs(self, seals: Collection[Seal]) -> list[Row]:
+        return self.index.rows_of([seal.log for seal in seals])
+
+    def _is_out_of_sight(self, row: Row) -> bool:
+        """Whether a sparse checkout may hide the seal, or the newer file, of what git put here."""
+        left_out = self.repository.left_out if self.repository else ()
+        if not left_out:
+            return False
+        in_head = self.committed.get(row.id)
+        return (in_head is not None and in_head.path in left_out) or (self._hides_logs and self._is_as_committed(row))
+
+    def _may_be_left_out(self, entity_id: str) -> bool:
+        left_out = self.repository.left_out if self.repository else ()
+        return self._hides_logs or any(path.endswith(f"/{entity_id}.md") for path in left_out)
+
+    @cached_property
+    def _hides_logs(self) -> bool:
+        logs = f"{self.project.catalog.named(LOG_ENTRY).directory}/"
+        left_out = self.repository.left_out if self.repository else ()
+        return any(path.startswith(logs) or layout.is_manifest(path) for path in left_out)
+
+    def _vanished_alone(self, entity_id: str) -> bool:
         """Whether a file that was here went while git did nothing, so that no checkout or stash took it."""
-        if not displaced:
+        if not (displaced := self.index.displaced(entity_id)):
             return False
         git = self.project.git
-        return git is None or git.last_active() < displaced[-1].seen - _GIT_TAKES_SECONDS
+        return git is None or git.last_active() < displaced[-1].seen - GIT_TAKES_SECONDS
 
-    def _is_elsewhere(self, path: str, seals: Sequence[Seal], displaced: Sequence[Displaced]) -> bool:
-        """Whether a stash or another branch has the entity, and only its uncommitted log entry stayed here."""
-        git = self.project.git
-        if not git or self._vanished_alone(displaced):
-            return False
-        return has_gap(seals) or bool(
-            path and git.has_ever_tracked([path], "--all") and not git.has_ever_tracked([path])
-        )
+    def _versions(self, drift: Drift) -> Versions:
+        return Versions(self.project, self.index, drift.key, drift.path, self.committed.get(drift.key))
 
-    def _committed_merge(self, row: Row, seals: Sequence[Seal]) -> str | None:
-        """The digest that git's last joining of these seals gave, if they are all committed."""
-        git, tips = self.project.git, heads(seals)
-        logs = [log.path for log in self.index.rows_of([tip.log for tip in tips]) if not log.location]
-        if not git or (logs and not git.committed(logs).keys() >= set(logs)):
-            return None
-        missing = {log for tip in tips for log in tip.follows} - {seal.log for seal in seals}
-        names = [f"{log}.md" for log in (*(tip.log for tip in tips), *missing)]
-        joined = self.project.parse_or_none(row.path, git.last_joined(row.path, names))
-        return joined.digest if joined else None
-
-    def _remembered_merge(self, row: Row, seals: Sequence[Seal]) -> str | None:
-        logs, _, digest = (self.index.memo(merge_memo(row.id)) or "").rpartition(" ")
-        return digest if logs == logs_of(heads(seals)) else None
-
-    def _last_path(self, entity_id: str, displaced: Sequence[Displaced]) -> str:
-        known = [each.path for each in (self.committed.get(entity_id), *displaced) if each and each.path]
+    def _last_path(self, entity_id: str) -> str:
+        places = (self.committed.get(entity_id), *self.index.displaced(entity_id))
+        known = [each.path for each in places if each and each.path]
         return known[-1] if known else ""
 
     def _was_foreign(self, entity_id: str) -> bool:
@@ -147,12 +256,3 @@ class Judge:
             for pattern in self.project.settings.drift_ignore
             for form in forms
         )
-
-
-def merge_memo(entity_id: str) -> str:
-    """Where the result of a merge is remembered, so that a hand edit on top of it is still noticed."""
-    return f"merged {entity_id}"
-
-
-def logs_of(seals: Collection[Seal]) -> str:
-    return " ".join(sorted(seal.log for seal in seals))

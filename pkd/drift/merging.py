@@ -37,14 +37,17 @@ _ABSENT: Any = object()
 _NOTE = re.compile(r"^(?=## Transition note \()", re.MULTILINE)
 
 
-def merge_entity(base: str, ours: str, theirs: str, merge_lines: MergeLines) -> Merged | None:
-    """None unless the texts are readable versions of one entity. `base` is empty where both sides made it."""
+def merge_entity(
+    base: str, ours: str, theirs: str, merge_lines: MergeLines, *, ours_wins: bool = False
+) -> Merged | None:
+    """None unless the texts are readable versions of one entity. `base` is empty where both sides made it.
+    With `ours_wins`, a field in conflict keeps our value."""
     with suppress(BrokenFile):
         if our := Document.parse(ours):
             their = _parse_like(our, theirs)
             old = _parse_like(our, base) if base else replace(our, tail="", data={})
             if old and their and _identity(our) and _identity(our) == _identity(their):
-                return _Merge(old, our, their, merge_lines).result()
+                return _Merge(old, our, their, merge_lines, ours_wins).result()
     return None
 
 
@@ -54,6 +57,7 @@ class _Merge:
     ours: Document
     theirs: Document
     merge_lines: MergeLines
+    ours_wins: bool
 
     def result(self) -> Merged:
         canvas = self._with_their_comments()
@@ -74,7 +78,7 @@ class _Merge:
             if self.base.data:
                 base, theirs = (each.with_data(ours.data).header for each in (self.base, self.theirs))
                 header = self._text(base, ours.header, theirs)
-                if not header.has_conflict and same(yaml_read.load(header.text), ours.data):
+                if not (header.has_conflict or self.ours_wins) and same(yaml_read.load(header.text), ours.data):
                     return replace(ours, header=header.text)
         return ours
 
@@ -87,7 +91,9 @@ class _Merge:
         if ours == base:
             return _agreed(versions.theirs)
         settled = self._settle(path, versions)
-        return versions if settled is None else _agreed(settled)
+        if settled is None:
+            return _agreed(versions.ours) if self.ours_wins else versions
+        return _agreed(settled)
 
     def _mapping(self, path: tuple[str, ...], versions: Versions) -> Versions:
         base, ours, theirs = sides = [each if isinstance(each, dict) else {} for each in versions]
@@ -106,10 +112,10 @@ class _Merge:
         if _all_are(list, versions):
             united = _united(*(_by_meaning(each if isinstance(each, list) else []) for each in versions))
             return _ABSENT if united == [] else united
-        if normal_time(ours) and normal_time(theirs):
-            earlier, later = sorted((ours, theirs), key=lambda time: normal_time(time) or "")
-            if path == ("metadata", "updated"):
-                return later
+        earlier, later = sorted((ours, theirs), key=lambda time: normal_time(time) or "")
+        if path == ("metadata", "updated") and normal_time(later):  # one side has none after reverting a first edit
+            return later
+        if normal_time(earlier):
             if _meaning(versions.base) is None and _is_stamped(self.ours.data, path):
                 return earlier
         elif all(isinstance(each, str) for each in versions) and "\n" in versions.base:

@@ -2,19 +2,25 @@
 
 from typing import Any
 
+from pkd.drift.duplicates import join_copies
+from pkd.drift.repository import Repository
 from pkd.model.differences import field_changes
 from pkd.model.digests import revision_or_none
 from pkd.model.drift import Drift
+from pkd.model.entity import Entity
 from pkd.model.errors import Drifted, InvalidArgument, PkdError
 from pkd.model.limits import UNPACKED_BYTES
 from pkd.model.values import Json, present
+from pkd.rules.bulk import is_taken
 from pkd.rules.transaction import Transaction
 from pkd.rules.view import View
+from pkd.store import layout
 
 REVERTED = "drift.reverted"
 SEALED = "drift.sealed"
 
 _BRIEF_VALUE = 120
+_UNPROVED = "Its seals do not say enough to prove the merge."
 _UNACCEPTABLE = {
     "broken": "The file cannot be read.",
     "duplicate": "Another file has the same id.",
@@ -34,6 +40,7 @@ def describe(view: View, drift: Drift, *, brief: bool = False) -> Json:
     row = view.find(drift.id) if drift.id else None
     if drift.change not in _UNACCEPTABLE:
         before, after = view.drift.expected_version(view.index, drift), view.load(row) if row else None
+        after = None if drift.change == "deleted" else after
         title = before.title if before else None
         if before or not drift.expected:
             shown = _shortened if brief else lambda value: value
@@ -58,7 +65,7 @@ def refusal(view: View, drift: Drift) -> str | None:
     if drift.change in _UNACCEPTABLE:
         return drift.finding.message if drift.finding else _UNACCEPTABLE[drift.change]
     if not drift.is_alert:
-        return None
+        return _UNPROVED if drift.change == "merged" else None
     try:
         Transaction(view.project, view.index, view.drift, actor="").accept(drift)
     except Drifted as error:
@@ -81,8 +88,10 @@ def revert(tx: Transaction, drift: Drift, reason: str | None) -> Json:
         raise InvalidArgument(_UNACCEPTABLE["index"], "Wait a moment.")
     if drift.change == "broken" and tx.project.git and tx.project.git.is_busy():
         raise Drifted(f"{drift.path} is in the middle of a merge.", "Resolve it with git, or abort the merge.")
+    if drift.change == "duplicate" and len(set(drift.expected)) > 1 and (texts := join_copies(tx, drift.key)):
+        return {"displaced": texts[0]}  # each file holds writes that the other lacks
     sealed = tx.drift.expected_version(tx.index, drift)
-    if sealed is None and (drift.expected or drift.change in ("broken", "duplicate")):
+    if sealed is None and not _is_new(tx, drift):
         raise ContentGone(f"What {drift.key} held before is not known any more.", id=drift.id)
     plain = [row for row in tx.index.copies(drift.key) if not row.location]
     if len({row.digest for row in plain}) > 1 and not tx.index.seals(drift.key):
@@ -92,7 +101,9 @@ def revert(tx: Transaction, drift: Drift, reason: str | None) -> Json:
     good = [row.path for row in plain if row.digest in drift.expected and drift.change != "broken"]
     # A file that was moved as well as edited stays where it is now.
     home = None
-    if sealed:
+    if sealed and plain and drift.change == "deleted":  # it was moved to a private folder
+        home = _tracked_home(tx, sealed)
+    elif sealed:
         home = sealed.path if sealed.path in good or not plain else (good or paths)[0]
     if home and not plain and tx.index.in_file(home):
         paths.append(home)  # its file now holds another id, which is reverted with it
@@ -110,6 +121,22 @@ def revert(tx: Transaction, drift: Drift, reason: str | None) -> Json:
     return {"displaced": kept[0] if kept else None, "path": home or drift.path} | (
         {"revision": sealed.revision, "state": sealed.state} if sealed else {}
     )
+
+
+def _is_new(view: View, drift: Drift) -> bool:
+    """Whether the file has no earlier version, so that reverting removes it."""
+    if drift.expected or drift.change == "duplicate":
+        return False
+    git = view.project.git
+    return drift.change != "broken" or not (git and Repository(git).has_committed([drift.path]))
+
+
+def _tracked_home(tx: Transaction, entity: Entity) -> str:
+    usual = layout.path_for(entity.contract, entity.id, entity.spec, entity.created or tx.now_text)
+    for path in (entity.path, usual):
+        if not tx.project.is_private(path) and not is_taken(tx, path):
+            return path
+    raise Drifted(f"{entity.id} has no free place that git tracks.", "Move its file there yourself, or accept it.")
 
 
 def _sentence(drift: Drift, fields: Json | None, why: str | None) -> str:

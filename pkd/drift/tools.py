@@ -4,9 +4,11 @@ from functools import partial
 from typing import Literal
 
 from pkd.drift import resolution
-from pkd.index import seals
+from pkd.index import census
 from pkd.index.reader import Row
 from pkd.model.advice import Advice
+from pkd.model.changes import sealed_marks
+from pkd.model.contract import LOG_ENTRY
 from pkd.model.drift import Drift
 from pkd.model.errors import AmbiguousId, NotFound
 from pkd.model.forms import form_at
@@ -67,16 +69,24 @@ async def seal_entities(call: Call) -> Json:
 
 
 def _clean_and_unsealed(view: View) -> list[Row]:
-    rows = seals.unsealed(view.index)
-    return [row for row in rows if row.id not in view.drift.open and not form_at(row.path).is_foreign]
+    rows = view.index.rows_of([entity_id for entity_id, _ in census.plain_paths(view.index)])
+    return [row for row in rows if _wants_a_seal(view, row)]
+
+
+def _wants_a_seal(view: View, row: Row) -> bool:
+    """Also where the newest seal names no fields, and so proves nothing in a shallow clone."""
+    if row.kind == LOG_ENTRY or row.location or row.id in view.drift.open or form_at(row.path).is_foreign:
+        return False
+    tips = view.index.newest_seals(row.id)
+    return not tips or not all(map(sealed_marks, tips))
 
 
 def _seal(tx: Transaction, rows: list[Row]) -> Json:
-    rows = [row for row in rows if tx.index.row(row.id) == row and not tx.index.seals(row.id)]
+    rows = [row for row in rows if tx.index.row(row.id) == row and _wants_a_seal(tx, row)]
     if rows:
         with tx.event(resolution.SEALED, f"Sealed {counted(len(rows), 'entity', 'entities')} as found"):
             for row in rows:
-                tx.seal(row.id, row.path, row.digest, row.digest)
+                tx.seal(row.id, row.path, row.digest, row.digest, after=tx.load(row))
     return {"sealed": len(rows)}
 
 

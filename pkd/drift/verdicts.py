@@ -1,16 +1,20 @@
 """The drift that is open at one moment, and the review that leads from one such moment to the next."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from itertools import chain
 
-from pkd.drift.judge import Committed, Judge
+from pkd.drift.judge import Judge
+from pkd.drift.versions import Committed, Versions
 from pkd.index import seals
 from pkd.index.reader import Reader
+from pkd.model.digests import revision_of
 from pkd.model.drift import Drift
 from pkd.model.entity import Entity
 from pkd.store import layout
 from pkd.store.project import Project
+
+_MANY = 100  # from so many entities on, one listing of the ignored files is cheaper than asking about each
 
 
 @dataclass
@@ -43,14 +47,19 @@ class Verdicts:
         if git and head != self.head:
             everything = everything or not (head and self.head)
             paths.update([] if everything else git.changed_between(self.head, head))
-            ids.update(index.ids_in_files(paths), self.open)
+            ids.update(index.ids_in_files(paths))
+            # These two change only with the entity's own file or log entries, and may be many.
+            ids.update(key for key, drift in self.open.items() if drift.change not in ("edited", "merged"))
         if everything:
             ids.update(seals.suspects(index), index.displaced_ids(), self.open)
+            ids.update(index.ids_in_files(git.ignored()) if git else ())
         paths.update(row.path for row in index.rows_of(ids))
         committed = dict(self.committed) if git and head else {}
-        head_blobs = self._compare_with_head(index, None if everything else paths, committed, ids) if head else {}
+        in_head = self._compare_with_head(index, None if everything else paths, committed, ids) if head else {}
 
-        judge = Judge(self.project, index, {each.id: each for each in committed.values()}, head_blobs)
+        is_private = self.project.privacy() if len(ids) > _MANY else self.project.is_private
+        by_id = {each.id: each for each in committed.values()}
+        judge = Judge(self.project, index, by_id, in_head, self.open, is_private)
         broken = list(filter(None, map(judge.broken, index.file_faults())))
         ids.update(key for key, drift in self.open.items() if drift.change == "broken")
         judged = filter(None, (judge.entity(each, index.copies(each)) for each in ids))
@@ -60,28 +69,19 @@ class Verdicts:
 
     def expected_version(self, index: Reader, drift: Drift) -> Entity | None:
         """The entity as it should be, from pkd's memory or git's; None where that content is gone."""
-        parse = self.project.parse_or_none
         if "text" not in drift.remembered:  # a search of git's history is worth doing once
-            versions = self._versions(index, drift) if drift.id and drift.expected else ()
-            entities = filter(None, (parse(path, content) for path, content in versions))
-            found = next((each for each in entities if each.id == drift.id and each.digest in drift.expected), None)
+            found = None
+            if drift.id and drift.expected:
+                in_head = next((each for each in self.committed.values() if each.id == drift.id), None)
+                found = Versions(self.project, index, drift.id, drift.path, in_head).as_sealed(drift.expected)
             drift.remembered.update(path=found and found.path, text=found and found.document.text)
-        return parse(drift.remembered["path"], drift.remembered["text"])
-
-    def _versions(self, index: Reader, drift: Drift) -> Iterator[tuple[str, bytes | str | None]]:
-        assert drift.id
-        yield from filter(None, (index.earlier_text(drift.id, digest) for digest in drift.expected))
-        yield from ((row.path, index.text(row)) for row in index.copies(drift.id) if row.digest in drift.expected)
-        if git := self.project.git:
-            in_head = [each for each in self.committed.values() if each.id == drift.id]
-            yield from zip([each.path for each in in_head], git.contents([each.blob for each in in_head]), strict=True)
-            for name in dict.fromkeys(filter(None, [drift.path.rpartition("/")[2], f"{drift.id}.md"])):
-                yield from git.past_versions(name)
+        return self.project.parse_or_none(drift.remembered["path"], drift.remembered["text"])
 
     def _compare_with_head(
         self, index: Reader, paths: Collection[str] | None, committed: dict[str, Committed], ids: set[str]
-    ) -> dict[str, str]:
-        """Bring `committed` up to date for the paths, or for all, and add the entities concerned to `ids`."""
+    ) -> dict[str, bool]:
+        """Bring `committed` up to date for the paths, or for all, and add the entities concerned to `ids`.
+        Returns the paths that HEAD has, each with whether the file is the same."""
         git = self.project.git
         if not git or (paths is not None and not paths):
             return {}
@@ -97,7 +97,14 @@ class Verdicts:
                 ids.add(committed.pop(path).id)
         unread = {path: blob for path, blob in differing.items() if path not in committed}
         for (path, blob), content in zip(unread.items(), git.contents(list(unread.values())), strict=True):
-            if entity := self.project.parse_or_none(path, content):
+            if content is not None and revisions.get(path) in _revisions_on_disk(content):
+                del differing[path]
+            elif entity := self.project.parse_or_none(path, content):
                 committed[path] = Committed(entity.id, entity.digest, path, blob)
                 ids.add(entity.id)
-        return blobs
+        return {path: path not in differing for path in (blobs if paths is None else paths) if path in blobs}
+
+
+def _revisions_on_disk(content: bytes) -> tuple[str, str]:
+    """A blob's id is not its file's revision in a SHA-256 repository, or where git changes line ends."""
+    return revision_of(content), revision_of(content.replace(b"\n", b"\r\n"))

@@ -29,7 +29,10 @@ _TOKEN_DRAWS = 50
 class Sealing(NamedTuple):
     replaces: str | None
     digest: str
-    path: str
+    path: str  # the seal is private if this file is
+    before: Entity | None = None
+    after: Entity | None = None
+    accepted_over: Entity | None = None  # the version before a hand edit that the write took on
 
 
 @dataclass
@@ -164,14 +167,22 @@ class ChangeSet(View):
             in_place = before.revision if before and before.path == after.path else None
             self.write_entity(after, in_place)
             self._stage(same, after.id, after)
-            self.seal(after.id, after.path, same.digest if same else None, after.digest)
+            self.seal(after.id, after.path, same.digest if same else None, after.digest, same, after)
 
-    def seal(self, entity_id: str, path: str, replaces: str | None, digest: str | None) -> None:
+    def seal(
+        self,
+        entity_id: str,
+        path: str,
+        replaces: str | None,
+        digest: str | None,
+        before: Entity | None = None,
+        after: Entity | None = None,
+    ) -> None:
+        """Given the versions themselves, the seal also says what each field holds and what changed."""
         assert self._open_entry, "every change belongs to an event"
-        earlier = self._open_entry.sealed.get(entity_id)
-        self._open_entry.sealed[entity_id] = Sealing(
-            earlier.replaces if earlier else replaces, digest or TOMBSTONE, path
-        )
+        if earlier := self._open_entry.sealed.get(entity_id):
+            replaces, before = earlier.replaces, earlier.before
+        self._open_entry.sealed[entity_id] = Sealing(replaces, digest or TOMBSTONE, path, before, after)
         self.wrote.add(entity_id)
 
     def write_entity(self, entity: Entity, before: str | None) -> None:

@@ -1,8 +1,10 @@
 """Writing a change set's events out as sealed log entries, keeping private entities out of tracked ones."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cache
 
+from pkd.model.changes import described
 from pkd.model.contract import LOG_ENTRY
 from pkd.model.digests import digest_of, revision_of
 from pkd.model.document import Document
@@ -11,8 +13,8 @@ from pkd.model.forms import API_VERSION
 from pkd.model.ids import ID_IN_TEXT
 from pkd.model.seals import OWN_SEAL, SEALS, Seal
 from pkd.model.times import stamp
-from pkd.model.values import present, strings_in
-from pkd.rules.changeset import ChangeSet, Entry
+from pkd.model.values import Json, present, strings_in
+from pkd.rules.changeset import ChangeSet, Entry, Sealing
 from pkd.schema.reading import entity_from
 from pkd.store import layout
 
@@ -20,6 +22,10 @@ from pkd.store import layout
 def write_entries(changes: ChangeSet) -> list[Entity]:
     """Stage the file of every pending entry."""
     is_private = cache(changes.is_private_path)
+
+    def names_a_private_entity(text: str) -> bool:
+        return any(is_private(path) for name in _ids_in(text) if (path := _path_of(changes, name)))
+
     last_sealed_in: dict[str, str] = {}
     written = []
     for entry in list(changes.entries):
@@ -29,7 +35,8 @@ def write_entries(changes: ChangeSet) -> list[Entity]:
             for entity_id, sealing in part.sealed.items():
                 earlier = [last_sealed_in[entity_id]] if entity_id in last_sealed_in else None
                 follows = earlier or sorted(seal.log for seal in changes.index.newest_seals(entity_id))
-                seals.append(Seal(entity_id, part.id, sealing.digest, sealing.replaces, tuple(follows)))
+                fields = _fields_told(sealing, (lambda text: False) if in_private else names_a_private_entity)
+                seals.append(Seal(entity_id, part.id, sealing.digest, sealing.replaces, tuple(follows), fields))
                 last_sealed_in[entity_id] = part.id
             log = as_entity(changes, part, seals, private=in_private)
             changes.write_entity(log, None)
@@ -64,12 +71,28 @@ def as_entity(changes: ChangeSet, entry: Entry, seals: list[Seal], *, private: b
     return log
 
 
+def _fields_told(sealing: Sealing, hides: Callable[[str], bool]) -> Json | None:
+    return described(sealing.after, sealing.before, sealing.accepted_over, hides) if sealing.after else None
+
+
 def _entities_named(changes: ChangeSet, entry: Entry) -> dict[str, str]:
     """The path of each entity whose id the entry would hold."""
     text = " ".join([entry.summary, entry.subject or "", *strings_in(entry.details)])
-    names = {match[0] for match in ID_IN_TEXT.finditer(text)} | {entry.subject or ""}
-    mentioned = {name: row.path for name in names - entry.sealed.keys() if (row := changes.find(name))}
-    return mentioned | {entity_id: sealing.path for entity_id, sealing in entry.sealed.items()}
+    paths = {entity_id: sealing.path for entity_id, sealing in entry.sealed.items() if sealing.path}
+    others = {*_ids_in(text), *entry.sealed, entry.subject or ""} - paths.keys()
+    return paths | {name: path for name in others if (path := _path_of(changes, name))}
+
+
+def _ids_in(text: str) -> set[str]:
+    return {match[0] for match in ID_IN_TEXT.finditer(text)}
+
+
+def _path_of(changes: ChangeSet, name: str) -> str | None:
+    """An entity whose file is gone is as private as the log entry that last sealed it."""
+    if row := changes.find(name) or changes.index.row(name):
+        return row.path
+    logs = changes.index.rows_of([seal.log for seal in changes.index.newest_seals(name)]) if name else []
+    return max((log.path for log in logs), key=changes.is_private_path, default=None)
 
 
 def _parts(changes: ChangeSet, entry: Entry, private: set[str]) -> list[tuple[Entry, bool]]:

@@ -8,7 +8,8 @@ import orjson
 from pkd.model.entity import Entity
 from pkd.model.errors import IdempotencyConflict
 from pkd.model.seals import REQUEST, RESTORED
-from pkd.model.values import Json, at_path
+from pkd.model.values import Json, at_path, present
+from pkd.rules.changeset import Entry
 from pkd.rules.hand_edits import ACCEPTED
 from pkd.rules.log_entries import write_entries
 from pkd.rules.placement import keep_emptied_folders
@@ -44,8 +45,33 @@ class Request(NamedTuple):
             tx.entries[0].details[REQUEST] = self._asdict() | {"reply": reply}
 
 
+def _fold_bookkeeping(tx: Transaction) -> None:
+    """A restore or an accepted hand edit that a write brought along is told in that write's entry."""
+    writes: dict[str, Entry] = {}  # the next entry that seals each entity
+    kept = []
+    for entry in reversed(tx.entries):
+        subject = entry.subject or ""
+        if (write := writes.get(subject)) and _is_bookkeeping(entry) and not entry.is_private:
+            if entry.event_type == ACCEPTED:
+                write.sealed[subject] = write.sealed[subject]._replace(accepted_over=entry.sealed[subject].before)
+                write.details.setdefault("accepted_edits", []).append(subject)
+            write.details |= present({REQUEST: entry.details.get(REQUEST)})
+        else:
+            kept.append(entry)
+            writes |= dict.fromkeys(entry.sealed, entry)
+    tx.entries[:] = reversed(kept)
+
+
+def _is_bookkeeping(entry: Entry) -> bool:
+    if entry.event_type == RESTORED:
+        return not entry.sealed
+    is_plain_accept = entry.event_type == ACCEPTED and entry.details.keys() <= {"change", "fields", REQUEST}
+    return is_plain_accept and list(entry.sealed) == [entry.subject] and entry.details.get("change") != "deleted"
+
+
 def close(tx: Transaction, result: Json) -> tuple[Json, list[Entity]]:
     """The full reply, and every entity that the transaction writes."""
+    _fold_bookkeeping(tx)
     own = [entry for entry in tx.entries if entry.event_type not in (ACCEPTED, RESTORED)] or tx.entries
     keep_emptied_folders(tx)
     logs = write_entries(tx)

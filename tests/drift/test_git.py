@@ -46,10 +46,10 @@ async def forked(git, pkd, item):
     ],
     ids=lambda steps: steps[0][0] + "-" + str(len(steps)),
 )
-async def test_joining_tool_made_changes_is_quiet_and_ends_with_the_next_write(git, pkd, forked, steps):
+async def test_joining_tool_made_changes_is_clean(git, pkd, forked, steps):
     for step in steps:
         git(*step)
-    assert await quiet(pkd) == {forked: "merged"}
+    assert await quiet(pkd) == {}
     assert (await pkd("run_pk_release_audit"))["exit_code"] == 0
     await pkd("update_workitem", id=forked, priority="high")
     assert await quiet(pkd) == {}
@@ -117,7 +117,7 @@ async def test_a_hand_edit_after_a_merge_that_no_daemon_saw_is_noticed_and_rever
     async with running(clone.root) as fresh:
         assert await fresh.drift() == {forked: "edited"}
         await fresh("resolve_drift", id=forked, action="revert")
-        assert (path.read_bytes(), await fresh.drift()) == (merged, {forked: "merged"})
+        assert (path.read_bytes(), await fresh.drift()) == (merged, {})
 
 
 async def test_links_keep_a_private_id_out_of_git_and_what_names_one_out_of_packs(git, pkd, time):
@@ -274,7 +274,7 @@ async def test_a_private_entity_reaches_no_tracked_file(git, pkd, time):
         for path, content in snapshot(pkd.root).items()
         if path in tracked and (b"hidden" in content or b"Takeover" in content)
     ]
-    assert len(await pkd.rows("query_events", subject="BACK-hidden-plan")) == 5
+    assert len(await pkd.rows("query_events", subject="BACK-hidden-plan")) == 4
     assert (await pkd("run_pk_doctor"))["findings"] == []
 
 

@@ -61,7 +61,10 @@ async def test_a_tool_write_accepts_an_acceptable_edit_and_says_so(pkd):
     reply = await pkd("transition_workitem", id=item, to_state="review")
     assert "hand edit" in reply["warnings"][0]
     events = await pkd.rows("query_events", subject=item)
-    assert [event["event_type"] for event in events[:2]] == ["workitem.transitioned", "drift.accepted"]
+    assert [event["event_type"] for event in events[:2]] == ["workitem.transitioned", "workitem.created"]
+    [seal] = (await pkd("get_entity", id=reply["event_id"]))["spec"]["details"]["seals"]
+    assert seal["changes"]["accepted"] == {"state": {"from": "backlog", "to": "in-progress"}}
+    assert seal["changes"]["set"]["state"] == {"from": "in-progress", "to": "review"}
     assert (reply["event_id"], await pkd.drift()) == (events[0]["id"], {})
 
 
@@ -158,15 +161,36 @@ async def test_undoing_an_edit_by_hand_ends_the_drift(pkd):
     assert await pkd.drift() == {}
 
 
-async def test_where_the_sealed_content_is_gone_revert_refuses_and_accept_checks_validity(root):
+@pytest.mark.parametrize(
+    ("old", "new", "reason"),
+    [
+        ("state: backlog", "state: done", "no step from 'backlog' to 'done'"),
+        ("state: backlog", "state: in-progress", None),
+        ("Before", "After", None),
+        ("  description: Text\n", "", "removal cannot be checked"),
+        ("created: '2", "created: '1", "time of creation"),
+    ],
+)
+async def test_where_the_sealed_content_is_gone_revert_refuses_and_the_seals_judge_the_edit(root, old, new, reason):
     async with running(root) as pkd:
-        item = await pkd.add()
-        edit(await pkd.file(item), "state: backlog", "state: done")
+        item = await pkd.add("Before", description="Text")
+        edit(await pkd.file(item), old, new)
     shutil.rmtree(root / ".pkd")
     async with running(root) as pkd:
-        assert (await only_drift(pkd))["fields"] is None
+        row = await only_drift(pkd)
+        assert (row["fields"], row["acceptable"]) == (None, reason is None)
+        assert reason is None or reason in row["reason"]
         assert (await pkd.refused("resolve_drift", id=item, action="revert")).code == "content_gone"
-        await pkd("resolve_drift", id=item, action="accept")
+        await pkd("resolve_drift", id=item, action="accept", force=bool(reason), reason="Known")
+        assert await pkd.drift() == {}
+
+
+async def test_reverting_a_new_file_that_is_broken_removes_it_and_keeps_its_text(pkd):
+    path = write(pkd.root / "context/workitems/BACK-new.md", "---\napiVersion: [\n---\nMy notes\n")
+    assert (await only_drift(pkd))["change"] == "broken"
+    reply = await pkd("resolve_drift", id="context/workitems/BACK-new.md", action="revert")
+    assert "My notes" in (pkd.root / reply["displaced"]).read_text()
+    assert (path.exists(), await pkd.drift()) == (False, {})
 
 
 async def test_an_index_failure_shows_in_the_reply_is_found_by_doctor_and_heals(pkd, monkeypatch):

@@ -37,7 +37,7 @@ async def test_two_busy_clones_merge_without_a_conflict_a_lost_field_or_an_alert
 
     async with running(root, time) as pkd:
         git("pull", "--no-rebase", "--no-edit", clone.root)
-        assert await pkd.drift() == dict.fromkeys(shared, "merged")
+        assert await pkd.drift() == {}
         assert pkd.alerts == []
         assert len(await pkd.ids("query_entities", kind="WorkItem")) == 420
         for item, *blockers in zip(shared, ours, theirs, strict=False):

@@ -125,7 +125,7 @@ def _say_resolved(pkd: Invocation, result: Json) -> None:
 
 
 def _say_change(pkd: Invocation, change: Json, full: bool) -> None:
-    kind = Styled(change["change"], "yellow" if change["acceptable"] else "red")
+    kind = Styled(change["change"], "yellow" if change["acceptable"] or not change["alert"] else "red")
     say_cut(kind, *(("  ", pkd.names(change["id"]), "  ", bold(change["title"] or "")) if change["id"] else ()))
     if change["path"]:
         say(dim(f"  {pkd.path(change['path'])}" + (f":{change['line']}" if "line" in change else "")))
@@ -134,10 +134,11 @@ def _say_change(pkd: Invocation, change: Json, full: bool) -> None:
             say(f"  {name}")
             for line in _difference(values["before"], values["after"]):
                 say("    ", Styled(line, _LINE_STYLES.get(line[:1], "dim")))
-    if not change["acceptable"]:
+    if not change["alert"]:
+        why = f" {change['reason']}" if "reason" in change else ""
+        say_wrapped(dim(f"Left by git.{why} It blocks nothing, and ends with the next write."), indent=2)
+    elif not change["acceptable"]:
         say_wrapped(Styled("Not acceptable: ", "red"), pkd.names.in_text(change["reason"]), indent=2)
-    elif not change["alert"]:
-        say(dim("  Left by git. It blocks nothing, and ends with the next write."))
     else:
         unknown = " What it held before is no longer known." if change["fields"] is None else ""
         say(Styled("  Acceptable.", "green"), unknown)

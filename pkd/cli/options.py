@@ -2,7 +2,7 @@
 
 import json
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import click
@@ -11,6 +11,10 @@ from click.shell_completion import CompletionItem
 from pkd.cli.invocation import Callback, Decorator
 from pkd.client.client import Json
 from pkd.model.errors import InvalidArgument
+
+Reading = Callable[[str], str]
+
+_INPUT_TAKEN = "pkd.input_taken"
 
 
 def examples(*lines: str) -> str:
@@ -30,20 +34,58 @@ def completing(what: str) -> Any:
 
 
 def id_argument(name: str = "id", **settings: Any) -> Decorator:
-    return click.argument(name, shell_complete=completing("ids"), **settings)
+    """An empty one is refused, because where the id is optional it would stand for every entity."""
+
+    def given(context: click.Context, argument: click.Parameter, value: str | None) -> str | None:
+        return value if value is None or context.resilient_parsing else not_blank(value)
+
+    return click.argument(name, callback=given, shell_complete=completing("ids"), **settings)
 
 
-def id_option(*names: str, **settings: Any) -> Decorator:
-    return click.option(*names, metavar="ID", shell_complete=completing("ids"), **settings)
+def single_option(*names: str, read: Reading | None = None, **settings: Any) -> Decorator:
+    """An option of which click would keep only the last: a second, different value is refused."""
+
+    def only(context: click.Context, option: click.Parameter, values: tuple[str, ...]) -> str | None:
+        if context.resilient_parsing or not values:
+            return None
+        if len(set(values)) > 1:
+            raise click.BadParameter("it can be given only once.")
+        return read(values[0]) if read else values[0]
+
+    return click.option(*names, multiple=True, callback=only, **settings)
+
+
+def filter_option(*names: str, multiple: bool = False, **settings: Any) -> Decorator:
+    """An empty value, as from a variable that is not set, is refused: it would lift the filter."""
+
+    def every(context: click.Context, option: click.Parameter, values: tuple[str, ...]) -> list[str] | None:
+        return None if context.resilient_parsing else list(map(not_blank, values)) or None
+
+    if multiple:
+        return click.option(*names, multiple=True, callback=every, **settings)
+    return single_option(*names, read=not_blank, **settings)
+
+
+def id_option(*names: str, multiple: bool = False, **settings: Any) -> Decorator:
+    settings |= {"metavar": "ID", "shell_complete": completing("ids")}
+    if multiple:
+        return click.option(*names, multiple=True, **settings)
+    return single_option(*names, read=not_blank, **settings)
 
 
 def text_option(*names: str, help: str) -> Decorator:
     """A text that may be long, and so may come from standard input."""
 
-    def read(context: click.Context, option: click.Parameter, value: str | None) -> str | None:
-        return standard_input() if value == "-" and not context.resilient_parsing else value
+    def read(value: str) -> str:
+        return standard_input() if value == "-" else value
 
-    return click.option(*names, metavar="TEXT", callback=read, help=f"{help} A - reads standard input.")
+    return single_option(*names, read=read, metavar="TEXT", help=f"{help} A - reads standard input.")
+
+
+def not_blank(value: str) -> str:
+    if not value.replace(",", "").strip():
+        raise click.BadParameter("it is empty.")
+    return value
 
 
 def limit_option(default: int) -> Decorator:
@@ -52,15 +94,23 @@ def limit_option(default: int) -> Decorator:
 
 
 def period_options(command: Callback) -> Callback:
-    command = click.option("--until", metavar="WHEN", help="Up to an ISO time, or an age such as 2d.")(command)
-    return click.option("--since", metavar="WHEN", help="From an ISO time, or an age such as 2d.")(command)
+    command = filter_option("--until", metavar="WHEN", help="Up to an ISO time, or an age such as 2d.")(command)
+    return filter_option("--since", metavar="WHEN", help="From an ISO time, or an age such as 2d.")(command)
 
 
 def standard_input() -> str:
+    """Never blank: an empty pipe is what a failed command leaves, and storing that would erase a text."""
+    context = click.get_current_context()
+    if context.meta.get(_INPUT_TAKEN):
+        raise click.UsageError("Only one option can read standard input.")
+    context.meta[_INPUT_TAKEN] = True
     try:
-        return sys.stdin.buffer.read().decode()
+        text = sys.stdin.buffer.read().decode("utf-8-sig") if sys.stdin else ""
     except UnicodeDecodeError:
         raise click.UsageError("Standard input is not UTF-8 text.") from None
+    if not text.strip():
+        raise click.UsageError("Standard input is empty, so nothing was changed. For no text, give '' in place of -.")
+    return text
 
 
 def fields_from(assignments: Iterable[str]) -> Json:
@@ -75,8 +125,3 @@ def fields_from(assignments: Iterable[str]) -> Json:
         except (ValueError, RecursionError) as error:
             raise InvalidArgument(f"{name}= needs JSON: {error}.", "Quote it, as in 'tags:=[\"a\"]'.") from None
     return fields
-
-
-def labels_from(labels: Iterable[str]) -> Json:
-    """`key`, or `key=value`."""
-    return {key: value if equals else True for key, equals, value in (label.partition("=") for label in labels)}

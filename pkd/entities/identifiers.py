@@ -8,7 +8,8 @@ from pkd.model.values import Json
 from pkd.rules.changeset import ChangeSet
 from pkd.rules.view import View
 from pkd.tools.definition import Domain
-from pkd.tools.paging import filters_for, page
+from pkd.tools.filters import filters_for
+from pkd.tools.paging import page
 
 domain = Domain("id")
 

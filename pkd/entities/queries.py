@@ -5,6 +5,7 @@ from pathlib import PurePosixPath
 from typing import Annotated, Unpack
 
 from pkd.index import census, search
+from pkd.index.filters import Filters, newest_first
 from pkd.index.reader import Row
 from pkd.model.advice import Advice
 from pkd.model.document import body_of
@@ -13,7 +14,9 @@ from pkd.model.values import Json, did_you_mean
 from pkd.rules.view import View
 from pkd.tools.call import Call
 from pkd.tools.definition import Domain
-from pkd.tools.paging import SharedFilters, checked_limit, filters_for, offset, page, slice_of
+from pkd.tools.filters import SharedFilters, filters_for
+from pkd.tools.gaps import gaps_in
+from pkd.tools.paging import checked_limit, offset, page, slice_of
 
 domain = Domain("index")
 
@@ -57,12 +60,13 @@ def search_entities(
     start, limit = offset(cursor), checked_limit(limit)
     rows = search.search(view.index, text, filters, start + limit + 1)
     named = view.find(text.strip())
-    if named and (filters is None or page(view, replace(filters, ids=[named.id]), 1, None)["result"]):
+    if named and (filters is None or _passes(view, named, filters)):
         rows = [named, *(row for row in rows if row.id != named.id)]
     shown = rows[start : start + limit]
     snippets = search.snippets(view.index, text, shown) if shown else []
     result = [view.summary(row) | {"snippet": snippet} for row, snippet in zip(shown, snippets, strict=True)]
-    return {"result": result, "next_cursor": str(start + limit) if len(rows) > start + limit else None}
+    gaps = gaps_in(view, filters.kinds, filters.states) if filters else gaps_in(view, None, None)
+    return {"result": result, "next_cursor": str(start + limit) if len(rows) > start + limit else None} | gaps
 
 
 @domain.read(common=True)
@@ -112,6 +116,11 @@ async def reindex(call: Call) -> Json:
     """Rebuild the index from the files. The watcher keeps it current, so use this only when in doubt."""
     await call.runtime.sweep(call.progress, rebuild=True)
     return await call.read(stats) | {"project_root": str(call.runtime.project.root)}
+
+
+def _passes(view: View, row: Row, filters: Filters) -> bool:
+    is_in_container = filters.ids is None or row.id in filters.ids
+    return is_in_container and any(newest_first(view.index, replace(filters, ids=[row.id])))
 
 
 def _in_full(view: View, row: Row) -> Json:

@@ -59,7 +59,7 @@ class Filters:
     states: Sequence[str] | None = None
     owners: Sequence[str] | None = None
     ids: Sequence[str] | None = None
-    label: str | None = None
+    labels: Sequence[str] = ()  # all of them
     tier: str | None = None
     since: str | None = None
     until: str | None = None
@@ -73,7 +73,8 @@ class Filters:
         where.add_any("e.owner", self.owners)
         where.add("e.discriminator = ?", self.discriminator)
         where.add(f"e.id IN {EACH}", None if self.ids is None else packed(self.ids))
-        where.add("e.n IN (SELECT n FROM labels WHERE label = ?)", self.label)
+        for label in self.labels:
+            where.add("e.n IN (SELECT n FROM labels WHERE label = ?)", label)
         where.add("? = tier_of(e.location, e.warm_from, ?)", self.tier, self.now)
         where.add("e.changed >= ?", self.since)
         where.add("e.changed <= ?", self.until)

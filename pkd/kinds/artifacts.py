@@ -4,8 +4,10 @@ from pkd.model.times import stamp
 from pkd.model.values import Json, present
 from pkd.rules.transaction import Transaction
 from pkd.rules.view import View
+from pkd.tools.arguments import Tags
 from pkd.tools.definition import Domain
-from pkd.tools.paging import filters_for, flat, page
+from pkd.tools.filters import filters_for
+from pkd.tools.paging import flat, page
 
 domain = Domain("artifact")
 
@@ -24,7 +26,7 @@ def create_artifact(
     version: str | None = None,
     owner: str | None = None,
     produced_by: str | None = None,
-    tags: list[str] | None = None,
+    tags: Tags | None = None,
     description: str | None = None,
     slug_summary: str | None = None,
 ) -> Json:
@@ -45,7 +47,7 @@ def update_artifact(
     version: str | None = None,
     owner: str | None = None,
     produced_by: str | None = None,
-    tags: list[str] | None = None,
+    tags: Tags | None = None,
     touch_updated_at: bool = True,
 ) -> Json:
     """Change an artifact's details, as when it moves or gets a new version."""
@@ -65,7 +67,7 @@ def query_artifacts(
     view: View,
     kind: str | None = None,
     owner: str | None = None,
-    tags: list[str] | None = None,
+    tags: Tags | None = None,
     limit: int = 50,
     cursor: str | None = None,
 ) -> Json:

@@ -1,17 +1,20 @@
 """Bindings: links with a type, conditions and dates of their own."""
 
-from pkd.index.filters import Filters
+from pkd.index.filters import Filters, newest_first
 from pkd.index.reader import Row
 from pkd.model.contract import BINDING
 from pkd.model.edges import in_force
 from pkd.model.entity import Entity
 from pkd.model.errors import GuardFailed, NotFound
+from pkd.model.ids import PERSON_PREFIXES
 from pkd.model.times import normal_time, parse_time
 from pkd.model.values import Json, present
+from pkd.rules import graph
 from pkd.rules.transaction import Transaction, guard
 from pkd.rules.view import View
 from pkd.tools.definition import Domain
-from pkd.tools.paging import filters_for, flat, moment, page
+from pkd.tools.filters import filters_for, moment
+from pkd.tools.paging import flat, page
 from pkd.tools.writing import edited
 
 domain = Domain("binding")
@@ -124,7 +127,7 @@ def query_bindings(
 ) -> Json:
     """List Bindings by type, either end, or scope."""
     filters = filters_for(view, {"type": type, "scope": scope and _id_or_text(view, scope)}, kind=BINDING)
-    ends = [_bound_as(view, field, name) for field, name in present(subject=subject, target=target).items()]
+    ends = [_bound_as(view, field, name) for field, name in (("subject", subject), ("target", target)) if name]
     filters.ids = list(set.intersection(*ends)) if ends else None
     return _page(view, filters, view.now_text if active_only else None, limit, cursor)
 
@@ -157,7 +160,14 @@ def _bound_as(view: View, field: str, name: str) -> set[str]:
 
 
 def _id_or_text(view: View, name: str) -> str:
+    """An end may be a person who is not recorded or an entity that is gone, and a scope may be free text."""
     try:
         return view.row(name).id
     except NotFound:
-        return name
+        if written := next((each for each in (name, view.person(name)) if graph.all_links(view, each)), None):
+            return written
+        if name.startswith(PERSON_PREFIXES) or any(
+            newest_first(view.index, Filters(kinds=[BINDING], fields={"scope": name}), limit=1)
+        ):
+            return name
+        raise

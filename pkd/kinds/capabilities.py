@@ -5,8 +5,10 @@ from typing import TypedDict, Unpack
 from pkd.model.values import Json, present
 from pkd.rules.transaction import Transaction
 from pkd.rules.view import View
+from pkd.tools.arguments import Several
 from pkd.tools.definition import Domain
-from pkd.tools.paging import filters_for, flat, page
+from pkd.tools.filters import filters_for
+from pkd.tools.paging import flat, page
 from pkd.tools.writing import edited, moved
 
 domain = Domain("capability")
@@ -56,6 +58,6 @@ def get_capability(view: View, id: str) -> Json:
 
 
 @domain.read()
-def list_capabilities(view: View, state: str | None = None, limit: int = 50, cursor: str | None = None) -> Json:
+def list_capabilities(view: View, state: Several | None = None, limit: int = 50, cursor: str | None = None) -> Json:
     """List capabilities; state=active gives those that can be relied on."""
     return page(view, filters_for(view, kind=CAPABILITY, state=state), limit, cursor)

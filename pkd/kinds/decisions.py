@@ -8,8 +8,10 @@ from pkd.model.errors import Cycle, GuardFailed, InvalidTransition
 from pkd.model.values import Json, present, strings_in
 from pkd.rules.transaction import Transaction, guard
 from pkd.rules.view import View
+from pkd.tools.arguments import Several
 from pkd.tools.definition import Domain
-from pkd.tools.paging import filters_for, flat, page
+from pkd.tools.filters import filters_for
+from pkd.tools.paging import flat, page
 from pkd.tools.writing import moved
 
 domain = Domain("decision-record")
@@ -65,13 +67,17 @@ def record_decision(
     consequences: str | None = None,
     deciders: list[str] | None = None,
     related_workitems: list[str] | None = None,
-    state: str = "proposed",
+    state: str | None = None,
 ) -> Json:
-    """Record a choice that later work must respect, as proposed or accepted. alternatives: [{option,
+    """Record a choice that later work must respect, as proposed (default) or accepted. alternatives: [{option,
     rejected_because}]."""
     spec = present(title=title, state=state, decision=decision, context=context, rationale=rationale)
     spec |= present(alternatives=alternatives, consequences=consequences, deciders=deciders)
-    return {"id": tx.create(DECISION, spec | present(related_workitems=related_workitems)).id}
+    made = tx.create(DECISION, spec | present(related_workitems=related_workitems))
+    if state is None and made.state != "accepted":
+        used = f"No state was given, so this is {made.state}, and not in force until"
+        tx.warnings.append(Advice(f"{used} transition_entity accepts it.", f"{used} `pkd move` accepts it."))
+    return {"id": made.id}
 
 
 @domain.write(common=True)
@@ -105,6 +111,6 @@ def get_decision(view: View, id: str) -> Json:
 
 
 @domain.read()
-def query_decisions(view: View, state: str | None = None, limit: int = 50, cursor: str | None = None) -> Json:
+def query_decisions(view: View, state: Several | None = None, limit: int = 50, cursor: str | None = None) -> Json:
     """List decisions, newest first; state=accepted gives those in force."""
     return page(view, filters_for(view, kind=DECISION, state=state), limit, cursor)

@@ -5,8 +5,10 @@ from pkd.kinds.decisions import DECISION
 from pkd.model.values import Json, as_list, present
 from pkd.rules.transaction import Transaction
 from pkd.rules.view import View
+from pkd.tools.arguments import Several
 from pkd.tools.definition import Domain
-from pkd.tools.paging import filters_for, flat, page
+from pkd.tools.filters import filters_for
+from pkd.tools.paging import flat, page
 from pkd.tools.writing import moved
 
 domain = Domain("discussion")
@@ -50,7 +52,7 @@ def get_discussion(view: View, id: str) -> Json:
 
 
 @domain.read()
-def list_discussions(view: View, state: str | None = None, limit: int = 50, cursor: str | None = None) -> Json:
+def list_discussions(view: View, state: Several | None = None, limit: int = 50, cursor: str | None = None) -> Json:
     """List discussions; state=active gives the questions that are still open."""
     filters = filters_for(view, kind=DISCUSSION, state=state)
     return page(view, filters, limit, cursor, flat(view, "question state outcomes", outcomes=[]))

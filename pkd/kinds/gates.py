@@ -10,7 +10,8 @@ from pkd.model.values import Json, at_path, present, strings_in
 from pkd.rules.transaction import Transaction, guard
 from pkd.rules.view import View
 from pkd.tools.definition import Domain
-from pkd.tools.paging import filters_for, flat, page
+from pkd.tools.filters import filters_for
+from pkd.tools.paging import flat, page
 from pkd.tools.writing import edited
 
 domain = Domain("gate")

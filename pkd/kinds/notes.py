@@ -7,7 +7,9 @@ from pkd.model.errors import AlreadyClaimed, GuardFailed, InvalidArgument
 from pkd.model.times import stamp
 from pkd.model.values import Json, present
 from pkd.rules.transaction import Transaction, guard
+from pkd.tools.arguments import Tags
 from pkd.tools.definition import Domain
+from pkd.tools.writing import usual
 
 domain = Domain("note")
 
@@ -42,13 +44,14 @@ def create_note(
     tx: Transaction,
     title: str,
     body: str,
-    type: str = "fleeting",
-    tags: list[str] | None = None,
+    type: str | None = None,
+    tags: Tags | None = None,
     source: str | None = None,
     review_due: str | None = None,
     slug_summary: str | None = None,
 ) -> Json:
-    """Keep something worth remembering. type: fleeting, insight, reference or question."""
+    """Keep something worth remembering. type: fleeting (default), insight, reference or question."""
+    type = type or usual(tx, NOTE, "type", "fleeting")
     return {
         "id": _new_note(tx, title, body, slug_summary, type=type, tags=tags, source=source, review_due=review_due).id
     }
@@ -63,13 +66,20 @@ def capture_inbox_item(
     channel: str | None = None,
     source: str | None = None,
     target_workitem: str | None = None,
-    tags: list[str] | None = None,
+    tags: Tags | None = None,
 ) -> Json:
     """Put an incoming request in the inbox for someone to claim. injection_mode: interrupt, ambient or next-cycle."""
     target = target_workitem and tx.row(target_workitem, "WorkItem").id
     inbox = present(status="captured", injection_mode=injection_mode, channel=channel, target_workitem=target)
     note = _new_note(
-        tx, title, body, None, type="fleeting", tags=tags, source=source, inbox=inbox | {"captured_at": stamp(tx.now)}
+        tx,
+        title,
+        body,
+        None,
+        type=usual(tx, NOTE, "type", "fleeting"),
+        tags=tags,
+        source=source,
+        inbox=inbox | {"captured_at": stamp(tx.now)},
     )
     tx.log("inbox.captured", f"Captured in the inbox: {note.title}", note.id)
     return {"id": note.id, "inbox": note.spec["inbox"]}

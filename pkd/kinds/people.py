@@ -9,7 +9,8 @@ from pkd.model.values import Json, present
 from pkd.rules.transaction import Transaction
 from pkd.rules.view import View
 from pkd.tools.definition import Domain
-from pkd.tools.paging import filters_for, flat, page
+from pkd.tools.filters import filters_for
+from pkd.tools.paging import flat, page
 from pkd.tools.writing import edited
 
 actors, roles = Domain("actor-profile"), Domain("role")

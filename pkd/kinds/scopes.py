@@ -1,13 +1,17 @@
 """Scopes: sprints, milestones, projects and releases. Both of processkit's forms read as one kind."""
 
+from pkd.index.filters import newest_first
 from pkd.index.reader import Row
 from pkd.model.entity import Entity
 from pkd.model.times import stamp
 from pkd.model.values import Json, present
 from pkd.rules.transaction import Transaction, guard
 from pkd.rules.view import View
+from pkd.tools import vocabulary
+from pkd.tools.arguments import Several
 from pkd.tools.definition import Domain
-from pkd.tools.paging import filters_for, flat, page
+from pkd.tools.filters import filters_for
+from pkd.tools.paging import flat, page
 from pkd.tools.writing import moved
 
 domain = Domain("scope")
@@ -61,7 +65,7 @@ def get_scope(view: View, id: str) -> Json:
 
 @domain.read()
 def list_scopes(
-    view: View, kind: str | None = None, state: str | None = None, limit: int = 50, cursor: str | None = None
+    view: View, kind: str | None = None, state: Several | None = None, limit: int = 50, cursor: str | None = None
 ) -> Json:
     """List scopes; state=active gives the current sprint or milestone."""
 
@@ -69,7 +73,17 @@ def list_scopes(
         return _shaped(view, row, "name state starts_at ends_at")
 
     filters = filters_for(view, kind=SCOPE, state=state)
-    return page(view, filters, limit, cursor, shape, lambda row: not kind or kind.lower() == shape(row)["kind"])
+    wanted = _spelled(view, kind) if kind else None
+    return page(view, filters, limit, cursor, shape, lambda row: not wanted or shape(row)["kind"] in wanted)
+
+
+def _spelled(view: View, kind: str) -> list[str]:
+    listed = [
+        *vocabulary.choices_for([view.catalog.named(SCOPE)], "scope_type"),
+        *vocabulary.choices_for([view.catalog.for_spec(SCOPE, {})], "kind"),
+    ]
+    held = [_shaped(view, row, "")["kind"] for row in newest_first(view.index, filters_for(view, kind=SCOPE))]
+    return vocabulary.spelled("kind", kind, [*listed, *map(str, filter(None, held))])
 
 
 def _shaped(view: View, row: Row, fields: str) -> Json:

@@ -7,8 +7,10 @@ from pkd.model.values import Json, present
 from pkd.rules.transaction import Transaction
 from pkd.rules.view import View
 from pkd.schema.validate import violations
+from pkd.tools.arguments import Several
 from pkd.tools.definition import Domain
-from pkd.tools.paging import filters_for, flat, page
+from pkd.tools.filters import filters_for
+from pkd.tools.paging import flat, page
 from pkd.tools.writing import edited, moved
 
 domain = Domain("skill-management")
@@ -54,7 +56,7 @@ def get_skill(view: View, name: str) -> Json:
 
 @domain.read()
 def list_skills(
-    view: View, category: str | None = None, state: str | None = None, limit: int = 200, cursor: str | None = None
+    view: View, category: str | None = None, state: Several | None = None, limit: int = 200, cursor: str | None = None
 ) -> Json:
     """List the project's skills, to find one for the task at hand."""
     filters = filters_for(view, {"category": category}, kind=SKILL, state=state)

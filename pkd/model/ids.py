@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from pkd.model.words import ADJECTIVES, NOUNS
 
+PERSON_PREFIXES = ("ACTOR-", "TEAMMEMBER-")
 ID_IN_TEXT = re.compile(r"([A-Z](?<![\w-][A-Z])[A-Z0-9]++)-[A-Za-z0-9][A-Za-z0-9_-]*+")
 _ID = re.compile(r"[A-Z][A-Z0-9]*-[A-Za-z0-9][A-Za-z0-9_.-]{0,180}")
 _PARTS = re.compile(
@@ -53,14 +54,20 @@ def short_id(entity_id: str) -> str:
 
 
 def is_part_of(text: str, entity_id: str) -> bool:
-    """Whether `text` is a run of the id's hyphenated words, in any letter case."""
-    return bool(text) and f"-{text.lower()}-" in f"-{entity_id.lower()}-"
+    """Whether `text` is a run of the id's hyphenated words, with or without its time, in any letter case."""
+    parts = split_id(entity_id)
+    timeless = entity_id.replace(f"-{parts.time}", "", 1) if parts and parts.time else entity_id
+    return any(_is_run_in(text, each) for each in (entity_id, timeless))
 
 
 def holds_token(text: str, entity_id: str) -> bool:
     """Whether `text` includes the part that tells this id from others."""
     parts = split_id(entity_id)
-    return is_part_of(parts.token if parts else entity_id, text)
+    return _is_run_in(parts.token if parts else entity_id, text)
+
+
+def _is_run_in(words: str, text: str) -> bool:
+    return bool(words) and f"-{words.lower()}-" in f"-{text.lower()}-"
 
 
 def slugify(text: str, words: int = _SLUG_WORDS) -> str:

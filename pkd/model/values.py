@@ -8,6 +8,8 @@ from typing import Any
 Json = dict[str, Any]
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
+_INVISIBLE = "\u200b\u2060\ufeff"  # which come along with pasted text, and which `str.strip` leaves
+_BREAKS_AND_RUNS = re.compile(r"[ \t\n\r\v\f\x85\u2028\u2029]+")
 
 
 def present(values: Mapping[str, Any] | None = None, /, **more: Any) -> Json:
@@ -30,6 +32,20 @@ def as_list(value: Any) -> list[Any]:
 def as_text(value: Any) -> str:
     """A scalar as YAML spells it."""
     return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def trimmed(text: str) -> str:
+    blanks = "".join(character for character in set(text) if character.isspace())
+    return text.strip(blanks + _INVISIBLE)
+
+
+def one_line(text: str) -> str:
+    """Single spaces between its words. A space that was chosen, such as a no-break one, stays."""
+    return _BREAKS_AND_RUNS.sub(" ", trimmed(text))
+
+
+def between_commas(texts: str | list[str] | None) -> list[str]:
+    return [word for text in as_list(texts) for word in map(trimmed, text.split(",")) if word]
 
 
 def strings_in(value: Any) -> list[str]:

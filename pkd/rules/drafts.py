@@ -15,6 +15,8 @@ from pkd.rules.view import View
 from pkd.schema.reading import typed_spec
 from pkd.store import layout
 
+_USUAL_PRIORITY = "medium"
+
 
 def draft(
     changes: ChangeSet, contract: Contract, spec: Json, body: str, labels: Json, chosen_id: str | None, slug: str | None
@@ -43,8 +45,17 @@ def stamp_for(view: View, contract: Contract, spec: Json, state: Any) -> Json:
 def _with_defaults(contract: Contract, spec: Json) -> Json:
     """The title and state come first, where a reader looks for them."""
     title, lifecycle = contract.title_field, contract.lifecycle
-    defaults = {name: field.get("default") for name, field in contract.fields.items() if isinstance(field, dict)}
+    defaults = {name: _default(name, field) for name, field in contract.fields.items() if isinstance(field, dict)}
     return present({title: spec.get(title)}, state=lifecycle and lifecycle.initial) | present(defaults) | spec
+
+
+def _default(name: str, field: Json) -> Any:
+    """A project may narrow a field's choices, and so rule out a default that it inherits."""
+    default = field.get("default")
+    if not (choices := field.get("enum")):
+        return default
+    usual = _USUAL_PRIORITY if name == "priority" else None
+    return next((each for each in (default, usual) if each in choices), None)
 
 
 def _id_for(changes: ChangeSet, contract: Contract, spec: Json, chosen: str | None, slug: str | None) -> str:

@@ -7,7 +7,6 @@ from typing import NamedTuple
 from pkd.index import census
 from pkd.index.reader import Row
 from pkd.model.edges import BLOCKS, PARENT
-from pkd.model.errors import NotFound
 from pkd.rules.view import Link, View
 
 
@@ -49,15 +48,16 @@ def backlinks(view: View, entity_id: str) -> list[tuple[str, str]]:
 
 
 def contents_of(view: View, container: str) -> list[str]:
-    """What is directly in a scope, under a parent, or a member. A scope may be free text."""
+    """What is directly in a scope, under a parent, or a member. A scope may be free text, and a parent gone."""
     relations = {each.relation for each in view.catalog.references if each.container}
-    try:
-        container_id = view.row(container).id
-    except NotFound:
-        if named := census.ids_where(view.index, "scope", container):
-            return named
-        raise
-    return [link.other for relation in relations for link in view.links([container_id], relation, outgoing=False)]
+
+    def linked_to(name: str) -> list[str]:
+        return [link.other for relation in relations for link in view.links([name], relation, outgoing=False)]
+
+    if row := view.find(container):
+        return linked_to(row.id)
+    as_written = linked_to(container) or census.ids_where(view.index, "scope", container)
+    return as_written or linked_to(view.row(container).id)
 
 
 def ancestors(view: View, entity_id: str) -> list[Row]:

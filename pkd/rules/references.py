@@ -9,14 +9,18 @@ from pkd.model.contract import Contract, Reference
 from pkd.model.edges import ACYCLIC, Edge, referenced_ids, stated_edges
 from pkd.model.entity import Entity
 from pkd.model.errors import Cycle, InvalidReference, NotFound
-from pkd.model.ids import looks_like_id
+from pkd.model.ids import PERSON_PREFIXES, looks_like_id
 from pkd.model.values import Json, at_path
 from pkd.rules.changeset import ChangeSet
+from pkd.rules.naming import InexactId
+from pkd.rules.tidying import tidied
 from pkd.rules.view import View
 
 
 def with_full_ids(view: View, contract: Contract, fields: Json, before: Json) -> Json:
-    """Short ids and bare names spelled out. References that were there before are left as they are."""
+    """The fields as they are stored: tidied, with short ids and bare names spelled out. Values that were there
+    before are left as they are."""
+    fields = tidied(contract, fields, before)
     for reference in contract.references_in(fields):
         spelled_out = partial(_full_id, view, reference, at_path(before, reference.field))
         fields = _mapped(fields, reference.field.split("."), spelled_out)
@@ -46,6 +50,9 @@ def _full_id(view: View, reference: Reference, kept: list[Any], name: str) -> st
     if name in kept:
         return name
     if reference.person and not reference.loose:
+        if not name:
+            how = Advice("To remove it, use update_entity's unset.", "To remove it, use `pkd set --unset`.")
+            raise InvalidReference(f"{reference.field}: the name is blank.", how, field=reference.field)
         return view.person(name)
     if not is_meant_as_id(view, reference, name):
         row = view.find(name) if reference.to or reference.field == "subject" else None
@@ -55,7 +62,10 @@ def _full_id(view: View, reference: Reference, kept: list[Any], name: str) -> st
     except NotFound as error:
         if names_a_person(view, reference, name):
             return name
-        raise InvalidReference(f"{reference.field}: {error.message}", field=reference.field, **error.details) from None
+        remedy = error.remedy if isinstance(error, InexactId) else InvalidReference.remedy
+        raise InvalidReference(
+            f"{reference.field}: {error.message}", remedy, field=reference.field, **error.details
+        ) from None
 
 
 def _check_target(changes: ChangeSet, reference: Reference, name: str) -> None:
@@ -77,7 +87,7 @@ def _check_target(changes: ChangeSet, reference: Reference, name: str) -> None:
 def names_a_person(view: View, reference: Reference, name: str) -> bool:
     """People need not be recorded."""
     takes_people = not reference.to or "Actor" in reference.to
-    return reference.person or (takes_people and name.startswith(("ACTOR-", "TEAMMEMBER-")))
+    return reference.person or (takes_people and name.startswith(PERSON_PREFIXES))
 
 
 def _cycle_through(view: View, edge: Edge) -> list[str] | None:

@@ -12,7 +12,8 @@ import orjson
 
 from pkd.model import limits
 from pkd.model.errors import InvalidArgument, LimitExceeded
-from pkd.model.values import Json, did_you_mean, present
+from pkd.model.labels import labels_from
+from pkd.model.values import Json, as_list, as_text, between_commas, did_you_mean, present
 from pkd.schema.coerce import Coercion, coercion
 
 _JSON_TYPES = {str: "string", int: "integer", float: "number", bool: "boolean", dict: "object", list: "array"}
@@ -22,10 +23,34 @@ _PYTHON_TYPES: dict[str, tuple[type, ...]] = {name: (type_,) for type_, name in 
 
 
 @dataclass(frozen=True)
+class ReadBy:
+    """In an annotation: the argument is taken in more shapes than its schema names, and this function reads them."""
+
+    read: Callable[[Any], Any]
+
+
+def _texts(value: Any) -> list[str]:
+    items = [item for item in as_list(value) if item not in (None, "")]
+    if any(isinstance(item, dict | list) for item in items):
+        raise InvalidArgument(f"Expected a text or a list of texts, got {value!r:.80}.")
+    return list(map(as_text, items))
+
+
+def _tags(value: Any) -> list[str]:
+    return between_commas(value) if isinstance(value, str) else _texts(value)
+
+
+Several = Annotated[str | list[str], ReadBy(_texts)]
+Tags = Annotated[list[str], ReadBy(_tags)]
+Labels = Annotated[Json, ReadBy(labels_from)]
+
+
+@dataclass(frozen=True)
 class Parameter:
     name: str
     schema: Json
     required: bool = False
+    read_by: ReadBy | None = None
 
     @cached_property
     def _coerce(self) -> Coercion:
@@ -33,12 +58,15 @@ class Parameter:
 
     def accept(self, value: Any) -> Any:
         wanted = self.schema["type"]
-        if isinstance(value, str) and wanted in ("array", "object") and value.lstrip()[:1] in ("[", "{"):
+        takes_json = self.read_by or wanted in ("array", "object")
+        if takes_json and isinstance(value, str) and value.lstrip()[:1] in ("[", "{"):
             with suppress(orjson.JSONDecodeError):
                 value = orjson.loads(value)
         if wanted == "integer" and isinstance(value, float) and value.is_integer():
             value = int(value)
         _check_depth(value, limits.NESTING - 4)  # the envelope around a stored value takes the rest
+        if self.read_by:
+            return self.read_by.read(value)
         value = self._coerce(value)
         self._check(value, self.schema)
         return value
@@ -60,20 +88,22 @@ def parameters_of(function: Callable[..., Any]) -> Iterator[Parameter]:
         hint = hints[parameter.name]
         if parameter.kind is parameter.VAR_KEYWORD:
             shared = get_type_hints(get_args(hint)[0], include_extras=True)
-            yield from (Parameter(name, schema_for(each)) for name, each in shared.items())
+            yield from (Parameter(name, schema_for(each), read_by=_read_by(each)) for name, each in shared.items())
         elif parameter.default is parameter.empty:
-            yield Parameter(parameter.name, schema_for(hint), required=True)
+            yield Parameter(parameter.name, schema_for(hint), required=True, read_by=_read_by(hint))
         else:
-            yield Parameter(parameter.name, schema_for(hint) | present(default=parameter.default))
+            yield Parameter(
+                parameter.name, schema_for(hint) | present(default=parameter.default), read_by=_read_by(hint)
+            )
 
 
 def schema_for(hint: Any) -> Json:
     origin, arguments = get_origin(hint), get_args(hint)
     if origin is Annotated:
-        return schema_for(arguments[0]) | {"description": arguments[1]}
+        description = next((each for each in arguments[1:] if isinstance(each, str)), None)
+        return schema_for(arguments[0]) | present(description=description)
     if origin in (Union, types.UnionType):
-        [only] = [each for each in arguments if each is not type(None)]
-        return schema_for(only)
+        return schema_for(arguments[0])  # some clients refuse a schema with alternatives
     if origin is Literal:
         return {"type": "string", "enum": list(arguments)}
     if origin is list:
@@ -94,6 +124,10 @@ def bind(tool: str, parameters: dict[str, Parameter], given: Json) -> Json:
         if parameter.required and name not in bound:
             raise InvalidArgument(f"{tool} needs the argument {name!r}.", field=name)
     return bound
+
+
+def _read_by(hint: Any) -> ReadBy | None:
+    return hint if isinstance(hint, ReadBy) else next(filter(None, map(_read_by, get_args(hint))), None)
 
 
 def _check_depth(value: Any, room: int) -> None:

@@ -66,8 +66,8 @@ def apply_batch(tx: Transaction, operations: Annotated[list[Json], "[{tool, argu
             tx.actor, tx.subject = shared.get("actor") or actor, None
             result = run_write(tx, tool, arguments, shared)
         except PkdError as error:
+            error.details |= {"operation": position, "operation_error": error.message}
             error.message = f"Operation {position} failed, so nothing was changed. {error.message}"
-            error.details["operation"] = position
             raise
         results.append({"id": tx.subject} | result)
     for result in results:
@@ -107,5 +107,7 @@ def _with_ids(value: Any, results: list[Json]) -> Any:
     if isinstance(value, list):
         return [_with_ids(item, results) for item in value]
     if isinstance(value, str) and re.fullmatch(r"\$\d{1,4}", value, re.ASCII) and int(value[1:]) < len(results):
-        return results[int(value[1:])]["id"]
+        if (made := results[int(value[1:])]["id"]) is None:  # which would read as an argument that was left out
+            raise InvalidArgument(f"Operation {value[1:]} returned no id for {value} to stand for.")
+        return made
     return value

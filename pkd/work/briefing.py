@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
-from pkd.index.filters import Event, EventFilters, events, newest_first
+from pkd.index.filters import Event, EventFilters, Filters, events, newest_first
 from pkd.index.reader import Row
 from pkd.kinds.decisions import DECISION
 from pkd.kinds.gates import gates_of, outcome_of
@@ -15,7 +15,6 @@ from pkd.model.values import Json, as_text, counted
 from pkd.rules import graph
 from pkd.rules.view import View
 from pkd.tools.definition import Domain
-from pkd.tools.paging import filters_for
 from pkd.work.ready import ready_rows
 
 domain = Domain("workitem")
@@ -94,7 +93,7 @@ def _about(view: View, row: Row) -> Iterator[_Section]:
 
 def _overview(view: View) -> Iterator[_Section]:
     def newest(title: str, kind: str, states: Sequence[str], *fields: str) -> _Section:
-        found = newest_first(view.index, filters_for(view, kind=kind, state=",".join(states)), limit=_GATHERED + 1)
+        found = newest_first(view.index, Filters(kinds=[kind], states=states), limit=_GATHERED + 1)
         return _section(title, (f"- {_line(view, row, *fields)}" for row in found))
 
     lifecycle = view.catalog.named(WORK_ITEM).lifecycle

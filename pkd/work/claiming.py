@@ -1,17 +1,21 @@
 """Agents as a team: what is ready, and one winner a claim."""
 
 from itertools import islice
+from typing import Annotated
 
 from pkd.index.reader import Row
 from pkd.kinds.names import WORK_ITEM
 from pkd.model.advice import Advice
-from pkd.model.errors import AlreadyClaimed, GuardFailed, InvalidTransition, NotFound
+from pkd.model.entity import Entity
+from pkd.model.errors import AlreadyClaimed, GuardFailed, InvalidArgument, InvalidTransition, NotFound
 from pkd.model.values import Json
 from pkd.rules import graph
-from pkd.rules.transaction import Transaction
+from pkd.rules.transaction import Transaction, guard
 from pkd.rules.view import View
 from pkd.store.claims import Claim, Claims
+from pkd.tools.arguments import Several
 from pkd.tools.definition import Domain
+from pkd.tools.gaps import gaps_in
 from pkd.tools.paging import checked_limit, offset, slice_of
 from pkd.work.ready import ready_rows
 
@@ -26,22 +30,51 @@ class NothingReady(NotFound):
     remedy = "Finish a blocker, or wait for one to be finished."
 
 
+@guard
+def claim_kept(tx: Transaction, before: Entity | None, after: Entity) -> None:
+    """Only its holder gives started work another assignee, or none. Releasing or closing it is open to all."""
+    if before is None or before.text_of("assignee") == (assignee := after.text_of("assignee")):
+        return
+    if after.id not in tx.staged:
+        return  # a hand edit, which has its own alert, and whose author is not known
+    entitled = {tx.person(name) for name in (tx.actor, assignee) if name}
+    holder = before.text_of("assignee")
+    if holder and _is_started(before) and _is_started(after) and tx.person(holder) not in entitled:
+        problem = f"{after.id} is {before.state} and held by {holder}, so only they can change its assignee."
+        remedy = Advice(
+            "Leave it to them, or call claim_workitem with take_over first.",
+            "Leave it to them, or run `pkd claim ID --take-over` first.",
+        )
+        raise AlreadyClaimed(problem, remedy, holder=holder, state=before.state)
+    rival = Claims(tx.project.git).held_elsewhere(after.id) if tx.project.git and assignee else None
+    if rival and rival.actor not in entitled and _is_unstarted(before):
+        raise _held_elsewhere(after.id, rival)
+
+
 @domain.read(common=True)
 def ready_work(
-    view: View, owner: str | None = None, container: str | None = None, limit: int = 20, cursor: str | None = None
+    view: View, owner: Several | None = None, container: str | None = None, limit: int = 20, cursor: str | None = None
 ) -> Json:
     """What to do next: backlog items with no open blocker, by priority, then what they unblock, then age."""
     count = offset(cursor) + checked_limit(limit) + 1
     rows = islice(ready_rows(view, owner, container, count), count)
-    return slice_of([work_summary(view, row) for row in rows], limit, cursor)
+    return slice_of([work_summary(view, row) for row in rows], limit, cursor) | gaps_in(view, [WORK_ITEM], states=[])
 
 
 @domain.write(common=True, creates=True)
-def claim_workitem(tx: Transaction, id: str | None = None, actor: str | None = None) -> Json:
+def claim_workitem(
+    tx: Transaction,
+    id: str | None = None,
+    actor: str | None = None,
+    take_over: Annotated[bool, "from its holder"] = False,
+) -> Json:
     """Assign a work item to yourself and start it; without an id, the best ready one. Only one claimant wins."""
     me = tx.person(tx.actor)
     if id is not None:
-        return _claim(tx, tx.row(id, WORK_ITEM), me)
+        item = tx.open(id, WORK_ITEM)
+        return _take_over(tx, item, me) if take_over and _is_started(item) else _claim(tx, tx.row(item.id), me)
+    if take_over:
+        raise InvalidArgument("take_over needs the id of the item to take.", field="id")
     for row in ready_rows(tx, None, None, 1):
         if _is_free_for(tx, row, me):
             try:
@@ -80,14 +113,41 @@ def _claim(tx: Transaction, row: Row, me: str) -> Json:
             blockers=blockers,
         )
     if rival := _take_across_worktrees(tx, row.id, me):
-        problem = f"{row.id} is held by {rival.actor} in the worktree {rival.worktree}."
-        remedy = "Claim other work; or, to release this, start it in that worktree and move it back to backlog."
-        raise AlreadyClaimed(problem, remedy, holder=rival.actor, worktree=rival.worktree)
+        raise _held_elsewhere(row.id, rival)
     steps = lifecycle.next_states(row.state)
     started = STARTED if STARTED in steps else next((s for s in steps if s not in lifecycle.terminal), STARTED)
     after = tx.transition(item, started, set={"assignee": me})
+    return _claimed(tx, item, after, me)
+
+
+def _take_over(tx: Transaction, item: Entity, me: str) -> Json:
+    holder = item.text_of("assignee")
+    if holder and tx.person(holder) == me:
+        return _claimed(tx, item, item, me)
+    summary = f"Took over from {holder or 'nobody'}: {item.caption}"
+    with tx.waiving(claim_kept), tx.event(item.contract.event("updated"), summary, item.id, updated=["assignee"]):
+        after = tx.update(item, {"assignee": me})
+    return _claimed(tx, item, after, me) | {"taken_from": holder}
+
+
+def _claimed(tx: Transaction, before: Entity, after: Entity, me: str) -> Json:
     tx.warnings = [warning for warning in tx.warnings if me not in warning]  # agents are rarely recorded people
-    return {"id": row.id, "title": after.title, "assignee": me, "from_state": row.state, "to_state": after.state}
+    return {"id": after.id, "title": after.title, "assignee": me, "from_state": before.state, "to_state": after.state}
+
+
+def _is_unstarted(item: Entity) -> bool:
+    lifecycle = item.contract.lifecycle
+    return lifecycle is None or item.state == lifecycle.initial
+
+
+def _is_started(item: Entity) -> bool:
+    return not (_is_unstarted(item) or item.contract.is_finished(item.state))
+
+
+def _held_elsewhere(item_id: str, rival: Claim) -> AlreadyClaimed:
+    problem = f"{item_id} is held by {rival.actor} in the worktree {rival.worktree}."
+    remedy = "Claim other work; or, to release this, start it in that worktree and move it back to backlog."
+    return AlreadyClaimed(problem, remedy, holder=rival.actor, worktree=rival.worktree)
 
 
 def _take_across_worktrees(tx: Transaction, item_id: str, me: str) -> Claim | None:

@@ -12,9 +12,12 @@ from pkd.model.values import Json, present
 from pkd.rules import graph
 from pkd.rules.transaction import Transaction, guard
 from pkd.rules.view import View
+from pkd.tools.arguments import Labels, Several
 from pkd.tools.definition import Domain
-from pkd.tools.paging import filters_for, flat, page
-from pkd.tools.writing import edited, moved
+from pkd.tools.filters import filters_for
+from pkd.tools.paging import flat, page
+from pkd.tools.vocabulary import choices_for
+from pkd.tools.writing import edited, moved, usual
 
 domain = Domain("workitem")
 
@@ -35,20 +38,20 @@ def blockers_finished(tx: Transaction, before: Entity | None, after: Entity) -> 
 def create_workitem(
     tx: Transaction,
     title: str,
-    type: str = "task",
-    priority: str = "medium",
+    type: str | None = None,
+    priority: str | None = None,
     assignee: str | None = None,
     description: str | None = None,
     parent: str | None = None,
     scope: str | None = None,
-    labels: Json | None = None,
+    labels: Labels | None = None,
     slug_summary: str | None = None,
 ) -> Json:
-    """Add a task, story, bug or epic to the backlog. priority: critical, high, medium or low."""
+    """Add a task, story, bug or epic to the backlog. priority: critical, high, medium (default) or low."""
     spec = present(
         title=title,
-        type=type,
-        priority=priority,
+        type=type or usual(tx, WORK_ITEM, "type", "task"),
+        priority=priority or usual(tx, WORK_ITEM, "priority", "medium"),
         assignee=assignee,
         description=description,
         parent=parent,
@@ -68,12 +71,13 @@ def update_workitem(
     parent: str | None = None,
     scope: str | None = None,
     process_definition_artifact: str | None = None,
+    labels: Labels | None = None,
 ) -> Json:
     """Change a work item's fields, other than its state."""
     fields = present(
         title=title, priority=priority, assignee=assignee, description=description, parent=parent, scope=scope
     )
-    return edited(tx, tx.open(id, WORK_ITEM), **fields, process_definition_artifact=process_definition_artifact)
+    return edited(tx, tx.open(id, WORK_ITEM), labels, **fields, process_definition_artifact=process_definition_artifact)
 
 
 @domain.write(common=True)
@@ -99,9 +103,9 @@ def get_workitem(view: View, id: str) -> Json:
 @domain.read()
 def query_workitems(
     view: View,
-    state: str | None = None,
+    state: Several | None = None,
     type: str | None = None,
-    assignee: str | None = None,
+    assignee: Several | None = None,
     limit: int = 50,
     cursor: str | None = None,
 ) -> Json:
@@ -116,7 +120,7 @@ def create_process_instance(
     title: str,
     process_definition_artifact: str,
     steps: list[str],
-    priority: str = "medium",
+    priority: str | None = None,
     scope: str | None = None,
     assignee: str | None = None,
     description: str | None = None,
@@ -144,11 +148,13 @@ def create_sep_handoff(
     source_actor: str,
     target: str,
     payload: Json,
-    priority: str = "high",
+    priority: str | None = None,
     scope: str | None = None,
     description: str | None = None,
 ) -> Json:
     """Hand a problem that is outside your remit to someone else, as a work item that carries its context."""
+    if not priority and "high" in choices_for([tx.catalog.named(WORK_ITEM)], "priority"):
+        priority = "high"
     handoff = {"source_actor": source_actor, "target": target, "payload": payload}
     spec = present(title=title, type="sep-handoff", priority=priority, scope=scope, description=description)
     item = tx.create(WORK_ITEM, spec | {"sep_handoff": handoff})

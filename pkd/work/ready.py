@@ -11,12 +11,13 @@ from pkd.model.edges import BLOCKS, PARENT
 from pkd.rules import graph
 from pkd.rules.view import View
 from pkd.store.claims import Claims
-from pkd.tools.paging import filters_for
+from pkd.tools.arguments import Several
+from pkd.tools.filters import filters_for
 
 _CHECKED_TOGETHER = 50
 
 
-def ready_rows(view: View, owner: str | None, container: str | None, expected: int) -> Iterator[Row]:
+def ready_rows(view: View, owner: Several | None, container: str | None, expected: int) -> Iterator[Row]:
     """Unstarted work that nothing blocks and no other worktree holds. `expected` is how many will be wanted."""
     stored = queue(view.index, filters_for(view, kind=WORK_ITEM, owner=owner, container=container))
     candidates = (turn.row for turn in _with_changes(view, stored))

@@ -59,6 +59,8 @@ spec:
     done: completed_at
     cancelled: completed_at
   guards:
+    always:
+    - claim_kept
     entering:
       done:
       - blockers_finished

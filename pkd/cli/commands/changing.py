@@ -3,18 +3,22 @@
 import click
 
 from pkd.cli.invocation import Callback, Invocation, with_project
-from pkd.cli.options import completing, examples, fields_from, id_argument, labels_from, text_option
+from pkd.cli.options import completing, examples, fields_from, id_argument, text_option
 from pkd.cli.output.terminal import DONE, say, state
 from pkd.client.client import Json
+from pkd.model.labels import labels_from
+from pkd.model.values import between_commas
 
 
 @click.command(epilog=examples("pkd claim", "pkd claim BoldSwiftCrow --actor sam"))
 @id_argument(required=False)
+@click.option("--take-over", is_flag=True, help="Even from someone who has started it.")
 @with_project()
-def claim(pkd: Invocation, id: str | None) -> None:
+def claim(pkd: Invocation, id: str | None, take_over: bool) -> None:
     """Take a work item, or the best ready one, and start it."""
-    result = pkd.write("claim_workitem", id=id)
-    pkd.answer(result, lambda: say(DONE, "Claimed ", pkd.names(result["id"]), f"  {result['title']}"))
+    result = pkd.write("claim_workitem", id=id, take_over=take_over)
+    loser = f" from {result['taken_from']}" if result.get("taken_from") else ""
+    pkd.answer(result, lambda: say(DONE, "Claimed ", pkd.names(result["id"]), f"{loser}  {result['title']}"))
 
 
 @click.command(epilog=examples("pkd move BoldSwiftCrow review", 'pkd move BoldSwiftCrow blocked -m "Needs the keys"'))
@@ -39,8 +43,8 @@ def move(pkd: Invocation, id: str, to_state: str, note: str | None) -> None:
 @id_argument()
 @click.argument("fields", metavar="[NAME=TEXT | NAME:=JSON]...", nargs=-1)
 @click.option("-u", "--unset", metavar="NAME", multiple=True, help="Remove a field. Repeatable.")
-@click.option("-l", "--label", "labels", metavar="KEY[=VALUE]", multiple=True, help="Set a label. Repeatable.")
-@click.option("--unlabel", metavar="KEY", multiple=True, help="Remove a label. Repeatable.")
+@click.option("-l", "--label", "labels", metavar="KEY[=VALUE]", multiple=True, help="Set labels. Repeatable.")
+@click.option("--unlabel", metavar="KEY", multiple=True, help="Remove labels. Repeatable.")
 @text_option("--body", help="Replace the Markdown below the front matter.")
 @with_project()
 def set_(
@@ -58,7 +62,8 @@ def set_(
     """
     if not (fields or unset or labels or unlabel) and body is None:
         raise click.UsageError("Say what to change, such as priority=high.")
-    relabelled = labels_from(labels) | dict.fromkeys(unlabel)
+    removed = [*unlabel, *between_commas(list(unlabel))]  # a stored key may hold a comma
+    relabelled = labels_from(list(labels)) | dict.fromkeys(removed)
     result = pkd.write(
         "update_entity", id=id, set=fields_from(fields), unset=unset, labels=relabelled or None, body=body
     )

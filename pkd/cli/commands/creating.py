@@ -6,11 +6,11 @@ import click
 
 from pkd.cli.invocation import Invocation, with_project
 from pkd.cli.kinds import WORK, kind_meant
-from pkd.cli.options import completing, examples, fields_from, id_option, labels_from, text_option
-from pkd.cli.output.terminal import DONE, dim, is_terminal, say
+from pkd.cli.options import completing, examples, fields_from, id_option, text_option
+from pkd.cli.output.terminal import DONE, dim, hint, is_terminal, say
 from pkd.client.client import Json
 from pkd.client.connection import Refusal
-from pkd.model.values import present
+from pkd.model.values import one_line, present
 
 _THE_NEW_ONE = "$0"  # in a batch
 
@@ -31,7 +31,7 @@ _THE_NEW_ONE = "$0"  # in a batch
 @id_option("--scope", help="The sprint or milestone that holds it.")
 @id_option("--blocked-by", multiple=True, help="Work that it waits for. Repeatable.")
 @id_option("--blocks", multiple=True, help="Work that waits for it. Repeatable.")
-@click.option("-l", "--label", "labels", metavar="KEY[=VALUE]", multiple=True, help="A label. Repeatable.")
+@click.option("-l", "--label", "labels", metavar="KEY[=VALUE]", multiple=True, help="Labels, with commas. Repeatable.")
 @click.option("-k", "--kind", metavar="KIND", shell_complete=completing("kinds"), help="Add this kind, not work.")
 @click.option("-f", "--field", "fields", metavar="NAME=TEXT", multiple=True, help="Any field, as in `pkd set`.")
 @text_option("--body", help="The Markdown below the front matter.")
@@ -51,7 +51,7 @@ def add(
 
     Into a pipe it prints the new id alone.
     """
-    name, kind, labelled = " ".join(title), kind_meant(pkd, kind) if kind else WORK, labels_from(labels) or None
+    name, kind, labelled = " ".join(title), kind_meant(pkd, kind) if kind else WORK, labels or None
     if kind == WORK and not (fields or body):
         creation = _operation("create_workitem", title=name, labels=labelled, **spec)
     else:
@@ -100,7 +100,7 @@ def decide(
 
     Into a pipe it prints the new id alone.
     """
-    name = " ".join(title)
+    name, state = one_line(" ".join(title)), "proposed" if propose else "accepted"
     alternatives = [
         present(option=option.strip(), rejected_because=reason.strip() or None)
         for option, _, reason in (each.partition(": ") for each in rejected)
@@ -109,7 +109,7 @@ def decide(
         "record_decision",
         title=name,
         decision=decision or name,
-        state="proposed" if propose else "accepted",
+        state=state,
         alternatives=alternatives or None,
         deciders=deciders or None,
         related_workitems=work or None,
@@ -117,6 +117,8 @@ def decide(
     )
     replacements = [_operation("supersede_decision", old_id=old, new_id=_THE_NEW_ONE) for old in supersedes]
     _create(pkd, "Proposed" if propose else "Decided", name, creation, *replacements)
+    if not pkd.as_json:
+        hint(f"Recorded as {state}: " + ("it is not in force yet." if propose else "it is in force."))
 
 
 def _operation(tool: str, /, **arguments: Any) -> Json:
@@ -128,8 +130,8 @@ def _in_one_write(pkd: Invocation, *operations: Json) -> Json:
     try:
         return pkd.write("apply_batch", operations=operations)
     except Refusal as error:
-        if "operation" in error.details:  # the user asked for one thing, and knows of no numbered operations
-            error.message = error.message.partition(". ")[2]
+        # The user asked for one thing, and knows of no numbered operations.
+        error.message = str(error.details.get("operation_error", error.message))
         raise
 
 
@@ -139,7 +141,7 @@ def _create(pkd: Invocation, verb: str, title: str, creation: Json, *links: Json
     def for_people() -> None:
         if not is_terminal():
             return say(result["id"])
-        say(DONE, f"{verb} ", pkd.names(result["id"]), f"  {title}")
+        say(DONE, f"{verb} ", pkd.names(result["id"]), f"  {one_line(title)}")
         say(dim(f"  {pkd.path(result['path'])}"))
 
     pkd.answer(result, for_people)

@@ -1,28 +1,34 @@
 """Commands that list: entities, matches, ready work and events."""
 
-from collections.abc import Callable
 from typing import Any
 
 import click
 
 from pkd.cli.invocation import Callback, Invocation, with_project
 from pkd.cli.kinds import WORK, kind_meant, open_work_states
-from pkd.cli.options import completing, examples, id_argument, id_option, limit_option, period_options
-from pkd.cli.output.terminal import hint
+from pkd.cli.options import completing, examples, filter_option, id_argument, id_option, limit_option, period_options
 from pkd.client.client import Json
 
-_owner_option = click.option("-o", "--owner", metavar="NAME", help="Assigned to, or owned by, this person.")
+_owner_option = filter_option(
+    "-o",
+    "--owner",
+    metavar="NAME",
+    multiple=True,
+    help="Assigned to, or owned by, this person. Repeat it for any of several.",
+)
 _container_option = id_option("--in", "container", help="Directly in this scope, or under this parent.")
 
 
 def _filter_options(command: Callback) -> Callback:
     for option in (
         period_options,
-        click.option("--tier", type=click.Choice(["hot", "warm", "cold"]), help="In this tier of the archive."),
-        click.option("-l", "--label", metavar="KEY[=VALUE]", help="With this label."),
+        filter_option("--tier", type=click.Choice(["hot", "warm", "cold"]), help="In this tier of the archive."),
+        filter_option(
+            "-l", "--label", metavar="KEY[=VALUE]", multiple=True, help="With all of these labels. Repeatable."
+        ),
         _container_option,
         _owner_option,
-        click.option("-s", "--state", metavar="STATES", help="In one of these states, with commas."),
+        filter_option("-s", "--state", metavar="STATES", multiple=True, help="In any of these states. Repeatable."),
     ):
         command = option(command)
     return command
@@ -53,7 +59,7 @@ def list_(pkd: Invocation, kind: str | None, finished_too: bool, limit: int, **f
 
 @click.command(epilog=examples("pkd search login timeout", 'pkd search "why did we choose sqlite?" -k decisions'))
 @click.argument("words", nargs=-1, required=True)
-@click.option("-k", "--kind", metavar="KIND", shell_complete=completing("kinds"), help="Only this kind.")
+@filter_option("-k", "--kind", metavar="KIND", shell_complete=completing("kinds"), help="Only this kind.")
 @_filter_options
 @limit_option(10)
 @with_project()
@@ -75,27 +81,20 @@ def ready(pkd: Invocation, limit: int, **filters: Any) -> None:
 
 @click.command(epilog=examples("pkd log --since 1d", "pkd log BoldSwiftCrow", "pkd log -t workitem.transitioned"))
 @id_argument(required=False)
-@click.option("-t", "--type", "event_type", metavar="TYPE", help="Only events of this type.")
-@click.option("--by", metavar="NAME", help="Only what this person or agent did.")
+@filter_option("-t", "--type", "event_type", metavar="TYPES", multiple=True, help="Of any of these types. Repeatable.")
+@filter_option("--by", metavar="NAME", multiple=True, help="Only what this person or agent did. Repeatable.")
 @period_options
 @limit_option(30)
 @with_project()
-def log(pkd: Invocation, id: str | None, by: str | None, limit: int, **filters: Any) -> None:
+def log(pkd: Invocation, id: str | None, by: list[str] | None, limit: int, **filters: Any) -> None:
     """Show what happened, to one entity or to all, newest first."""
     _answer(pkd, pkd.listing("query_events", limit, subject=id, actor=by, **filters), "events")
 
 
 def _answer(pkd: Invocation, page: Json, layout: str, if_empty: str | None = None) -> None:
-    """`layout` is a function of pkd.cli.output.rows, which JSON has no need to import."""
-
     def for_people() -> None:
-        from pkd.cli.output import rows
+        from pkd.cli.output.rows import say_page  # which JSON has no need to import
 
-        show: Callable[[Invocation, list[Json]], None] = getattr(rows, f"say_{layout}")
-        show(pkd, page["result"])
-        if not page["result"]:
-            hint(if_empty or "Nothing matches.")
-        elif page["next_cursor"]:
-            hint(f"These are the first {len(page['result']):,}; -n 0 lists all.")
+        say_page(pkd, page, layout, if_empty or "Nothing matches.")
 
     pkd.answer(page, for_people)

@@ -3,14 +3,31 @@
 from pkd.cli.invocation import Invocation
 from pkd.cli.output.layout import Cells, say_cut, say_table
 from pkd.cli.output.names import Names
-from pkd.cli.output.terminal import Part, Styled, dim, is_terminal, state
+from pkd.cli.output.terminal import Part, Styled, dim, hint, is_terminal, state, warn
 from pkd.cli.output.wording import relative_time, value_text
 from pkd.client.client import Json
 
 _PRIORITY_STYLES = {"critical": "red", "high": "yellow", "low": "dim"}
 
 
-def say_entities(pkd: Invocation, rows: list[Json]) -> None:
+def say_page(pkd: Invocation, page: Json, layout: str, if_empty: str) -> None:
+    """`layout` is entities, matches or events."""
+    layouts = {"entities": _say_entities, "matches": _say_matches, "events": _say_events}
+    layouts[layout](pkd, page["result"])
+    say_ending(page, if_empty, "lists")
+
+
+def say_ending(page: Json, if_empty: str | None, verb: str) -> None:
+    """What the rows alone do not tell: that there are none, that there are more, or that some may be missing."""
+    if if_empty and not page["result"]:
+        hint(if_empty)
+    elif page["next_cursor"]:
+        hint(f"These are the first {len(page['result']):,}; -n 0 {verb} all.")
+    if "incomplete" in page:
+        warn(page["incomplete"])
+
+
+def _say_entities(pkd: Invocation, rows: list[Json]) -> None:
     if not is_terminal():
         return say_table([_piped(row) for row in rows], stretch="title")
     is_mixed = len({kind_of(row) for row in rows}) > 1
@@ -32,7 +49,7 @@ def say_entities(pkd: Invocation, rows: list[Json]) -> None:
     say_table(list(map(cells, rows)), stretch="TITLE", spare=["UPDATED", "ASSIGNEE", "KIND", "PRIORITY"])
 
 
-def say_matches(pkd: Invocation, rows: list[Json]) -> None:
+def _say_matches(pkd: Invocation, rows: list[Json]) -> None:
     if not is_terminal():
         return say_table([_piped(row) | {"snippet": row["snippet"]} for row in rows], stretch="title")
     for row in rows:
@@ -41,7 +58,7 @@ def say_matches(pkd: Invocation, rows: list[Json]) -> None:
             say_cut(dim(f"    {row['snippet']}"))
 
 
-def say_events(pkd: Invocation, events: list[Json]) -> None:
+def _say_events(pkd: Invocation, events: list[Json]) -> None:
     def cells(event: Json) -> Cells:
         if not is_terminal():
             return {name: event[name] for name in ("timestamp", "actor", "event_type", "subject", "summary")}

@@ -8,12 +8,24 @@ from pkd.model.times import parse_time
 from pkd.model.values import as_text, counted
 
 _UNITS = {"year": 365 * 86400, "month": 30 * 86400, "day": 86400, "hour": 3600, "minute": 60, "second": 1}
+_SEEN_FROM_THE_TARGET = {
+    "blocks": "blocked by",
+    "parent": "child",
+    "supersedes": "superseded by",
+    "mentions": "mentioned by",
+    "related_workitems": "decision",
+}
 
 
 def value_text(value: Any) -> str:
     if isinstance(value, list) and not any(isinstance(item, dict | list) for item in value):
         return ", ".join(map(as_text, value))
     return json.dumps(value, ensure_ascii=False) if isinstance(value, dict | list) else as_text(value)
+
+
+def relation_label(relation: str, direction: str) -> str:
+    """What the other end of a link is to this one."""
+    return relation if direction == "out" else _SEEN_FROM_THE_TARGET.get(relation, f"{relation} of")
 
 
 def relative_time(time: str | None) -> str:

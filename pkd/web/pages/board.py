@@ -16,7 +16,7 @@ async def board(visit: Visit) -> Json:
     touched = [] if owner else await _recently_touched(visit, kind["prefix"])
     columns = []
     for state, next_states in kind["lifecycle"].items():
-        newest = await visit.call("query_workitems", state=state, assignee=owner, limit=_CARDS)
+        newest = await visit.listing("query_workitems", state=state, assignee=owner, limit=_CARDS)
         # A card that was just moved stays in sight, however old it is and however long its new column.
         cards = {card["id"]: card for card in touched if card["state"] == state}
         cards |= {card["id"]: card for card in newest["result"]}
@@ -28,7 +28,7 @@ async def board(visit: Visit) -> Json:
                 "has_more": bool(newest["next_cursor"]),
             }
         )
-    return {"columns": columns}
+    return {"columns": columns, "found": newest}  # what is refused or missing is so for every column
 
 
 async def _recently_touched(visit: Visit, prefix: str) -> list[Json]:

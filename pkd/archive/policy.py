@@ -53,12 +53,11 @@ def candidates(view: View, selection: Selection) -> Iterator[Candidate]:
     chosen = policies(view, selection)
     if not chosen:
         return
-    rows = tiers.due(view.index, chosen, view.now)
     broken = {fault.path for fault in view.index.file_faults()}
     is_private = view.project.privacy()
     private = [entity_id for entity_id, path in census.plain_paths(view.index) if is_private(path)]
     naming_private = {link.edge.holder for side in (True, False) for link in view.links(private, outgoing=side)}
-    for each in rows:
+    for each in tiers.due(view.index, chosen, view.now):
         if is_private(each.path):
             yield each._replace(held_back="private")
         elif each.id in naming_private:

@@ -52,6 +52,7 @@ SECTIONS = {
         "setup": "setup",
         "service": "service",
         "completion": "completion",
+        "pre-commit": "pre_commit",
         "merge-driver": "merge_driver",
     },
     "The daemon": {

@@ -1,41 +1,66 @@
 """Doctor's checks of what git has, and would take."""
 
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
+from typing import Any
 
 from pkd.archive.tools import pack_findings
-from pkd.index import seals, tiers
+from pkd.doctor.companions import Companions
+from pkd.index import tiers
+from pkd.model.contract import LOG_ENTRY
 from pkd.model.findings import ERROR, Finding
-from pkd.model.values import counted
 from pkd.rules.view import View
 from pkd.store import layout
+from pkd.store.git import Git
+from pkd.store.git_process import GitRefused
 
 REMEDIES = {
+    "git_refused": GitRefused.remedy,
+    "ignored_files": "Run `pkd init`, which makes git take these files. If the rule still holds then, narrow it.",
     "missing_log": "Run `git add context`, so that the log entry travels with the change.",
     "missing_pack": "Run `git add context`, so that the pack travels with the deletion.",
+    "partial_change": "Run `git add context`, so that the change travels whole, or unstage the part that git has.",
     "damaged_pack": "Restore the pack and its manifest from git.",
 }
 
 
-def left_behind(view: View) -> Iterator[Finding]:
-    """What `git commit -a` leaves behind: it takes changed and deleted files, but no new ones."""
-    if not (repository := view.project.git):
-        return
-    staged = repository.staged()
-    for row, logs in seals.changed_by_the_tools(view.index):
-        is_staged_alone = staged.get(row.path) == row.revision and staged.keys().isdisjoint(logs)
-        if is_staged_alone and not view.project.is_private(logs[0]):
-            message = f"Git has this change, but not its log entry {logs[0]}."
-            yield Finding("missing_log", ERROR, row.path, 1, message, row.id)
-    by_manifest = defaultdict(list)
-    for manifest, path in tiers.packed_paths(view.index):
-        if manifest not in staged or layout.pack_of(manifest) not in staged:
-            by_manifest[manifest].append(path)
-    for manifest, paths in by_manifest.items():
-        gone = [path for path in paths if path not in staged]
-        if gone and repository.has_ever_tracked(gone[:100]):
-            message = f"Git has the deletion of {counted(len(gone), 'packed file')}, but not their pack."
-            yield Finding("missing_pack", ERROR, layout.pack_of(manifest), 1, message)
+class _LeftBehind(Finding):
+    """A finding that also lists the files to `git add`, as the pre-commit hook does."""
+
+    companions: list[str]
+
+    def _asdict(self) -> dict[str, Any]:
+        return super()._asdict() | {"companions": self.companions}
 
 
-CHECKS: dict[str, Callable[[View], Iterable[Finding]]] = {"git": left_behind, "packs": pack_findings}
+def git_findings(view: View) -> Iterator[Finding]:
+    try:
+        if git := view.project.answering_git():
+            yield from _ignored(view, git)
+            yield from _left_behind(view, git)
+    except GitRefused as refusal:
+        yield Finding("git_refused", ERROR, ".git", 1, refusal.message)
+
+
+def _left_behind(view: View, git: Git) -> Iterator[Finding]:
+    for gap in Companions(view, git).gaps():
+        finding = _LeftBehind(gap.code, ERROR, gap.path, 1, gap.message, gap.id)
+        finding.companions = gap.companions
+        yield finding
+
+
+def _ignored(view: View, git: Git) -> Iterator[Finding]:
+    """A rule that hits log entries or packs is no privacy: it parts them from the changes that git does take."""
+    if git.ignore_rule(f"{layout.CONTEXT}/any.md") and not git.tracked([layout.CONTEXT]):
+        return  # the whole project is kept out of git
+    log = view.catalog.named(LOG_ENTRY)
+    next_log = f"{layout.folder_for(log, None, view.now_text)}/{log.prefix}-any.md"
+    if rule := git.ignore_rule(next_log):
+        yield Finding("ignored_files", ERROR, log.directory, 1, f"Git ignores new log entries, by {rule}.")
+    for manifest in sorted({manifest for manifest, _ in tiers.packed_paths(view.index)}):
+        ignored = list(filter(git.ignores, [layout.pack_of(manifest), manifest]))
+        if len(ignored) == 1 or (ignored and layout.is_own_pack(manifest)):
+            message = f"Git ignores this file of the archive, by {git.ignore_rule(ignored[0])}."
+            yield Finding("ignored_files", ERROR, ignored[0], 1, message)
+
+
+CHECKS: dict[str, Callable[[View], Iterable[Finding]]] = {"git": git_findings, "packs": pack_findings}

@@ -4,6 +4,7 @@ import os
 import re
 import time
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Self
 
@@ -55,6 +56,7 @@ class Git:
             return None
         try:
             said = git_process.answer(root, ["rev-parse", "--show-toplevel", "--git-dir", "--git-common-dir"])
+            git_process.answer(root, ["check-ignore", "pkd.toml"])  # fails also where the index is damaged
         except GitRefused:
             if _has_repository_in_reach(root):
                 raise
@@ -105,8 +107,12 @@ class Git:
     def staged(self) -> dict[str, str]:
         """The blob of each path under context/ in git's index; during a commit, in the one being committed."""
         asked, pending = ["ls-files", "-sz", "--", "context"], self._index_being_committed()
-        listing = git_process.run(self.root, asked, GIT_INDEX_FILE=str(pending)) if pending else b""
-        return _blobs(listing or git_process.answer(self.root, asked), 1)
+        if pending:
+            with suppress(GitRefused):  # git is still writing it
+                listing = git_process.answer(self.root, asked, GIT_INDEX_FILE=str(pending))
+                if pending.exists():  # an index that has gone meanwhile reads as empty
+                    return _blobs(listing, 1)
+        return _blobs(git_process.answer(self.root, asked), 1)
 
     def lately_deleted(self) -> list[str]:
         """The files under context/ that one of the last commits removed."""

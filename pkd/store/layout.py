@@ -6,6 +6,7 @@ import time
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
 
 from pkd.model.contract import Contract
 from pkd.model.errors import UnsafePath
@@ -19,6 +20,7 @@ from pkd.store.settings import SETTINGS_FILES, SETTINGS_FOLDERS
 CONTEXT = "context"
 ARCHIVES = "context/archives"
 PACK_SUFFIX = ".tar.gz"
+OWN_PACK = "ARCHIVE-????????[0-9a-f]*"  # a glob for the name, which processkit's `ARCHIVE-date_time` does not fit
 DEFINITION_FOLDERS = (MACHINES, FLAT, GENERATED)
 
 _SKILL_DEPTH = 4  # context/skills/<category>/<name>
@@ -26,6 +28,11 @@ _SKILL_DEPTH = 4  # context/skills/<category>/<name>
 
 def is_manifest(path: str) -> bool:
     return path.startswith(ARCHIVES + "/") and path.endswith(".json")
+
+
+def is_own_pack(path: str) -> bool:
+    """Whether pkd made the pack or manifest, which then holds nothing private."""
+    return fnmatchcase(path, f"{ARCHIVES}/[0-9][0-9][0-9][0-9]/[0-9][0-9]/{OWN_PACK}")
 
 
 def is_indexed(path: str) -> bool:

@@ -46,9 +46,8 @@ class Project:
         return catalog is not None
 
     def look_for_git(self) -> bool:
-        """Notice a `git init`, a git that answers again, or the removal of the repository, and say if there was one."""
-        if not (self.git and self.git.folder.exists()):
-            self._discover_git()
+        """Notice a repository that came or went, or a git that began or ceased to refuse, and say if there was one."""
+        self._discover_git()
         before, self._git_last_looked_for = self._git_last_looked_for, self.git
         return before is not self.git
 
@@ -58,7 +57,7 @@ class Project:
             self._discover_git()
         with self._discovery:
             if self.git_error:
-                raise self.git_error
+                raise GitRefused(self.git_error.message)
             return self.git
 
     def parse(self, path: str, content: bytes | str) -> Entity | None:
@@ -84,8 +83,8 @@ class Project:
 
     def privacy(self) -> Callable[[str], bool]:
         """`is_private` as of now, for asking about many existing files."""
-        if not (git := self.answering_git()):
-            return self.is_private
+        if not (git := self.git):
+            return self.is_private  # which raises, if git refuses, only once it is asked
         ignored = git.ignored()
         repositories = tuple(path for path in ignored if path.endswith("/"))
         return lambda path: path in ignored or path.startswith(repositories)
@@ -96,7 +95,7 @@ class Project:
         except GitRefused as refusal:
             found, error = None, refusal
         with self._discovery:
-            if not (found and self.git and found.folder == self.git.folder):  # else another thread was quicker
+            if not (found and self.git and found.folder == self.git.folder):
                 self.close()
                 self.git, self.git_error = found, error
 

@@ -6,6 +6,8 @@ import tomllib
 from tests.cli.screen import on_terminal
 from tests.support.trees import snapshot, write, write_entity
 
+IGNORE = "context/.gitignore"
+
 
 def is_scheduled(root):
     return tomllib.loads((root / "pkd.toml").read_text())["archive"]["apply"]
@@ -25,7 +27,8 @@ def test_init_leaves_an_adopted_tree_as_it_is_and_the_archiver_off(command, root
     before = snapshot(root)
     assert "The archiver is off" in command("init").stdout
     assert not is_scheduled(root)
-    assert snapshot(root) == before
+    assert snapshot(root).items() - before.items() == {(IGNORE, (root / IGNORE).read_bytes())}
+    assert snapshot(root).items() >= before.items()
 
 
 def test_init_asks_about_an_adopted_tree_where_someone_can_answer(command, root):

@@ -150,6 +150,28 @@ async def _(pkd, git, time):
     git("add", "context")
 
 
+@planting("partial_change")
+async def _(pkd, git, time):
+    path = await adopt(pkd, git, folder="workitems/later")
+    await pkd.settle()
+    path.rename(pkd.root / "context/workitems" / path.name)
+    yield git("commit", "-am", "Only the deletion")
+    git("add", "context")
+
+
+@planting("ignored_files")
+async def _(pkd, git, time):
+    yield write(pkd.root / ".gitignore", "logs\n")
+    write(pkd.root / ".gitignore", "/logs\n")
+
+
+@planting("git_refused")
+async def _(pkd, git, time):
+    settings = (pkd.root / ".git/config").read_bytes()
+    yield write(pkd.root / ".git/config", "[")
+    write(pkd.root / ".git/config", settings)
+
+
 @planting("damaged_pack")
 async def _(pkd, git, time):
     await adopt(pkd, git, folder="workitems/done/2026/01", state="done")

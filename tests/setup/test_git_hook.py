@@ -68,7 +68,7 @@ def test_an_existing_hook_still_runs_and_comes_back_unchanged(root, git, setup, 
     setup("--hook")
     assert "No file needed a change" in setup("--hook")
     assert commits(git)
-    assert calls() == ["doctor --root .", "mine"]
+    assert calls() == ["pre-commit --root .", "mine"]
     (root / "sick").touch()
     assert not commits(git)
     setup("--remove")
@@ -80,7 +80,7 @@ def test_an_existing_hook_refuses_commits_just_as_it_did(root, git, setup, calls
     write(root / ".git/hooks/pre-commit", f"#!{sys.executable}\nraise SystemExit(1)\n").chmod(mode)
     setup("--hook")
     assert commits(git) == goes_ahead
-    assert calls() == ["doctor --root ."]
+    assert calls() == ["pre-commit --root ."]
 
 
 @pytest.mark.parametrize("hooks_path", [None, ".githooks", "{outside}"])
@@ -91,7 +91,7 @@ def test_the_hook_goes_where_git_looks_from_a_worktree(root, git, setup, calls, 
     (tree / "context").mkdir()
     setup("--hook", root=tree)
     assert commits(Git(tree))
-    assert calls() == ["doctor --root ."]
+    assert calls() == ["pre-commit --root ."]
     setup("--remove", root=tree)
     assert not list(tmp_path.rglob("pre-commit"))
 
@@ -101,7 +101,7 @@ def test_each_project_of_a_repository_has_its_own_check(root, git, setup, calls)
     setup("--hook"), setup("--hook", root=root / "it's {inner}")
     setup("--remove")
     assert commits(git)
-    assert calls() == ["doctor --root it's {inner}"]
+    assert calls() == ["pre-commit --root it's {inner}"]
 
 
 def test_hooks_that_all_repositories_share_are_left_alone(root, git, setup, tmp_path):

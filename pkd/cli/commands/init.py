@@ -1,11 +1,13 @@
 """Making a folder a project."""
 
 import os
+from contextlib import closing
 from pathlib import Path
 
 import click
 
 from pkd.cli.commands.archive import say_policy
+from pkd.cli.integrations.edits import Change
 from pkd.cli.invocation import Invocation, with_project
 from pkd.cli.options import examples
 from pkd.cli.output.layout import say_wrapped
@@ -19,10 +21,11 @@ _FIRST_SETTINGS = """\
 version = 1
 
 [archive]
-# Let the daemon pack finished entities under context/archives/ on a schedule. `pkd archive` shows the policy.
+# Let the daemon pack finished entities under context/archives/ on a schedule. Under git it only says what is due.
 apply = false
 """
 _NEXT_IN_EVERY_PROJECT = {"pkd setup claude": "connect an agent; also codex, cursor, vscode and gemini"}
+_NEXT_UNDER_GIT = {"pkd setup git --hook": "let `git commit -a` take whole changes"}
 _NEXT_IF_EMPTY = {'pkd add "A first task"': "add work", "pkd ui": "see the board"}
 _NEXT_IF_ADOPTED = {
     "pkd doctor": "check the files",
@@ -36,15 +39,17 @@ _NEXT_IF_ADOPTED = {
     "--archive/--no-archive",
     "schedule",
     default=None,
-    help="Pack finished entities on a schedule. Default: yes in an empty project; else ask, or no without a terminal.",
+    help="Outside git, pack finished entities on a schedule. Default: yes in an empty project; else ask.",
 )
 @with_project(starts_daemon=False)
 def init(pkd: Invocation, schedule: bool | None) -> None:
     """Make this folder, or --root, a project.
 
-    It creates pkd.toml and context/ where they are missing. No entity changes, and it can be repeated.
+    It creates pkd.toml and context/ where they are missing, makes git take pkd's files whatever else it ignores, and
+    makes git merge entities by field. No entity changes, and it can be repeated.
     """
     from pkd.store.disk import Disk
+    from pkd.store.git import Git
     from pkd.store.settings import FILE
 
     pkd.root, pkd.shows_drift = os.path.realpath(pkd.given_root or "."), True
@@ -52,10 +57,11 @@ def init(pkd: Invocation, schedule: bool | None) -> None:
     disk.locate_folder("context")  # refuses a link
     missing = [name for name in (FILE, "context/") if not os.path.lexists(Path(pkd.root, name))]
     context.mkdir(parents=True, exist_ok=True)
+    Git.discover(Path(pkd.root))  # raises where git refuses
 
     policy, counts = pkd.call_slow("Reading", "describe_archive_policy"), pkd.call("stats")
     is_adopted = bool(counts["entities"] or counts["errors"])
-    if schedule is None and FILE in missing:
+    if schedule is None and FILE in missing and not policy["under_git"]:
         schedule = _ask_to_schedule(pkd) if is_adopted else True
     if FILE in missing or schedule not in (None, policy["apply"]):
         settings = _with_schedule((disk.read(FILE) or _FIRST_SETTINGS.encode()).decode(), bool(schedule))
@@ -64,7 +70,18 @@ def init(pkd: Invocation, schedule: bool | None) -> None:
         policy["apply"] = bool(schedule)
 
     result = {"root": pkd.root, "created": missing, "entities": counts["entities"], "archive_apply": policy["apply"]}
+    result["changes"] = [{"action": action, "path": path} for action, path in _fit_into_git(pkd)]
     pkd.answer(result, lambda: _say_outcome(result, policy, _NEXT_IF_ADOPTED if is_adopted else _NEXT_IF_EMPTY))
+
+
+def _fit_into_git(pkd: Invocation) -> list[Change]:
+    from pkd.cli.integrations import git_ignore, git_merge
+    from pkd.store.project import Project
+
+    with closing(Project(Path(pkd.root))) as project:
+        git = project.answering_git()
+        changes = git_ignore.install(project, lambda: pkd.listing("query_entities", 0)["result"])
+        return changes + (git_merge.install(git) if git else [])
 
 
 def _ask_to_schedule(pkd: Invocation) -> bool:
@@ -91,19 +108,22 @@ def _say_outcome(result: Json, policy: Json, next_steps: dict[str, str]) -> None
         say(DONE, f"{result['root']} is a project already.")
     if result["entities"]:
         say(f"  It holds {counted(result['entities'], 'entity', 'entities')}, which were left as they are.")
+    for change in result["changes"]:
+        say(f"  For git, {change['action']} {os.path.relpath(change['path'], result['root'])}")
     say()
-    if policy["apply"]:
+    if policy["under_git"]:
+        how = "`pkd archive run` packs that into context/archives/, where it stays searchable, for you to commit."
+        say_wrapped(bold("Under git, the archiver only says what is due. "), how)
+    elif policy["apply"]:
         every = interval_text(policy["every_seconds"])
-        does = f"{every.capitalize()}, the daemon packs what is due into context/archives/, where it stays searchable. "
-        say_wrapped(
-            bold("The archiver is on. "), does, "Under git, it packs only committed files on the default branch."
-        )
+        does = f"{every.capitalize()}, the daemon packs what is due into context/archives/, where it stays searchable."
+        say_wrapped(bold("The archiver is on. "), does)
     else:
         how = "It only says what is due. `pkd archive run` packs that once, and `pkd init --archive` on a schedule."
         say_wrapped(bold("The archiver is off. "), how)
     say_policy(policy)
     say()
     say(bold("Next:"))
-    steps = _NEXT_IN_EVERY_PROJECT | next_steps
+    steps = _NEXT_IN_EVERY_PROJECT | (_NEXT_UNDER_GIT if policy["under_git"] else {}) | next_steps
     for command, purpose in steps.items():
         say(f"  {command:<{max(map(len, steps))}}  ", dim(purpose))

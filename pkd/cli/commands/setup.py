@@ -19,7 +19,7 @@ _NOT_ON_PATH = "The command `pkd` is not on your PATH, so nothing can start it y
 
 @click.command()
 @click.argument("target", type=click.Choice([*clients.CLIENTS, "git"], case_sensitive=False))
-@click.option("--hook", is_flag=True, help="For git: also run `pkd doctor` before each commit.")
+@click.option("--hook", is_flag=True, help="For git: also complete and check each commit.")
 @click.option("--remove", is_flag=True, help="Undo it.")
 @with_project(starts_daemon=False)
 def setup(pkd: Invocation, target: str, hook: bool, remove: bool) -> None:

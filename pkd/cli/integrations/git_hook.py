@@ -1,4 +1,4 @@
-"""`pkd doctor` before each commit, ahead of whatever hook is there."""
+"""`pkd pre-commit` before each commit, ahead of whatever hook is there."""
 
 import os
 import re
@@ -30,7 +30,7 @@ class Hook:
         self._file, self._set_aside = self._folder / _HOOK, self._folder / _SET_ASIDE
         # Hooks run at the top of a worktree, and one repository may hold several projects.
         project = str(git.root.relative_to(git.top))
-        self._command = f"pkd doctor --root {shlex.quote(project)}"
+        self._command = f"pkd pre-commit --root {shlex.quote(project)}"
         self._check = Block(
             "# {}" if project == "." else f"# {{}} {quote(project)}",
             "# A commit goes ahead where the project, or pkd itself (126, 127), is not there.\n"

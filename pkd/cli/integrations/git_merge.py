@@ -1,11 +1,18 @@
-"""Making git use pkd's merge driver: an attribute that is committed, and a definition that each clone needs."""
+"""Making git use pkd's merge driver: attributes that are committed, and a definition that each clone needs."""
 
 from pkd.cli.integrations.blocks import Block
 from pkd.cli.integrations.edits import Change, Edits
 from pkd.model.errors import StorageFailed
 from pkd.store.git import Git
 
-_ATTRIBUTES = Block("# {}", "context/**/*.md merge=pkd")
+_ATTRIBUTES = Block(
+    "# {}",
+    "context/**/*.md merge=pkd\n"
+    # Hosting services fold generated files in a review.
+    "context/logs/** linguist-generated gitlab-generated\n"
+    "context/archives/** linguist-generated gitlab-generated\n"
+    "context/archives/**/*.tar.gz binary",
+)
 _SECTION = "merge.pkd"
 _KEY = f"{_SECTION}.driver"
 # The shell answers 126 or 127 where pkd is gone, and git's own merge takes over.

@@ -8,8 +8,8 @@ from collections.abc import Callable
 
 from pkd import __version__
 from pkd.client.locations import DAEMON_FILE, STATE_FOLDER, is_locked, is_private, runtime_folders, socket_name
-from pkd.client.ownership import Ownership
-from pkd.model.errors import PkdError
+from pkd.client.ownership import Ownership, Terms
+from pkd.model.errors import NoProject, PkdError
 
 HELLO = "pkd/hello"
 NOTICE = "pkd/notice"
@@ -46,6 +46,7 @@ class Connection:
             stream.close()
             raise
         self.repeatable: frozenset[str] = frozenset(greeting["repeatable"])
+        self.is_stopping: bool = greeting.get("stopping", False)  # where the option `stop` asked for it
         self.http: dict[str, str] = greeting.get("http", {})  # its address, where the option `http` asked for it
 
     def send(self, message: dict[str, object]) -> None:
@@ -69,6 +70,8 @@ class Connection:
 def connect(root: str, options: dict[str, object], fallback: Fallback, *, start: bool = True) -> Connection:
     """To the daemon; to a new one where `start` allows; else to what `fallback` serves in this process."""
     for _ in range(_STARTS):
+        if not os.path.isdir(root):
+            raise NoProject(f"{root} was moved or deleted.", "Connect again from where the project is now.")
         if (stream := _dial_or_start(root) if start else dial(root)) is None:
             break
         try:
@@ -114,7 +117,7 @@ def _dial_or_start(root: str) -> socket.socket | None:
     while (stream := dial(root)) is None and time.monotonic() < deadline:
         try:
             if ownership := Ownership.take(root):
-                ownership.hand_to_daemon("--on-demand")
+                ownership.hand_to_daemon(Terms(on_demand=True))
                 return dial(root)
         except OSError:
             return None

@@ -2,6 +2,7 @@
 
 import fcntl
 import os
+import socket
 import stat
 
 from pkd.model.errors import NoProject
@@ -9,6 +10,7 @@ from pkd.model.errors import NoProject
 STATE_FOLDER = ".pkd"
 DAEMON_FILE = "daemon.json"
 LOG_FILE = "daemon.log"
+FAILURE_FILE = "daemon.failed"  # why the last daemon could not start
 
 _LONGEST_SOCKET_FOLDER = 60  # a socket's whole path holds at most 103 bytes on macOS, 107 on Linux
 
@@ -20,7 +22,10 @@ def find_root(given: str | None = None) -> str:
         if not os.path.isdir(given):
             raise NoProject(f"The root {given!r} is not a folder.")
         return os.path.realpath(given)
-    folder = start = os.getcwd()
+    try:
+        folder = start = os.getcwd()
+    except FileNotFoundError:
+        raise NoProject("The current folder has been deleted.", "Change to the project's folder.") from None
     while True:
         has = {name for name in ("pkd.toml", "AGENTS.md", "aibox.toml", ".git") if os.path.exists(f"{folder}/{name}")}
         if "pkd.toml" in has or (has and os.path.isdir(f"{folder}/context")):
@@ -69,6 +74,21 @@ def private_folder() -> str | None:
 
 def socket_name(root: str) -> str:
     return f"{project_key(root)}.sock"
+
+
+def listen_at(path: str) -> socket.socket:
+    """In place of whatever file is there."""
+    if os.path.lexists(path):
+        os.unlink(path)
+    listener = socket.socket(socket.AF_UNIX)
+    try:
+        listener.bind(path)
+        os.chmod(path, 0o600)
+        listener.listen(256)
+    except OSError:
+        listener.close()
+        raise
+    return listener
 
 
 def try_lock(path: str, mode: int = fcntl.LOCK_EX) -> int | None:

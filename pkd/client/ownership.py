@@ -1,10 +1,36 @@
-"""The lock and the listening socket that make a process a project's one daemon."""
+"""The lock and the listening socket that make a process a worktree's one daemon, and handing them to one."""
 
+import json
 import os
 import socket
 import sys
+from contextlib import suppress
 
-from pkd.client.locations import private_folder, socket_name, try_lock
+from pkd.client.locations import listen_at, private_folder, socket_name, try_lock
+from pkd.client.repository import Door, knock
+
+TAKEN, REFUSED = b"taken", b"refused"  # a running daemon's answers to a worktree that is handed to it
+
+_ANSWER_SECONDS = 15
+
+
+class Terms:
+    """How a worktree is to be served."""
+
+    def __init__(
+        self, on_demand: bool = False, notify_desktop: bool = False, notify_command: str | None = None
+    ) -> None:
+        self.on_demand = on_demand  # it is let go when nobody uses it, or a newer version comes
+        self.notify_desktop, self.notify_command = notify_desktop, notify_command
+
+    def as_flags(self) -> list[str]:
+        """For `pkd serve`."""
+        flags = {
+            "--on-demand": self.on_demand,
+            "--notify-desktop": self.notify_desktop,
+            f"--notify-command={self.notify_command}": self.notify_command,
+        }
+        return [flag for flag, is_set in flags.items() if is_set]
 
 
 class Ownership:
@@ -24,27 +50,17 @@ class Ownership:
             raise
 
     @classmethod
-    def inherit(cls, root: str, descriptors: str) -> "Ownership":
-        lock, listener = map(int, descriptors.split(","))
+    def inherit(cls, root: str, lock: int, listener: int) -> "Ownership":
         for descriptor in (lock, listener):
             os.set_inheritable(descriptor, False)
         return cls(root, lock, socket.socket(fileno=listener))
 
-    def hand_to_daemon(self, *flags: str) -> None:
-        """Start the daemon with both. Clients can connect at once, and wait in the socket's queue."""
-        import subprocess  # most processes never start a daemon, and should not pay for this
-
-        descriptors = (self.lock, self.listener.fileno())
-        # -P: the folder that we run in may be an untrusted clone, so nothing is imported from it.
-        daemon = [sys.executable, "-P", "-m", "pkd", "serve", "--root", self.root, *flags]
-        daemon += ["--inherit", ",".join(map(str, descriptors))]
-        quiet = subprocess.DEVNULL
+    def hand_to_daemon(self, terms: Terms) -> None:
+        """To the repository's daemon, or to a new one. Clients can connect at once, and wait in the socket's queue."""
         try:
-            # The shell exits at once, so the daemon is nobody's child.
-            detached = ["/bin/sh", "-c", '"$@" &', "sh", *daemon]
-            subprocess.run(
-                detached, stdin=quiet, stdout=quiet, stderr=quiet, cwd="/", pass_fds=descriptors, start_new_session=True
-            )
+            reached = knock(self.root)
+            if not (isinstance(reached, socket.socket) and self._hand_through(reached, terms)):
+                self._start_daemon(terms, reached if isinstance(reached, Door) else None)
         finally:
             self.release()
 
@@ -57,20 +73,37 @@ class Ownership:
         self.listener.close()
         os.close(self.lock)
 
+    def _hand_through(self, door: socket.socket, terms: Terms) -> bool:
+        """False where that daemon will surely not serve this worktree: it is ending, or cannot write here."""
+        with door, suppress(ConnectionError):
+            door.settimeout(_ANSWER_SECONDS)
+            socket.send_fds(door, [json.dumps([self.root, vars(terms)]).encode()], [self.lock, self.listener.fileno()])
+            try:
+                return door.recv(len(REFUSED)) == TAKEN
+            except TimeoutError:
+                return True  # it holds the lock now, and is only slow
+        return False
+
+    def _start_daemon(self, terms: Terms, door: Door | None) -> None:
+        import subprocess  # most processes never start a daemon, and should not pay for this
+
+        descriptors = [self.lock, self.listener.fileno(), *([door.listener.fileno()] if door else [])]
+        # -P: the folder that we run in may be an untrusted clone, so nothing is imported from it.
+        daemon = [sys.executable, "-P", "-m", "pkd", "serve", "--root", self.root, *terms.as_flags()]
+        daemon += ["--inherit", ",".join(map(str, descriptors))]
+        detached = ["/bin/sh", "-c", '"$@" &', "sh", *daemon]  # the shell exits at once, so it is nobody's child
+        quiet = subprocess.DEVNULL
+        try:
+            subprocess.run(
+                detached, stdin=quiet, stdout=quiet, stderr=quiet, cwd="/", pass_fds=descriptors, start_new_session=True
+            )
+        finally:
+            if door:
+                door.listener.close()
+
 
 def _bind(root: str) -> socket.socket:
     """Only with the lock held, so a file that is already there is a dead daemon's."""
     if (folder := private_folder()) is None:
         raise PermissionError("there is no private folder for a socket")
-    path = os.path.join(folder, socket_name(root))
-    if os.path.lexists(path):
-        os.unlink(path)
-    listener = socket.socket(socket.AF_UNIX)
-    try:
-        listener.bind(path)
-        os.chmod(path, 0o600)
-        listener.listen(256)
-    except OSError:
-        listener.close()
-        raise
-    return listener
+    return listen_at(os.path.join(folder, socket_name(root)))

@@ -14,6 +14,8 @@ _LONGEST_PAUSE = 5
 
 
 class Actor(ABC):
+    """One task that owns some state. Its state outlives a crash of `run`, which is started again."""
+
     state = "starting"
     restarts = 0
     last_error: str | None = None

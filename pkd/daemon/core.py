@@ -2,28 +2,30 @@
 
 import os
 import sqlite3
-from collections.abc import AsyncIterator, Callable, Sequence
-from contextlib import asynccontextmanager, suppress
+from collections.abc import AsyncIterator, Callable, Iterator, Sequence
+from contextlib import asynccontextmanager, contextmanager, suppress
 from typing import Self
 
 import anyio
 from anyio import to_thread
 
 from pkd.daemon.actor import Actor, log
-from pkd.daemon.alerts import Alerts
 from pkd.daemon.indexer import Indexer
 from pkd.daemon.notices import Notices
+from pkd.daemon.plans import Order
 from pkd.daemon.watcher import Watcher
 from pkd.daemon.writer import Writer
-from pkd.drift.ledger import Ledger
-from pkd.index.database import Database, is_damage
-from pkd.model.errors import StorageFailed
+from pkd.index.connections import is_damage
+from pkd.model.errors import NoProject, StorageFailed
 from pkd.model.values import Json
 from pkd.rules.transaction import Transaction
 from pkd.rules.view import View
 from pkd.store.journal import Journal, current_boot
 from pkd.store.project import Project
+from pkd.store.worktrees import Whereabouts
 from pkd.tools.call import Call, Progress, Result, no_progress
+
+_JUDGEMENT_SECONDS = 0.02  # how long a quick read waits for verdicts beside long work
 
 
 class Core:
@@ -40,73 +42,96 @@ class Core:
     ) -> None:
         self.project, self.notices = project, notices
         self.endpoint: str | None = None
-        self.database, self.ledger = Database(project.state), Ledger(project)
-        self._journal = Journal(project.disk, project.state, boot or current_boot())
-        self._indexer = Indexer(project, self.database, self.ledger, notices, builder)
-        self._alerts = Alerts(project, self.database, self.ledger, self._indexer, notices)
-        self._writer = Writer(project, self._journal, self.database, self.ledger, self._indexer)
-        self._watcher = Watcher(project, self.database, self.ledger, self._indexer, self._alerts, listen=listen)
+        self.whereabouts = Whereabouts(project)
+        self._journal = Journal(project, boot or current_boot())
+        self._indexer = Indexer(project, notices, builder)
+        self._writer = Writer(self._journal, self._indexer, self.whereabouts.is_gone)
+        self._watcher = Watcher(project, self._indexer, notices, self.whereabouts, listen=listen)
+        self._long_work = 0
         self.actors: list[Actor] = [self._indexer, self._watcher, self._writer]
+        self.project_is_gone = self._watcher.project_is_gone
 
     @asynccontextmanager
     async def running(self, others: Sequence[Actor] = ()) -> AsyncIterator[Self]:
-        """Files first, then the index, then whoever brings calls. Accepted writes finish before it ends."""
-        self._recover()
+        """Files first, then the index, then whoever brings calls; and the end in reverse, with accepted writes done."""
+        await self._recover()
         self.actors += others
         try:
-            async with anyio.create_task_group() as tasks:
-                for actor in self.actors:
-                    tasks.start_soon(actor.supervise)
+            async with anyio.create_task_group() as indexing:
+                indexing.start_soon(self._supervise_indexer, indexer_scope := anyio.CancelScope(shield=True))
                 try:
-                    yield self
+                    async with anyio.create_task_group() as tasks:
+                        for actor in self.actors[1:]:
+                            tasks.start_soon(actor.supervise)
+                        try:
+                            yield self
+                        finally:
+                            self._writer.close()
+                            tasks.cancel_scope.cancel()
                 finally:
-                    self._writer.close()
-                    tasks.cancel_scope.cancel()
+                    indexer_scope.cancel()
         finally:
             self._journal.close()
-            await self.database.close()
+            await self._indexer.close()
 
     async def call(
         self, name: str, arguments: Json, actor: str, read_only: bool = False, progress: Progress = no_progress
     ) -> Json:
+        if self.whereabouts.is_gone():
+            raise NoProject(
+                f"{self.project.root} was moved or deleted.", "Connect again from where the project is now."
+            )
+        if self._indexer.is_lost():
+            self._watcher.reopen_index(discard=False)
         call = Call(self, actor, read_only, progress)
         try:
             return await call(name, arguments)
         except sqlite3.Error as error:
-            if not (is_damage(error) or self.database.is_lost()):
-                raise StorageFailed(f"The index cannot be used: {error}.") from error
+            if not (is_damage(error) or self._indexer.is_lost()):
+                raise StorageFailed.because(error, "The index cannot be used") from error
             self._watcher.reopen_index(discard=is_damage(error))
         # An index error ends a write before its commit, so it is safe to repeat.
         return await call(name, arguments)
 
-    async def catch_up(self) -> None:
+    async def until_indexed(self) -> None:
         await self._watcher.catch_up()
 
-    async def sweep(self, progress: Progress = no_progress, *, rebuild: bool = False) -> None:
-        await self._watcher.sweep(progress, rebuild=rebuild)
-        async with self._indexer.lock:
-            if self.ledger.is_behind:
+    async def catch_up(self, *, in_a_hurry: bool = False) -> None:
+        await self._watcher.catch_up()
+        if self._indexer.has_unjudged and not self._git_is_busy():
+            with anyio.move_on_after(_JUDGEMENT_SECONDS if in_a_hurry and self._long_work else None):
                 await self._indexer.judge()
+
+    async def sweep(self, progress: Progress = no_progress, *, rebuild: bool = False) -> None:
+        with self.working_long():
+            await self._watcher.sweep(progress, rebuild=rebuild)
+            await self._indexer.judge()
 
     async def give_alerts(self) -> None:
         """Without waiting for edits to settle."""
         await self.catch_up()
-        if not (self.project.git and self.project.git.is_busy()):
-            await self._alerts.give()
+        if not self._git_is_busy():
+            await self._indexer.give_alerts()
+
+    @contextmanager
+    def working_long(self) -> Iterator[None]:
+        self._long_work += 1
+        try:
+            yield
+        finally:
+            self._long_work -= 1
 
     async def read(self, job: Callable[[View], Result], *, slow: bool = False) -> Result:
-        def run() -> Result:
-            with self.database.snapshot() as index:
-                return job(View(self.project, index, self.ledger.verdicts))
+        return await self._indexer.read(job, slow=slow)
 
-        return await to_thread.run_sync(run) if slow else run()
-
-    async def write(self, job: Callable[[Transaction], Json], actor: str, *, slow: bool = False) -> Json:
-        return await self._writer.submit(job, actor, slow=slow)
+    async def write(
+        self, job: Callable[[Transaction], Json], actor: str, *, slow: bool = False, progress: Progress = no_progress
+    ) -> Json:
+        return await self._writer.write(Order(job, actor), slow=slow, progress=progress)
 
     async def remember(self, key: str, value: str) -> None:
         with suppress(sqlite3.Error):  # memos only spare repeated work
-            await self.database.remember({key: value})
+            await self._indexer.remember({key: value})
 
     def announce(self, notice: Json) -> None:
         log.info("%s", notice["message"])
@@ -123,10 +148,17 @@ class Core:
             "actors": actors,
         }
 
-    def _recover(self) -> None:
+    async def _supervise_indexer(self, scope: anyio.CancelScope) -> None:
+        """Under a scope of its own, because the writer needs the indexer until its last write is done."""
+        with scope:
+            await self._indexer.supervise()
+
+    def _git_is_busy(self) -> bool:
+        return self.project.git is not None and self.project.git.is_busy()
+
+    async def _recover(self) -> None:
         try:
-            for kept in self._journal.recover():
-                message = f"A file was edited while pkd was writing it. The edit stands; pkd's version is in {kept}."
+            for message, kept in await to_thread.run_sync(self._journal.recover):
                 self.announce({"type": "recovery", "message": message, "path": kept})
         except OSError as error:
             log.error("An interrupted write cannot be finished yet; the next write tries again: %s", error)

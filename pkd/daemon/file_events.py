@@ -9,9 +9,6 @@ from collections.abc import Collection
 
 from watchfiles._rust_notify import RustNotify, WatchfilesRustInternalError
 
-# Near the kernel's queue length events are dropped without a word, and a sweep is as cheap anyway.
-_FLOOD = 2000
-
 
 class EventsLost(Exception):
     pass
@@ -53,7 +50,7 @@ class FileEvents:
             return set()
         except (WatchfilesRustInternalError, OSError) as error:  # a file name that is not UTF-8, for one
             raise EventsLost from error
-        if isinstance(events, str) or len(events) > _FLOOD:
+        if isinstance(events, str):
             raise EventsLost
         return {path for _, path in events}
 

@@ -5,7 +5,7 @@ import socket
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from typing import Any
+from typing import Any, Protocol
 
 import anyio
 
@@ -23,12 +23,19 @@ from pkd.tools.definition import TOOLS
 _DRAIN_SECONDS = 5
 
 
+class Host(Protocol):
+    """What a gateway belongs to."""
+
+    def admits(self, *, is_newer: bool) -> bool: ...
+
+    def stop(self, reason: str) -> None: ...
+
+
 class Gateway(Actor):
-    def __init__(
-        self, backend: Backend, listener: socket.socket | None, on_newer_client: Callable[[], bool] = bool
-    ) -> None:
-        """`on_newer_client` may stop the daemon so that the client starts its own version, and says if it did."""
-        self._backend, self._listener, self._on_newer_client = backend, listener, on_newer_client
+    """Owns the connections. Each is served by a task of its own, whose failure ends only that one."""
+
+    def __init__(self, backend: Backend, listener: socket.socket | None = None, host: Host | None = None) -> None:
+        self._backend, self._listener, self._host = backend, listener, host
         self.open_http: Callable[[int, str | None], Json] = _no_http  # given a port and an actor, gives the address
         self._wires: set[Wire] = set()
         self._clients = 0  # wires and HTTP requests
@@ -102,7 +109,11 @@ class Gateway(Actor):
             wire.push_back(hello)
             return Session(self._backend)
         params, reply = hello["params"], {"jsonrpc": "2.0", "id": hello["id"]}
-        if _release(params["version"]) > _release(__version__) and self._on_newer_client():
+        if self._host and params.get("stop"):
+            self._host.stop("`pkd stop` was run")
+            await wire.write(reply | {"result": {"repeatable": [], "stopping": True}})
+            return None
+        if self._host and not self._host.admits(is_newer=_release(params["version"]) > _release(__version__)):
             return None
         options = Options(
             params.get("tools"), bool(params.get("read_only")), params.get("actor"), bool(params.get("for_people"))

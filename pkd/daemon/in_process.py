@@ -2,10 +2,8 @@
 
 import os
 import socket
-import sqlite3
 import threading
-from collections.abc import Callable
-from contextlib import suppress
+from contextlib import aclosing
 from pathlib import Path
 
 import anyio
@@ -14,46 +12,19 @@ from pkd.client.locations import DAEMON_FILE, is_locked, try_lock
 from pkd.daemon.core import Core
 from pkd.daemon.gateway import Gateway
 from pkd.daemon.notices import Notices
+from pkd.daemon.onlooker import Onlooker
 from pkd.model.errors import DaemonUnreachable
 from pkd.model.values import Json
-from pkd.rules.transaction import Transaction
-from pkd.store.journal import JOURNAL
 from pkd.store.project import Project
-from pkd.tools.call import Progress, no_progress
+from pkd.tools.call import Call, Progress, no_progress
 
 _RETRY_SECONDS = 0.01
-_PUBLISHING_SECONDS = 6
 _PATIENCE_SECONDS = 120
 
 
-class Onlooker(Core):
-    """Reads the index that an unreachable daemon keeps current."""
-
-    async def catch_up(self) -> None:
-        self.project.reload()
-        await self._until_published()
-        try:
-            await self.read(lambda view: self.ledger.judge(view.index))
-        except sqlite3.Error as error:
-            raise DaemonUnreachable(f"A daemon holds this project, and its index cannot be read: {error}.") from error
-
-    async def _until_published(self) -> None:
-        """The daemon commits its latest rows just before it empties its journal."""
-        journal = self.project.state.path / JOURNAL
-        with anyio.move_on_after(_PUBLISHING_SECONDS), suppress(OSError):
-            size = 1
-            while size <= (size := journal.stat().st_size):
-                await anyio.sleep(_RETRY_SECONDS)
-
-    async def sweep(self, progress: Progress = no_progress, *, rebuild: bool = False) -> None:
-        if rebuild:
-            raise DaemonUnreachable("A daemon that cannot be reached from here holds the index.")
-
-    async def write(self, job: Callable[[Transaction], Json], actor: str, *, slow: bool = False) -> Json:
-        raise DaemonUnreachable("A daemon that cannot be reached from here holds this project, so nothing was written.")
-
-
 class InProcess:
+    """Serves one client's calls, one at a time. Each starts the actors, and sweeps the files first."""
+
     def __init__(self, project: Project) -> None:
         self.notices = Notices()
         self._project = project
@@ -64,11 +35,8 @@ class InProcess:
     ) -> Json:
         async with self._turn:
             if (lock := await self._lock()) is None:
-                onlooker = Onlooker(self._project, self.notices, listen=False)
-                try:
-                    return await onlooker.call(name, arguments, actor, read_only, progress)
-                finally:
-                    await onlooker.database.close()
+                async with aclosing(Onlooker(self._project, self.notices)) as onlooker:
+                    return await Call(onlooker, actor, read_only, progress)(name, arguments)
             try:
                 async with Core(self._project, self.notices, listen=False).running() as core:
                     try:
@@ -98,7 +66,7 @@ def serve_in_thread(root: str) -> socket.socket:
 
     async def serve() -> None:
         try:
-            await Gateway(InProcess(project), None).serve(theirs)
+            await Gateway(InProcess(project)).serve(theirs)
         finally:
             project.close()
 

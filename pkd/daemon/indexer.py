@@ -1,126 +1,149 @@
-"""The indexer: keeps the index equal to the files that it is told about, and sweeps for the rest."""
+"""The indexer: the one owner of the index, of what pkd remembers, and of the drift ledger."""
 
 import os
 import sqlite3
 import time
-from collections.abc import Collection, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager, suppress
+from functools import partial
 
 import anyio
-from anyio import to_thread
+from anyio import from_thread, to_thread
 
 from pkd.daemon.actor import Actor, log
+from pkd.daemon.judging import Judging
+from pkd.daemon.mailbox import Mailbox, message
 from pkd.daemon.notices import Notices
+from pkd.daemon.own_writes import OwnWrites, Write
+from pkd.daemon.updating import Updating
+from pkd.drift.alerts import alert_memo
 from pkd.drift.ledger import Ledger
-from pkd.index.database import BUILT_WITH, Database
+from pkd.index import building
+from pkd.index.database import Database
 from pkd.index.records import Batch, current_revision
-from pkd.model.digests import revision_or_none
+from pkd.index.storing import BUILT_WITH, JUDGED
 from pkd.model.drift import Drift
-from pkd.model.entity import Entity
+from pkd.model.values import Json
+from pkd.rules.view import View
 from pkd.store import layout
-from pkd.store.journal import FileChange
+from pkd.store.blocking import WouldBlock, without_blocking
 from pkd.store.project import Project
-from pkd.tools.call import Progress, no_progress
+from pkd.tools.call import Progress, Result, no_progress
 
 _REPAIR_SECONDS = 1
 _BUILDER_SECONDS = 0.01
-_FEW = 64
-_CHANGES_NAMED = 200
+_FEW = 64  # files that may be read on the event loop
+_WHOLE = 1000  # files of a write that readers see all at once; a larger one is indexed in slices
 
 
 class Indexer(Actor):
-    def __init__(
-        self, project: Project, database: Database, ledger: Ledger, notices: Notices, builder: int | None
-    ) -> None:
-        self._builder = builder
-        self._project, self._database, self._ledger, self._notices = project, database, ledger, notices
-        self._own: dict[str, str | None] = {}  # what the writer has lately put on disk, or is about to
+    """Keeps the index equal to the files that it is told about, and judges their drift.
+
+    Everything that changes the index is a message, and each is short: a long job sends one slice at a time, so
+    that others get their turn. Reading is no message. It takes a snapshot, and waits for nobody.
+    """
+
+    def __init__(self, project: Project, notices: Notices, builder: int | None) -> None:
+        """`builder` is a child process that is building the first index."""
+        self._project, self._builder = project, builder
+        self._mailbox = Mailbox()
+        self._database, self._ledger, self._own = Database(project.state), Ledger(project), OwnWrites(project)
+        self._updating = Updating(project, self._database, self._ledger, notices)
+        self._judging = Judging(self._ledger, notices, self._read_in_thread)
         self._needs_repair = anyio.Event()
-        self._is_first_build = False
-        # Held from reading or writing files until their rows are in, so that no older row can follow a newer.
-        self.lock = anyio.Lock(fast_acquire=True)
+
+    def status(self) -> Json:
+        return super().status() | {"waiting": len(self._mailbox)}
 
     async def run(self) -> None:
-        """Repair the rows of writes whose index update failed."""
-        while True:
-            await self._needs_repair.wait()
-            await anyio.sleep(_REPAIR_SECONDS)
-            self._needs_repair = anyio.Event()
-            try:
-                await self.reread(self._ledger.unindexed_paths, time.time())
-            except (sqlite3.Error, OSError) as error:
-                log.warning("The index cannot be repaired yet: %s", error)
-                self._needs_repair.set()
+        async with anyio.create_task_group() as tasks:
+            tasks.start_soon(self._judging.run)
+            tasks.start_soon(self._repair_when_needed)
+            await self._mailbox.serve()
 
-    async def open(self, *, discard: bool = False) -> None:
-        async with self.lock:
-            while self._builder and not os.waitpid(self._builder, os.WNOHANG)[0]:
-                await anyio.sleep(_BUILDER_SECONDS)
-            self._builder = None
-            await self._database.open(discard=discard)
-            with self._database.snapshot() as index:
-                self._is_first_build = index.memo(BUILT_WITH) is None
-                self._ledger.resume(index)
+    async def close(self) -> None:
+        """Once `run` has ended."""
+        await self._database.close()
+        self._database.memory.close()
 
-    def is_stale(self) -> bool:
-        """Whether the rows were made with other schemas than those in force."""
+    # Reading
+
+    @contextmanager
+    def view(self) -> Iterator[View]:
+        """For the event loop. Not to be held across an await."""
         with self._database.snapshot() as index:
-            return index.memo(BUILT_WITH) != self._project.catalog.fingerprint
+            yield View(self._project, index, self._ledger.verdicts)
 
-    def really_changed(self, paths: Collection[str], *, sure: bool) -> set[str]:
+    async def read(self, job: Callable[[View], Result], *, slow: bool = False) -> Result:
+        """Run `job` on one snapshot: in a thread if it is `slow`, or turns out to be."""
+        if not slow:
+            with suppress(WouldBlock), without_blocking(), self.view() as view:
+                return job(view)
+        return await self._read_in_thread(job)
+
+    def tracking(self) -> AbstractContextManager[set[str]]:
+        """Gathers the names of all that changes from now on, or is just changing."""
+        return self._updating.tracking()
+
+    def edited_among(self, paths: Collection[str], *, sure: bool) -> set[str]:
         """Most of what the watcher hears is the writer's own work. A few others are compared with the index, if
         it is `sure` that no older version is on its way there."""
-        others = {path for path in paths if not self._is_own(path)}
+        others = {path for path in paths if not self._own.puts_off(path) and not self._own.is_as_written(path)}
         if not (sure and 0 < len(others) <= _FEW):
             return others
         with self._database.snapshot() as index:
             indexed = index.revisions(others)
         return {path for path in others if current_revision(self._project, path) != indexed.get(path)}
 
-    def expect(self, changes: Sequence[FileChange]) -> None:
-        self._own |= {each.path: revision_or_none(each.after) for each in changes}
-        for path in filter(layout.is_manifest, (each.path for each in changes)):
-            self._own[path] = f"{self._own[path]}{self._own.get(layout.pack_of(path))}"
+    def is_lost(self) -> bool:
+        """Whether the index must be opened and swept again."""
+        return self._database.is_lost()
 
-    async def publish(self) -> None:
-        """For when the writer rests."""
-        self._own = {path: self._own[path] for path in self._ledger.unindexed_paths if path in self._own}
-        with suppress(sqlite3.Error):  # the watcher finds the index lost, and sweeps
-            await self._database.publish()
+    def is_stale(self) -> bool:
+        """Whether the rows were made with other schemas than those in force."""
+        with self._database.snapshot() as index:
+            return index.fact(BUILT_WITH) != self._project.catalog.fingerprint
 
-    def forget(self, paths: Collection[str]) -> None:
-        for path in paths:
-            self._own.pop(path, None)
+    def last_written(self) -> float:
+        return self._database.last_written()
 
-    async def record(self, changes: Sequence[FileChange], entities: Sequence[Entity], *, slow: bool) -> str | None:
-        """Index what the writer wrote, under the lock that it holds. Returns why that failed, if it did."""
-        written = {entity.path: entity for entity in entities}
-        paths = [each.path for each in changes if layout.is_indexed(each.path)]
+    @property
+    def has_unjudged(self) -> bool:
+        return self._ledger.is_behind
 
-        def rows() -> Batch:
-            batch = Batch(self._project, self._database.numbers)
-            for path in paths:
-                if path in written:
-                    batch.written(written[path])
-                else:
-                    batch.read([path], {path: ""})
-            return batch
+    @property
+    def untold(self) -> list[Drift] | None:
+        """The drift that was found since alerts were given. None where there is nothing to do about alerts now."""
+        keys, drifts = self._ledger.untold, self._ledger.verdicts.open
+        if keys is None or self._ledger.is_behind or self._own.under_way:
+            return None
+        return [drifts[key] for key in keys if key in drifts]
 
-        try:
-            if slow:
-                await self._database.apply(batch := await to_thread.run_sync(rows))
-            else:
-                await self._database.apply_recent(batch := rows())
-        except (sqlite3.Error, OSError) as error:
-            log.error("A write is on disk, but the index could not follow: %s", error)
-            self._ledger.note_unindexed(
-                Drift(written[p].id if p in written else None, p, "index", str(error)) for p in paths
-            )
-            self._needs_repair.set()
-            return f"The write stands, but the index could not be updated ({error}); it will be repaired."
-        self._ledger.note_written(set(paths), batch.ids)
-        self._publish(batch, by_hand=False)
-        return None
+    # From the watcher
+
+    @message
+    async def open(self, *, discard: bool = False) -> None:
+        """An index that is damaged, replaced or of another version gives way to a new one."""
+        while self._builder and not os.waitpid(self._builder, os.WNOHANG)[0]:
+            await anyio.sleep(_BUILDER_SECONDS)
+        self._builder, database = None, self._database
+        discard = discard or database.is_replaced()
+        await database.close()
+        await to_thread.run_sync(database.memory.open)
+        if discard or not building.is_usable(self._project.state.path / building.FILE):
+            build = partial(building.build, self._project, from_thread.check_cancelled, borrow=not discard)
+            await to_thread.run_sync(build)
+        await database.open()
+        self._own.forget_all()
+        with database.snapshot() as index:
+            self._ledger.resume(index)
+
+    @message
+    async def reload(self) -> bool:
+        """Read the settings and schemas again, and look for git. Says whether any of that changed."""
+        if changed := await to_thread.run_sync(lambda: self._project.reload() | self._project.look_for_git()):
+            self._ledger.note_everything()
+        return changed
 
     async def sweep(
         self,
@@ -131,83 +154,158 @@ class Indexer(Actor):
         rebuild: bool = False,
     ) -> None:
         """Bring the first listing's folder, and all below it, up to date. `since` is when it last was."""
-        top, catalog = listings[0].folder, self._project.catalog
-        findings = self._database.folder_findings
-        kept = {folder: found for folder, found in findings.items() if not f"{folder}/".startswith(f"{top}/")}
-        self._database.folder_findings = kept | {each.folder: each.findings for each in listings if each.findings}
-        paths = await to_thread.run_sync(self._differing, listings, rebuild)
+        fingerprint = self._project.catalog.fingerprint
+        await self._note_folders(listings)
+        paths = await self._read_in_thread(partial(self._differing, listings, rebuild))
         await self.reread(paths, since, progress, force=rebuild)
         if rebuild:
-            await self._database.remember({BUILT_WITH: catalog.fingerprint})
-            self._is_first_build = False
-            self._ledger.reset()
+            await self._note_rebuilt(fingerprint)
 
     async def reread(
         self, paths: Sequence[str], since: float, progress: Progress = no_progress, *, force: bool = False
     ) -> None:
-        """In slices, between which writes get their turn."""
+        """Index these files as they are now. Without `force`, those that have not changed are not parsed."""
         done = 0
         while done < len(paths):
-            async with self.lock:
-                with anyio.CancelScope(shield=True):
-                    done += await self.reread_slice(paths[done : done + Batch.FILES], since, force=force)
+            done += await self._reread_slice(paths[done : done + Batch.FILES], since, force=force)
             await progress(done, len(paths), "Indexing files")
 
-    async def reread_slice(self, paths: Sequence[str], since: float, *, force: bool = False) -> int:
-        """Read as many of the files as make one slice, under a lock that the caller holds."""
-        batch = Batch(self._project, self._database.numbers, 0 if self._is_first_build else since)
-
-        def read() -> int:
-            with self._database.snapshot() as index:
-                count = batch.read(paths, index.revisions(paths), force=force)
-                batch.include_former_ids(index)
-            return count
-
-        count = await to_thread.run_sync(read)
-        if batch.edited or (force and batch):
-            await self._database.apply(batch)
-        elif batch:
-            with suppress(sqlite3.Error):  # newer stamps only spare the next sweep some reading
-                await self._database.apply(batch)
-        self.forget(paths[:count])
-        self._ledger.note_indexed(paths[:count])
-        if batch.edited and not self._is_first_build:
-            self._ledger.note(batch.edited, batch.ids)
-            self._publish(batch, by_hand=True)
-        return count
+    def note_git_moved(self) -> None:
+        """The one message that has no reply and needs no turn."""
+        self._ledger.note_git_moved()
 
     async def judge(self) -> None:
-        """Bring the drift ledger up to date, under a lock that the caller holds."""
+        """Return once everything that is indexed by now has been judged."""
+        if self._ledger.is_behind:
+            await self._judging.review()
 
-        def judge() -> None:
-            with self._database.snapshot() as index:
-                self._ledger.judge(index)
+    async def give_alerts(self) -> None:
+        """Announce the drift that is new, if all is judged."""
+        if self.untold is not None and (given := await self._judging.alert()):
+            await self._note_alerts(*given)
 
-        before = self._ledger.open
-        await to_thread.run_sync(judge)
-        if self._ledger.open != before:
-            self._notices.publish({"type": "change", "ids": [], "count": 0, "by_hand": False, "drift": True})
+    # From the writer
 
-    def _is_own(self, path: str) -> bool:
-        return self._own.get(path, "") != "" and current_revision(self._project, path) == self._own.get(path, "")
+    @message
+    async def expect(self, write: Write) -> None:
+        """From now until `record` or `abandon`, the write's files are the writer's alone."""
+        self._own.begin(write)
 
-    def _differing(self, listings: Sequence[layout.Listing], everything: bool) -> list[str]:
-        disk = self._project.disk
-        with self._database.snapshot() as index:
-            stamps = index.stamps_under(listings[0].folder)
+    async def record(self, write: Write) -> str | None:
+        """Index what the writer has put on disk. Returns why that failed, if it did."""
+        paths, problem = list(write.revisions), None
+        step = len(paths) if len(paths) <= _WHOLE else Batch.FILES // 2
+        try:
+            for start in range(0, len(paths), step or 1):
+                await self._record_slice(write, paths[start : start + step])
+        except Exception as error:
+            log.error("A write is on disk, but the index could not follow: %s", error)
+            problem = str(error)
+        await self._finish(write, written=True, problem=problem)
+        return problem and f"The write stands, but the index could not be updated ({problem}); it will be repaired."
 
-        def present() -> Iterator[str]:
-            for path in (path for listing in listings for path in listing.paths):
-                stamp = stamps.pop(path, None)
-                if everything or ((not stamp or stamp != layout.stamp_of(disk, path)) and not self._is_own(path)):
-                    yield path
+    async def abandon(self, write: Write) -> None:
+        await self._finish(write, written=False, problem=None)
 
+    @message
+    async def checkpoint(self) -> None:
+        """Store what waits in memory: the latest rows, and the texts that writes replaced."""
+        self._own.forget_all(but=self._ledger.unindexed_paths)
+        with suppress(sqlite3.Error):  # the next call finds the index lost, and has it swept
+            await self._database.checkpoint()
+            await to_thread.run_sync(self._database.memory.save)
+
+    @message
+    async def remember(self, memos: Mapping[str, str]) -> None:
+        await to_thread.run_sync(self._database.memory.remember, memos)
+
+    # The steps
+
+    async def _read_in_thread(self, job: Callable[[View], Result]) -> Result:
+        def run() -> Result:
+            with self.view() as view:
+                return job(view)
+
+        if self._database.holds_recent_rows:
+            await self._commit_recent()
+        return await to_thread.run_sync(run)
+
+    @message
+    async def _commit_recent(self) -> None:
+        self._database.commit_recent()
+
+    @message
+    async def _reread_slice(self, paths: Sequence[str], since: float, *, force: bool) -> int:
+        count = await self._updating.reread(paths, since, force=force, skip=self._own.puts_off)
+        self._own.forget(paths[:count])
+        return count
+
+    @message
+    async def _record_slice(self, write: Write, paths: Sequence[str]) -> None:
+        await self._updating.record(write, paths, at_once=len(paths) <= _FEW)
+
+    async def _finish(self, write: Write, *, written: bool, problem: str | None) -> None:
+        """End the write, and catch up on outside edits to its files."""
+        if problem:
+            ids = {path: entity.id for path, entity in write.entities.items()}
+            self._ledger.note_unindexed(Drift(ids.get(path), path, "index", problem) for path in write.revisions)
+            self._needs_repair.set()
+        if written:
+            self._updating.note_changed(write.names)
+        put_off = self._own.end(written=written)
+
+        def edited() -> list[str]:
+            return [path for path in put_off if not self._own.is_as_written(path)]
+
+        if put_off and not problem:
+            with suppress(sqlite3.Error, OSError):  # the next sweep finds them
+                await self.reread(edited() if len(put_off) <= _FEW else await to_thread.run_sync(edited), time.time())
+
+    @message
+    async def _note_folders(self, listings: Sequence[layout.Listing]) -> None:
+        top, findings = listings[0].folder, self._database.folder_findings
+        kept = {folder: found for folder, found in findings.items() if not f"{folder}/".startswith(f"{top}/")}
+        self._database.folder_findings = kept | {each.folder: each.findings for each in listings if each.findings}
+
+    @message
+    async def _note_rebuilt(self, fingerprint: str) -> None:
+        await self._database.set_fact(BUILT_WITH, fingerprint)
+        self._ledger.note_everything()
+
+    @message
+    async def _note_alerts(self, keys: set[str], memos: Mapping[str, str]) -> None:
+        """What is clean again needs no memory, unless it may have been edited since it was judged."""
+        memory, ledger = self._database.memory, self._ledger
+        await to_thread.run_sync(memory.remember, memos)
+        if ledger.is_behind:
+            ledger.untold = (ledger.untold or set()) | keys
+            return
+        clean = [key for key in keys if key not in ledger.verdicts.open]
+        await self._database.set_fact(JUDGED, ledger.as_fact())
+        await to_thread.run_sync(memory.forget, clean, list(map(alert_memo, clean)))
+
+    async def _repair_when_needed(self) -> None:
+        """The rows of writes whose index update failed."""
+        while True:
+            await self._needs_repair.wait()
+            await anyio.sleep(_REPAIR_SECONDS)
+            self._needs_repair = anyio.Event()
+            try:
+                await self.reread(self._ledger.unindexed_paths, since=0)
+            except (sqlite3.Error, OSError) as error:
+                log.warning("The index cannot be repaired yet: %s", error)
+                self._needs_repair.set()
+
+    def _differing(self, listings: Sequence[layout.Listing], everything: bool, view: View) -> list[str]:
+        """The files that may not be as the index has them, going by their stamps."""
+        disk, own, stamps = self._project.disk, self._own, view.index.stamps_under(listings[0].folder)
+
+        def may_differ(path: str, stamp: str | None) -> bool:
+            if own.under_way and path in own.under_way.revisions:
+                return True  # the slice puts it off
+            return not (stamp and stamp == layout.stamp_of(disk, path)) and not own.is_as_written(path)
+
+        present = {path: stamps.pop(path, None) for listing in listings for path in listing.paths}
         unreadable = tuple(f"{listing.folder}/" for listing in listings if listing.is_unreadable)
-        return [*present(), *(path for path in stamps if not path.startswith(unreadable) and not self._is_own(path))]
-
-    def _publish(self, batch: Batch, *, by_hand: bool) -> None:
-        if self._notices.has_listeners:
-            ids = sorted(batch.ids)
-            self._notices.publish(
-                {"type": "change", "ids": ids[:_CHANGES_NAMED], "count": len(ids), "by_hand": by_hand}
-            )
+        gone = [path for path in stamps if not path.startswith(unreadable) and may_differ(path, None)]
+        return [path for path, stamp in present.items() if everything or may_differ(path, stamp)] + gone

@@ -2,48 +2,53 @@
 
 import gc
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import anyio
 
-from pkd.client.ownership import Ownership
+from pkd.client.ownership import Ownership, Terms
+from pkd.client.repository import Door
 from pkd.daemon.actor import log
 from pkd.daemon.head_start import build_in_child
 from pkd.daemon.logs import start_logging
-from pkd.daemon.notifier import Notifier
+from pkd.daemon.start_failures import record_failure
 from pkd.store.project import Project
 
-if TYPE_CHECKING:
-    from pkd.daemon.supervisor import Companion
+if TYPE_CHECKING:  # the first index is begun before the MCP SDK is imported
+    from pkd.daemon.worktree import Companion
 
 _GIL_SLICE_SECONDS = 0.0001  # long work runs in threads, and must not make a quick call wait for long
 
 
 def launch(
-    ownership: Ownership,
-    idle_seconds: float | None,
-    notify_desktop: bool,
-    notify_command: Sequence[str],
-    companions: Sequence["Companion"] = (),
+    ownership: Ownership, door: Door | None, terms: Terms, companion: "Companion", for_others: Callable[[], "Companion"]
 ) -> None:
-    project = Project(Path(ownership.root))
-    builder = build_in_child(project, ownership)
-    start_logging(project.state)
-
-    from pkd.daemon.supervisor import Daemon
-    from pkd.daemon.systemd import ServiceManager
-
-    sys.setswitchinterval(_GIL_SLICE_SECONDS)
-    gc.freeze()  # what is imported never goes, so no collection needs to walk it
-    # A daemon started on demand may have the variables of whichever service its client runs in.
-    if idle_seconds is None and (systemd := ServiceManager.from_environment()):
-        companions = [*companions, systemd.keep_informed]
+    """Serve this worktree with its `companion`, and each that comes through the `door` with a new one."""
+    start_logging()
     try:
-        notifier = Notifier(notify_desktop, tuple(notify_command)).with_user_settings()
-        daemon = Daemon(project, ownership, idle_seconds, notifier, companions, builder)
-        anyio.run(daemon.run, backend_options={"use_uvloop": True})
-    except Exception:
+        project = Project(Path(ownership.root))
+        builder = build_in_child(project, [ownership.listener, *([door.listener] if door else [])])
+
+        from pkd.daemon.supervisor import Daemon
+        from pkd.daemon.systemd import ServiceManager
+        from pkd.daemon.worktree import Worktree
+
+        sys.setswitchinterval(_GIL_SLICE_SECONDS)
+        gc.freeze()  # what is imported never goes, so no collection needs to walk it
+
+        async def serve() -> bool:
+            # A daemon started on demand may have the variables of whichever service its client runs in.
+            systemd = None if terms.on_demand else ServiceManager.from_environment()
+            companions = [companion, *([systemd.keep_informed] if systemd else [])]
+            first = Worktree.on(terms, project, ownership, companions, builder)
+            return await Daemon(first, door, for_others, ends_with_first=systemd is not None).run()
+
+        is_well = anyio.run(serve, backend_options={"use_uvloop": True})
+    except Exception as error:
         log.exception("The daemon failed")
+        record_failure(ownership.root, error)
+        is_well = False
+    if not is_well:
         sys.exit(1)

@@ -1,7 +1,10 @@
-"""The daemon's log: bounded in `.pkd/`, and on standard error for a terminal or the journal."""
+"""The daemon's log: bounded in each worktree's `.pkd/`, and on standard error for a terminal or the journal."""
 
 import logging
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from logging.handlers import RotatingFileHandler
 
 from pkd.client.locations import LOG_FILE
@@ -19,27 +22,53 @@ class _Plain(logging.Formatter):
         return super().formatMessage(record)
 
 
-class _LogFile(RotatingFileHandler):
+_TIMED = _Plain("%(asctime)s %(levelname)s %(message)s")
+_receiver = ContextVar["LogFile | None"]("receiver", default=None)
+
+
+class LogFile:
+    """One worktree's log. It makes its file only in `open`, never because there is something to say."""
+
     def __init__(self, state: StateFolder) -> None:
-        super().__init__(state.file(LOG_FILE), maxBytes=MEGABYTE, backupCount=2, encoding="utf-8", delay=True)
         self._state = state
+        self._handler: RotatingFileHandler | None = None
 
+    def open(self) -> None:
+        self._close()
+        self._handler = RotatingFileHandler(
+            self._state.file(LOG_FILE), maxBytes=MEGABYTE, backupCount=2, encoding="utf-8"
+        )
+        self._handler.setFormatter(_TIMED)
+
+    @contextmanager
+    def receiving(self) -> Iterator[None]:
+        """What this task logs goes here, and what the tasks and threads that it starts do."""
+        token = _receiver.set(self)
+        try:
+            yield
+        finally:
+            _receiver.reset(token)
+            self._close()
+
+    def write(self, record: logging.LogRecord) -> None:
+        if self._handler and os.path.exists(self._handler.baseFilename):
+            self._handler.handle(record)
+
+    def _close(self) -> None:
+        if self._handler:
+            self._handler.close()
+            self._handler = None
+
+
+class _ToTheWorktree(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        if not os.path.exists(self.baseFilename):
-            if not self._state.path.parent.exists():
-                return
-            self._state.file(LOG_FILE)
-            if self.stream:
-                self.stream.close()
-            self.stream = self._open()
-        super().emit(record)
+        if file := _receiver.get():
+            file.write(record)
 
 
-def start_logging(state: StateFolder) -> None:
-    timed = _Plain("%(asctime)s %(levelname)s %(message)s")
-    file, console = _LogFile(state), logging.StreamHandler()
-    file.setFormatter(timed)
+def start_logging() -> None:
+    console = logging.StreamHandler()
     # The journal adds the time itself, and reads a level from <N>.
-    console.setFormatter(_Plain("<%(priority)s>%(message)s") if "JOURNAL_STREAM" in os.environ else timed)
-    logging.basicConfig(level=logging.WARNING, handlers=[file, console], force=True)
+    console.setFormatter(_Plain("<%(priority)s>%(message)s") if "JOURNAL_STREAM" in os.environ else _TIMED)
+    logging.basicConfig(level=logging.WARNING, handlers=[_ToTheWorktree(), console], force=True)
     logging.getLogger("pkd").setLevel(logging.INFO)

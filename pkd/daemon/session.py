@@ -20,20 +20,10 @@ from pkd.model.values import Json
 from pkd.registry import listed_tools
 from pkd.tools.call import Progress, no_progress
 from pkd.tools.definition import Tool
+from pkd.work.instructions import INSTRUCTIONS
 
 DRIFT_URI = "pkd://drift"
 ENTITY_URI = "pkd://entity/"
-INSTRUCTIONS = """\
-pkd is this project's memory: work items, decisions and their history, as Markdown in git.
-1. Start with get_briefing. Search (search_entities) before you create or decide anything.
-2. Take work with claim_workitem (no id: the best ready item), then read get_briefing(id).
-3. Move it with transition_workitem: review, then done. Moving to backlog releases it.
-4. File what you discover with create_workitem, and link_entities (blocks, parent). Use apply_batch for many.
-5. Record choices with record_decision; replace one with supersede_decision. Use log_event for handovers.
-Change files under context/ only through these tools. A hand edit shows in `notices`: see list_drift, and ask \
-the user before you revert theirs.
-An id's token (such as BoldSwiftCrow) works as the id. Errors carry a remedy: follow it.
-list_gateway_tools finds the tools that are not listed."""
 
 Context = ServerRequestContext[Any, Any]
 
@@ -118,7 +108,7 @@ class Session:
         except PkdError as error:
             result = error.as_json()
         except OSError as error:
-            result = StorageFailed(f"{name} could not use a file: {error}.").as_json()
+            result = StorageFailed.because(error, f"{name} could not use a file").as_json()
         except Exception as error:
             log.exception("%s failed", name)
             result = InternalError(f"{name} failed: {type(error).__name__}: {error}").as_json()

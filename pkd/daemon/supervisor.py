@@ -1,105 +1,145 @@
-"""A daemon's life: from holding the lock and the socket to letting them go."""
+"""The daemon: one process for all the worktrees of a repository that are in use. It ends with the last."""
 
-import fcntl
+import json
 import os
 import signal
-from collections.abc import Callable, Coroutine, Sequence
-from contextlib import suppress
-from dataclasses import dataclass, field
+import socket
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
 
 import anyio
-import orjson
+from anyio import to_thread
+from anyio.abc import TaskGroup
 
-from pkd import __version__
-from pkd.client.locations import DAEMON_FILE, project_key
-from pkd.client.ownership import Ownership
+from pkd.client.ownership import REFUSED, TAKEN, Ownership, Terms
+from pkd.client.repository import Door
 from pkd.daemon.actor import log
-from pkd.daemon.archiver import Archiver
-from pkd.daemon.core import Core
-from pkd.daemon.gateway import Gateway
-from pkd.daemon.notices import Notices
-from pkd.daemon.notifier import Notifier
+from pkd.daemon.start_failures import record_failure
+from pkd.daemon.worktree import Companion, Worktree
+from pkd.index import building
 from pkd.store.project import Project
 
-Companion = Callable[["Daemon"], Coroutine[Any, Any, None]]
+_LONGEST_REQUEST = 1 << 16
+_REQUEST_SECONDS = 5
 
-_CHECK_SECONDS = 1
 
-
-@dataclass
 class Daemon:
-    project: Project
-    ownership: Ownership
-    idle_seconds: float | None = None  # set for a daemon that was started on demand
-    notifier: Notifier = field(default_factory=Notifier)
-    companions: Sequence[Companion] = ()  # run beside the actors until the daemon stops
-    builder: int | None = None  # a child process that is building the first index
+    """Worktrees share the process and nothing else: one that fails, or is let go, leaves the others as they are."""
 
-    async def run(self) -> None:
-        self._stopping = anyio.Event()
-        self._card: int | None = None
-        self.core = Core(self.project, Notices(), builder=self.builder)
-        self.core.endpoint = self.ownership.socket_path
-        self.gateway = Gateway(self.core, self.ownership.listener, self._make_way)
-        self._show_card()
-        log.info("pkd %s serves %s on %s", __version__, self.project.root, self.core.endpoint)
-        try:
-            async with self.core.running([Archiver(self.core), self.gateway]), anyio.create_task_group() as tasks:
-                tasks.start_soon(self.notifier.run, self.core.notices, self.project.root)
-                for task in (Daemon._obey_signals, Daemon._check_regularly, *self.companions):
-                    tasks.start_soon(task, self)
-                await self._stopping.wait()
-                self._withdraw()
-                await self.gateway.drain()
-                tasks.cancel_scope.cancel()
-        finally:
-            self._withdraw()
-            self.project.close()
-            self.ownership.release()
+    def __init__(
+        self,
+        first: Worktree,
+        door: Door | None,
+        new_companion: Callable[[], Companion],
+        *,
+        ends_with_first: bool = False,
+    ) -> None:
+        """A service manager expects the process to end when the worktree that it started does."""
+        self._first, self._door, self._new_companion, self._ends_with_first = (
+            first,
+            door,
+            new_companion,
+            ends_with_first,
+        )
+        self._held: dict[Ownership, Worktree | None] = {first.ownership: first}  # None until it is open
+        self._stopped_because: str | None = None
+        self._first_is_indexed, self._is_empty = anyio.Event(), anyio.Event()
+        self._first_failed = False
+
+    async def run(self) -> bool:
+        """Says whether the first worktree ended well."""
+        async with anyio.create_task_group() as tasks:
+            tasks.start_soon(self._obey_signals)
+            tasks.start_soon(self._serve_first)
+            tasks.start_soon(self._await_first_index)
+            if self._door:
+                tasks.start_soon(self._answer_door, self._door.listener, tasks)
+            await self._is_empty.wait()
+            tasks.cancel_scope.cancel()
+        return not self._first_failed
 
     def stop(self, reason: str) -> None:
-        log.info("Stopping: %s", reason)
-        self._stopping.set()
+        self._stopped_because = reason
+        for worktree in filter(None, self._held.values()):
+            worktree.stop(reason)
 
-    def _make_way(self) -> bool:
-        if self.idle_seconds is not None:
-            self.stop("a newer version is installed")
-        return self.idle_seconds is not None
+    async def _serve_first(self) -> None:
+        with self._holding(self._first.ownership):
+            await self._first.run()
+        self._first_is_indexed.set()
+        if self._ends_with_first:
+            self.stop("the service has stopped")
+
+    async def _serve_another(self, ownership: Ownership, terms: Terms) -> None:
+        with self._holding(ownership):
+            project = await to_thread.run_sync(Project, Path(ownership.root))
+            if not (project.state.path / building.FILE).exists():
+                await self._first_is_indexed.wait()  # so that it can start from that index
+            worktree = self._held[ownership] = Worktree.on(terms, project, ownership, [self._new_companion()])
+            if self._stopped_because:
+                worktree.stop(self._stopped_because)
+            await worktree.run()
+
+    @contextmanager
+    def _holding(self, ownership: Ownership) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            log.exception("%s cannot be served", ownership.root)
+            record_failure(ownership.root, error)
+            self._first_failed |= ownership is self._first.ownership
+        finally:
+            self._let_go(ownership)
+
+    def _let_go(self, ownership: Ownership) -> None:
+        """The door is shut before the last lock is free, so the next client starts a fresh daemon."""
+        del self._held[ownership]
+        if not self._held:
+            if self._door:
+                anyio.notify_closing(self._door.listener)
+                self._door.shut()
+            self._is_empty.set()
+        ownership.release()
+
+    async def _await_first_index(self) -> None:
+        with suppress(Exception):  # its own callers are told
+            await self._first.core.until_indexed()
+        self._first_is_indexed.set()
 
     async def _obey_signals(self) -> None:
         with anyio.open_signal_receiver(signal.SIGTERM, signal.SIGINT, signal.SIGHUP) as signals:
             async for number in signals:
                 self.stop(signal.Signals(number).name)
 
-    async def _check_regularly(self) -> None:
-        root = str(self.project.root)
-        key = project_key(root)
-        while not self._stopping.is_set():
-            if not os.path.isdir(root) or project_key(root) != key:
-                self.stop("the project was moved or deleted")
-            elif not os.path.exists(self.ownership.socket_path):
-                self.gateway.listen_on(self.ownership.bind_again())
-            elif self.idle_seconds is not None and self.gateway.idle_seconds > self.idle_seconds:
-                self.stop("nobody is connected")
-            elif self._card is None or not os.fstat(self._card).st_nlink:
-                self._show_card()
-            await anyio.sleep(_CHECK_SECONDS)
+    async def _answer_door(self, listener: socket.socket, tasks: TaskGroup) -> None:
+        listener.setblocking(False)
+        while self._held:
+            with suppress(BlockingIOError, ConnectionError, anyio.ClosedResourceError):
+                await anyio.wait_readable(listener)
+                if self._held:
+                    tasks.start_soon(self._take_worktree, listener.accept()[0], tasks)
 
-    def _show_card(self) -> None:
-        """Locked while the daemon lives, so that a sandboxed client can tell it from a passing caller."""
-        self._hide_card()
-        with suppress(OSError):
-            self._card = os.open(self.project.state.file(DAEMON_FILE), os.O_RDWR | os.O_CREAT | os.O_TRUNC, 0o600)
-            os.write(self._card, orjson.dumps({"pid": os.getpid(), "socket": self.ownership.socket_path}))
-            fcntl.flock(self._card, fcntl.LOCK_EX)
+    async def _take_worktree(self, caller: socket.socket, tasks: TaskGroup) -> None:
+        with caller, suppress(OSError), anyio.move_on_after(_REQUEST_SECONDS):
+            await anyio.wait_readable(caller)
+            request, descriptors, _, _ = socket.recv_fds(caller, _LONGEST_REQUEST, 2)
+            if not request:
+                return  # it only asked whether anyone is here
+            root, terms = json.loads(request)
+            ownership = Ownership.inherit(root, *descriptors)
+            if self._held and not self._stopped_because and _can_be_served_from_here(ownership):
+                self._held[ownership] = None
+                tasks.start_soon(self._serve_another, ownership, Terms(**terms))
+                caller.send(TAKEN)
+            else:
+                ownership.release()
+                caller.send(REFUSED)
 
-    def _hide_card(self) -> None:
-        if self._card is not None:
-            os.close(self._card)
-            self._card = None
 
-    def _withdraw(self) -> None:
-        self._hide_card()
-        Path(self.ownership.socket_path).unlink(missing_ok=True)
+def _can_be_served_from_here(ownership: Ownership) -> bool:
+    """In a sandbox or a container, the same path may be read-only, or another folder."""
+    with suppress(OSError):
+        is_same = os.path.samestat(os.stat(ownership.root), os.fstat(ownership.lock))
+        return is_same and os.access(ownership.root, os.W_OK)
+    return False

@@ -8,7 +8,7 @@ from typing import Self
 import anyio
 
 from pkd.daemon.actor import log
-from pkd.daemon.supervisor import Daemon
+from pkd.daemon.worktree import Worktree
 
 _VARIABLES = ("NOTIFY_SOCKET", "WATCHDOG_USEC", "WATCHDOG_PID")
 _FEEDS_A_PERIOD = 4  # so that one restart of an actor, or one slow moment, is survived
@@ -28,13 +28,13 @@ class ServiceManager:
         is_watched = period.isdecimal() and pid in ("", str(os.getpid()))
         return cls("\0" + address[1:] if address[0] == "@" else address, int(period) / 1e6 if is_watched else None)
 
-    async def keep_informed(self, daemon: Daemon) -> None:
+    async def keep_informed(self, worktree: Worktree) -> None:
         """Runs on the event loop, so the watchdog goes hungry when that hangs, as when an actor keeps failing."""
         self._send("READY=1")  # calls are taken from now on, and wait for the first index
         try:
             while self.watchdog_seconds:
                 # Bad settings do not count: a restart would not mend them.
-                failing = [actor.name for actor in daemon.core.actors if actor.state == "restarting"]
+                failing = [actor.name for actor in worktree.core.actors if actor.state == "restarting"]
                 self._send(f"STATUS=Restarting the {', '.join(failing)}" if failing else "WATCHDOG=1\nSTATUS=Serving")
                 await anyio.sleep(self.watchdog_seconds / _FEEDS_A_PERIOD)
             await anyio.sleep_forever()

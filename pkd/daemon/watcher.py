@@ -14,18 +14,22 @@ import anyio
 from anyio import to_thread
 
 from pkd.daemon.actor import Actor, log
-from pkd.daemon.alerts import Alerts
 from pkd.daemon.file_events import EventsLost, FileEvents
 from pkd.daemon.indexer import Indexer
-from pkd.drift.ledger import Ledger
-from pkd.index.database import Database, is_damage
-from pkd.model.errors import StorageFailed
+from pkd.daemon.mailbox import answer, refuse
+from pkd.daemon.notices import Notices
+from pkd.daemon.settling import Settling
+from pkd.index.connections import is_damage
+from pkd.model.errors import PkdError, StorageFailed
 from pkd.model.values import Json
 from pkd.store import layout
 from pkd.store.project import Project
+from pkd.store.worktrees import Whereabouts
 from pkd.tools.call import Progress, no_progress
 
-_POLL_SECONDS = 0.025
+_POLL_SECONDS, _IDLE_POLL_SECONDS = 0.025, 0.1
+_LIVELY_SECONDS = 5  # after an event, more are likely
+_FLOOD = 2000  # events; near the length of the kernel's queue they are dropped without a word
 _CHECK_SECONDS = 1
 _SAVE_SECONDS = 0.03  # an editor may empty or remove a file just before it writes it
 _SWEEP_SECONDS, _BLIND_SWEEP_SECONDS = 60, 2
@@ -54,29 +58,31 @@ class _Work:
 
 
 class Watcher(Actor):
+    """Owns the watches. It changes neither files nor rows: it tells the indexer what to read, and when to judge and
+    alert. It makes no file in a project whose `.pkd/` has just been deleted, since the rest may be about to go."""
+
     def __init__(
-        self, project: Project, database: Database, ledger: Ledger, indexer: Indexer, alerts: Alerts, *, listen: bool
+        self, project: Project, indexer: Indexer, notices: Notices, whereabouts: Whereabouts, *, listen: bool
     ) -> None:
-        self._project, self._database, self._ledger = project, database, ledger
-        self._indexer, self._alerts, self._listen = indexer, alerts, listen
+        """Without `listen` it watches nothing, and only sweeps when it is asked."""
+        self._project, self._indexer, self._notices, self._whereabouts = project, indexer, notices, whereabouts
+        self._listen = listen
         self._events: FileEvents | None = None
         self._folders: set[str] = set()
         self._blind_because: str | None = None
-        self._work = _Work(database.last_written(), reopen=True)
+        self._work = _Work(indexer.last_written(), reopen=True)
         self._waiters: list[asyncio.Future[None]] = []
-        self._wake = asyncio.Event()
+        self._wake, self._has_news = asyncio.Event(), asyncio.Event()
+        self._settling = Settling()
         self._working = False
-        self._git_is_busy = False
         self._heard_a_burst = False  # watchfiles can drop an event that arrives just as the others are taken
-        self._quiet_at = self._swept_at = time.time()
+        self._quiet_at = self._swept_at = self._heard_at = time.time()
         self._git_named_at = 0.0
+        self.project_is_gone = anyio.Event()
 
     def status(self) -> Json:
-        return super().status() | {
-            "folders": len(self._folders),
-            "indexing": self._has_work(),
-            "blind": self._blind_because,
-        }
+        facts = {"folders": len(self._folders), "indexing": self._has_work(), "blind": self._blind_because}
+        return super().status() | facts
 
     async def catch_up(self) -> None:
         """Return once every edit that the system has reported is indexed."""
@@ -97,15 +103,17 @@ class Watcher(Actor):
         if self._listen and (unwatched := {listing.folder for listing in listings} - self._folders):
             self._work.include(_Work(since, folders=unwatched))
         await self._indexer.sweep(listings, since, progress, rebuild=rebuild)
-        self._ledger.git_moved = self._project.git is not None
+        self._indexer.note_git_moved()
         await self.catch_up()
 
     def reopen_index(self, *, discard: bool) -> None:
         self._work.include(_Work(time.time(), reopen=True, discard=discard))
+        self._wake.set()
 
     async def run(self) -> None:
         try:
             async with anyio.create_task_group() as tasks:
+                tasks.start_soon(self._have_drift_told)
                 if self._listen:
                     tasks.start_soon(self._check_regularly)
                     tasks.start_soon(self._sweep_regularly)
@@ -120,52 +128,53 @@ class Watcher(Actor):
             self._hear()
             if self._has_work() or self._waiters:
                 await self._catch_up_once()
-            elif self._alerts.are_due(self._git_is_busy):
-                await self._alerts.give()
-            else:
-                self._wake.clear()
-                timer = loop.call_later(_POLL_SECONDS, self._wake.set)  # a third of the cost of a cancel scope
-                await self._wake.wait()
-                timer.cancel()
+                continue
+            if self._whereabouts.is_gone():
+                self.project_is_gone.set()
+            elif self._indexer.has_unjudged or self._indexer.untold is not None:
+                self._has_news.set()
+            is_lively = self._notices.has_listeners or time.time() - self._heard_at < _LIVELY_SECONDS
+            self._wake.clear()
+            # A timer costs a third of what a cancel scope does.
+            timer = loop.call_later(_POLL_SECONDS if is_lively else _IDLE_POLL_SECONDS, self._wake.set)
+            await self._wake.wait()
+            timer.cancel()
 
     async def _catch_up_once(self) -> None:
         work, self._work, self._working = self._work, _Work(), True
         waiters, self._waiters = self._waiters, []
-        failure = None
+        failure: PkdError | None = StorageFailed("The watcher stopped.", "Try again.")
         try:
             await self._do(work)
-        except (sqlite3.Error, OSError) as error:
-            self._work.include(work)
-            if (is_damage(error) and not work.discard) or (self._database.is_lost() and not work.reopen):
-                self.reopen_index(discard=is_damage(error))
-                self._waiters += waiters
+            failure = None
+        except (sqlite3.Error, OSError, PkdError) as error:
+            if is_damage(error) and not work.discard:
+                self.reopen_index(discard=True)
+                self._waiters, waiters = self._waiters + waiters, []
                 return
             log.error("The index cannot follow the files: %s", error)
-            failure = StorageFailed(f"The index cannot follow the files: {error}.")
-        except BaseException:
-            self._work.include(work)
-            failure = StorageFailed("The watcher stopped.", "Call again.")
-            raise
+            failure = StorageFailed.because(error, "The index cannot follow the files")
         finally:
             self._working = False
-            for waiter in set(waiters).difference(self._waiters):
-                if not waiter.done():
-                    waiter.set_exception(failure) if failure else waiter.set_result(None)
-        if failure:
+            if failure:
+                self._work.include(work)
+            for waiter in waiters:
+                refuse(waiter, failure) if failure else answer(waiter, None)
+        if failure and not self._waiters:
             self._wake.clear()
             with anyio.move_on_after(_CHECK_SECONDS):
                 await self._wake.wait()
 
     async def _do(self, work: _Work) -> None:
-        project, indexer = self._project, self._indexer
+        indexer = self._indexer
+        if self._whereabouts.is_gone():
+            self.project_is_gone.set()
+            return
         if work.reopen:
             await indexer.open(discard=work.discard)
         reloads = work.reopen or work.reload or any(map(layout.may_hold_definitions, work.folders))
-        if reloads:
-            async with indexer.lock:
-                if await to_thread.run_sync(lambda: project.reload() | project.look_for_git()):
-                    self._ledger.reset()
-                    self._watch(self._folders)
+        if reloads and await indexer.reload():
+            self._watch(self._folders)
         stale = reloads and indexer.is_stale()
         for folder in _outermost({layout.CONTEXT} if work.reopen or stale else work.folders):
             await indexer.sweep(await self._watched_scan(folder), work.since, rebuild=stale)
@@ -174,13 +183,27 @@ class Watcher(Actor):
             self._hear()  # a moved file's new name belongs in the same judgement
             work.paths, self._work.paths = work.paths | self._work.paths, set()
         await indexer.reread(sorted(work.paths), work.since)
-        self._git_is_busy = bool(project.git and project.git.is_busy())
-        if self._ledger.is_behind and not self._git_is_busy:
-            async with indexer.lock:
+
+    async def _have_drift_told(self) -> None:
+        """Beside `_follow`, so that an edit is indexed while git is being asked about the one before."""
+        indexer = self._indexer
+        while True:
+            await self._has_news.wait()
+            self._has_news.clear()
+            if (git := self._project.git) and git.is_busy():
+                continue
+            try:
                 await indexer.judge()
+                drifts = indexer.untold
+                if drifts is not None and not self._has_work() and self._settling.is_over(drifts, git):
+                    self._settling.note_told(drifts)
+                    await indexer.give_alerts()
+            except (sqlite3.Error, OSError, PkdError) as error:
+                log.error("Drift cannot be judged: %s", error)
+                await anyio.sleep(_CHECK_SECONDS)
 
     def _has_work(self) -> bool:
-        return self._working or bool(self._work) or (self._ledger.is_behind and not self._git_is_busy)
+        return self._working or bool(self._work)
 
     def _hear(self) -> None:
         since, self._quiet_at = self._quiet_at, time.time()
@@ -189,9 +212,11 @@ class Watcher(Actor):
         except EventsLost:
             self._stop_listening()
             self._work.include(_Work(since, folders={layout.CONTEXT}))
-            self._ledger.git_moved, self._git_is_busy = True, False
+            self._indexer.note_git_moved()
             return
         if events:
+            self._heard_at = self._quiet_at
+            self._heard_a_burst |= len(events) > _FLOOD
             self._classify(events, _Work(since))
 
     def _classify(self, events: set[str], work: _Work) -> None:
@@ -203,20 +228,30 @@ class Watcher(Actor):
             elif layout.is_staged(path):
                 continue
             elif git and event.startswith(f"{git.folder}/"):
-                self._ledger.git_moved, self._git_is_busy = True, False
+                self._indexer.note_git_moved()
             elif path == ".git":
                 self._git_named_at, work.reload = time.time(), True
             elif layout.is_definition(path):
                 work.reload = True
-            elif path in self._folders or (layout.is_scanned(path) and os.path.isdir(event)):
+            elif path in self._folders or (layout.is_scanned(path) and self._is_or_was_a_folder(path)):
                 work.folders.add(path)
         if work.paths:
             with suppress(sqlite3.Error):
-                work.paths = self._indexer.really_changed(work.paths, sure=not (self._working or self._work.reopen))
+                work.paths = self._indexer.edited_among(work.paths, sure=not (self._working or self._work.reopen))
+        if len(work.paths) > _FLOOD:
+            work.folders.add(layout.CONTEXT)
         self._heard_a_burst |= len(work.paths) > 1
         if work:
-            self._alerts.hold()
+            self._settling.note_edit()
             self._work.include(work)
+
+    def _is_or_was_a_folder(self, path: str) -> bool:
+        """One that a write made may be gone again before it was ever watched."""
+        if os.path.isdir(f"{self._project.root}/{path}"):
+            return True
+        with suppress(sqlite3.Error), self._indexer.view() as view:
+            return view.index.holds_files_under(path)
+        return False
 
     async def _watched_scan(self, top: str) -> list[layout.Listing]:
         """A folder is watched before its last listing, so no file can arrive unseen between the two."""
@@ -268,11 +303,12 @@ class Watcher(Actor):
             return True
 
     async def _check_regularly(self) -> None:
-        """For what gives no event: a deleted index, a stale lock of git's, a `git init` that is now complete."""
+        """For what gives no event: a deleted index, and a `git init` that is now complete."""
+        lost_for = 0
         while True:
             await anyio.sleep(_CHECK_SECONDS)
-            self._git_is_busy = self._git_is_busy and bool(self._project.git and self._project.git.is_busy())
-            if not self._has_work() and self._database.is_lost():
+            lost_for = lost_for + _CHECK_SECONDS if self._indexer.is_lost() else 0
+            if lost_for >= self._whereabouts.removal_seconds:
                 self.reopen_index(discard=False)
             if time.time() - self._git_named_at < 3 * _CHECK_SECONDS:
                 self._work.include(_Work(self._quiet_at, reload=True))

@@ -1,4 +1,4 @@
-"""The drift ledger: the latest verdicts, and what waits to be judged."""
+"""The drift ledger: the latest verdicts, what waits to be judged, and what waits to be told."""
 
 from collections.abc import Collection, Iterable
 from dataclasses import replace
@@ -7,62 +7,47 @@ import orjson
 
 from pkd.drift.verdicts import Docket, Verdicts
 from pkd.index.reader import Reader
+from pkd.index.storing import JUDGED
 from pkd.model.drift import Drift
 from pkd.store.project import Project
 
-JUDGED = "judged"
-
 
 class Ledger:
+    """Only the indexer changes it. A review runs between `begin_review` and `end_review`, one at a time, while
+    further changes are noted for the next."""
+
     def __init__(self, project: Project) -> None:
         self._project = project
-        self.verdicts = Verdicts(project)
         self._docket = Docket(everything=True)
+        self._in_review: Docket | None = None
         self._unindexed: dict[str, Drift] = {}  # by path
-        self.judged: set[str] | None = None  # what was looked at, if `judge` has run since alerts were given
-
-    @property
-    def open(self):  # type: ignore[no-untyped-def]
-        return self.verdicts.open
-
-    @property
-    def git_moved(self) -> bool:
-        return self._docket.git_moved
-
-    @git_moved.setter
-    def git_moved(self, moved: bool) -> None:
-        self._docket.git_moved = moved
+        self.verdicts = Verdicts(project)
+        self.untold: set[str] | None = None  # what was judged, if there has been a review since alerts were given
 
     @property
     def is_behind(self) -> bool:
-        return bool(self._docket)
+        return self._in_review is not None or bool(self._docket)
 
     @property
     def unindexed_paths(self) -> list[str]:
         return list(self._unindexed)
 
-    def note(self, paths: Iterable[str], ids: Iterable[str]) -> None:
+    def note_edited(self, paths: Iterable[str], ids: Iterable[str]) -> None:
         self._docket.paths.update(paths)
         self._docket.ids.update(ids)
 
-    def reset(self) -> None:
+    def note_git_moved(self) -> None:
+        self._docket.git_moved = self._project.git is not None
+
+    def note_everything(self) -> None:
         self._docket.everything = True
 
-    def as_memo(self) -> dict[str, str]:
-        paths = {key: drift.path for key, drift in self.open.items()}
-        return {JUDGED: orjson.dumps([self._circumstances(), self.verdicts.head, paths]).decode()}
-
-    def resume(self, index: Reader) -> None:
-        self.reset()
-        circumstances, head, paths = orjson.loads(index.memo(JUDGED) or "[null, null, null]")
-        if circumstances == self._circumstances():
-            self.verdicts = replace(self.verdicts, head=head)
-            self._docket.everything, self.git_moved = False, True
-            self.note(filter(None, paths.values()), [*paths, *self.open, *index.displaced_ids()])
-
     def note_written(self, paths: Collection[str], ids: Collection[str]) -> None:
-        if ended := [drift for drift in self.open.values() if drift.id in ids or drift.path in paths]:
-            self.note(paths, [drift.key for drift in ended])
+        """A write may end drift, but never begins any. A review that is under way may not have seen it whole."""
+        if self._in_review is not None:
+            self.note_edited(paths, ids)
+        elif ended := [each.key for each in self.verdicts.open.values() if each.id in ids or each.path in paths]:
+            self.note_edited(paths, ended)
 
     def note_unindexed(self, drifts: Iterable[Drift]) -> None:
         self._unindexed |= {drift.path: drift for drift in drifts}
@@ -73,14 +58,37 @@ class Ledger:
             healed = filter(None, (self._unindexed.pop(path, None) for path in paths))
             self._docket.ids.update(drift.key for drift in healed)
 
-    def judge(self, index: Reader) -> None:
-        docket, self._docket = self._docket, Docket()
-        self._enter(*self.verdicts.reviewed(index, docket))
+    def begin_review(self) -> Docket:
+        self._in_review, self._docket = self._docket, Docket()
+        return self._in_review
+
+    def end_review(self, outcome: tuple[Verdicts, set[str]] | None) -> None:
+        """Given the verdicts and the keys that were judged; or None, and it is all to be judged again."""
+        docket, self._in_review = self._in_review, None
+        if outcome:
+            self._enter(*outcome)
+        elif docket:
+            self.note_edited(docket.paths, docket.ids)
+            self._docket.git_moved |= docket.git_moved
+            self._docket.everything |= docket.everything
+
+    def as_fact(self) -> str:
+        """What lets the next start judge only what has changed."""
+        paths = {key: drift.path for key, drift in self.verdicts.open.items()}
+        return orjson.dumps([self._circumstances(), self.verdicts.head, paths]).decode()
+
+    def resume(self, index: Reader) -> None:
+        circumstances, head, paths = orjson.loads(index.fact(JUDGED) or "[null, null, null]")
+        self._docket.everything = circumstances != self._circumstances()
+        if not self._docket.everything:
+            self.verdicts = replace(self.verdicts, head=head)
+            self.note_git_moved()
+            self.note_edited(filter(None, paths.values()), [*paths, *self.verdicts.open, *index.displaced_ids()])
 
     def _enter(self, verdicts: Verdicts, keys: set[str]) -> None:
         unindexed = {drift.key: drift for drift in self._unindexed.values()}
         self.verdicts = replace(verdicts, open={**verdicts.open, **unindexed})
-        self.judged = (self.judged or set()) | keys
+        self.untold = (self.untold or set()) | keys
 
     def _circumstances(self) -> list[object]:
         return [self._project.git is not None, *self._project.settings.drift_ignore]

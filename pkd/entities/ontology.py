@@ -1,7 +1,8 @@
 """processkit's ontology tools, as thin forms of the generic ones."""
 
 from pkd.entities.changing import transition_entity, update_entity
-from pkd.entities.queries import get_entity, query_entities
+from pkd.entities.queries import query_entities
+from pkd.entities.reading import get_entity
 from pkd.model.errors import InvalidArgument
 from pkd.model.values import Json
 from pkd.rules.transaction import Transaction

@@ -6,13 +6,16 @@ from typing import Any, NamedTuple
 
 import orjson
 
+from pkd.index.memory import Displaced as Displaced
+from pkd.index.memory import Memory, Version
 from pkd.model.edges import Edge
 from pkd.model.findings import FAULT_CODES, Finding
 from pkd.model.ids import split_id
-from pkd.model.seals import Seal, heads
+from pkd.model.seals import Seal
 from pkd.model.values import Json
 
 _MATCHES_SHOWN = 25
+_SEAL_COLUMNS = ", ".join(Seal._fields)
 
 
 def tier_of(location: str | None, warm_from: str | None, now: str) -> str:
@@ -47,13 +50,6 @@ class Row(NamedTuple):
         return tier_of(self.location, self.warm_from, now)
 
 
-class Displaced(NamedTuple):
-    digest: str | None
-    path: str | None
-    text: str | None
-    seen: float
-
-
 ROW_COLUMNS = ", ".join(f"e.{name}" for name in Row._fields)
 EACH = "(SELECT value FROM json_each(?))"
 SHADOWED = "(SELECT n FROM entities WHERE shadowed)"
@@ -65,14 +61,17 @@ def packed(values: Collection[Any]) -> str:
 
 
 class Reader:
+    """Valid on one thread, while the snapshot that gave it is open. What pkd remembers is read as it is now."""
+
     def __init__(
         self,
         connection: sqlite3.Connection,
+        memory: Memory,
         folder_findings: dict[str, list[Finding]],
         make_searchable: Callable[[], None] = lambda: None,
     ) -> None:
         self.make_searchable = make_searchable
-        self._connection = connection
+        self._connection, self._memory = connection, memory
         self._folder_findings = folder_findings
 
     def all(self, query: str, *arguments: Any) -> list[Any]:
@@ -156,12 +155,12 @@ class Reader:
 
     def seals(self, entity_id: str) -> list[Seal]:
         """An entity's whole history."""
-        query = f"SELECT DISTINCT {', '.join(Seal._fields)} FROM subjects WHERE id = ? AND digest IS NOT NULL"
-        return list(map(_seal, self.all(query, entity_id)))
+        return list(map(_seal, self.all(f"SELECT DISTINCT {_SEAL_COLUMNS} FROM seals WHERE id = ?", entity_id)))
 
     def newest_seals(self, entity_id: str) -> list[Seal]:
         """The seals that none follows: one, or several after a merge."""
-        return heads(self.seals(entity_id))
+        query = f"SELECT DISTINCT {_SEAL_COLUMNS} FROM seals INDEXED BY seals_newest WHERE id = ? AND newest"
+        return list(map(_seal, self.all(query, entity_id)))
 
     def is_tampered(self, row: Row) -> bool:
         """Whether it is a log entry that does not match its own seal."""
@@ -171,18 +170,31 @@ class Reader:
         """The log entry of the write that was made with this idempotency key."""
         return next(iter(self.column("SELECT id FROM events WHERE request = ?", key)), None)
 
-    def earlier_text(self, entity_id: str, digest: str) -> tuple[str, str] | None:
-        """The path and text of a version that pkd remembers."""
-        found = (each for each in self.displaced(entity_id) if each.digest == digest)
-        return next(((each.path or "", each.text or "") for each in found), None)
+    def versions_in(self, paths: Collection[str]) -> list[Version]:
+        """What these plain files hold."""
+        query = f"""
+            SELECT id, digest, path, text FROM entities JOIN contents USING (n)
+            WHERE file IN {EACH} AND location IS NULL
+        """
+        return list(map(Version._make, self.all(query, packed(paths))))
 
-    def displaced_ids(self) -> list[str]:
-        return self.column("SELECT id FROM displaced")
+    def earlier_text(self, entity_id: str, digest: str) -> tuple[str, str] | None:
+        """The path and text of a version that a write made or replaced here, or that an outside edit displaced."""
+        return self._memory.version(entity_id, digest)
 
     def displaced(self, entity_id: str) -> list[Displaced]:
         """Oldest first."""
-        query = f"SELECT {', '.join(Displaced._fields)} FROM displaced WHERE id = ? ORDER BY sequence"
-        return list(map(Displaced._make, self.all(query, entity_id)))
+        return self._memory.displaced(entity_id)
+
+    def displaced_ids(self) -> list[str]:
+        return self._memory.displaced_ids()
+
+    def unknown_among(self, ids: Collection[str]) -> list[str]:
+        query = "SELECT value FROM json_each(?) WHERE NOT EXISTS (SELECT 1 FROM entities e WHERE e.id = value)"
+        return self.column(query, packed(ids))
+
+    def holds_files_under(self, folder: str) -> bool:
+        return bool(self.all("SELECT 1 FROM files WHERE path > ? AND path < ? LIMIT 1", f"{folder}/", f"{folder}0"))
 
     def revisions(self, paths: Collection[str]) -> dict[str, str]:
         return dict(self.all(f"SELECT path, revision FROM files WHERE path IN {EACH}", packed(paths)))
@@ -197,7 +209,7 @@ class Reader:
     def ids_in_files(self, paths: Collection[str]) -> list[str]:
         """The entities that these files hold or seal."""
         held = f"SELECT n, id FROM entities WHERE file IN {EACH}"
-        sealed = "SELECT subjects.id FROM held JOIN subjects USING (n) WHERE digest IS NOT NULL"
+        sealed = "SELECT seals.id FROM held JOIN seals USING (n)"
         return self.column(f"WITH held AS ({held}) SELECT id FROM held UNION {sealed}", packed(paths))
 
     def findings(self, codes: Collection[str]) -> list[Finding]:
@@ -215,10 +227,14 @@ class Reader:
         return bool(self.all("SELECT 1 FROM findings WHERE file = ? AND severity = 'error' LIMIT 1", path))
 
     def memo(self, key: str) -> str | None:
-        value: str | None = self.value("SELECT value FROM memos WHERE key = ?", key)
-        return value
+        return self._memory.memo(key)
+
+    def fact(self, key: str) -> str | None:
+        """Something about the index itself, which goes with it."""
+        return next(iter(self.column("SELECT value FROM facts WHERE key = ?", key)), None)
 
 
 def _seal(row: Sequence[Any]) -> Seal:
-    stored = Seal._make(row)
-    return stored._replace(follows=tuple(row[4].split()), changes=row[5] and orjson.loads(row[5]))
+    """Lists and mappings are stored as JSON."""
+    entity_id, log, digest, replaces, follows, changes = row
+    return Seal(entity_id, log, digest, replaces, tuple(orjson.loads(follows)), changes and orjson.loads(changes))

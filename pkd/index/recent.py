@@ -1,76 +1,64 @@
-"""The rows of the latest writes, in a transaction that stays open on the event loop's own connection."""
+"""The rows of the latest writes, in a transaction that stays open: committing one write would cost sixty pages."""
 
 import sqlite3
-import threading
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
-from pathlib import Path
-from typing import Any
+from collections.abc import Iterable
+from contextlib import suppress
 
-from pkd.index.reader import tier_of
+from pkd.index.storing import MAKE_SEARCHABLE, Statement
 
-_LOCKED_SECONDS = 0.1  # the event loop waits this out
 _MOST_UNSEARCHABLE = 16  # batches, which the next search would have to wait for
 
 
 class RecentRows:
-    def __init__(self, path: Path, preparation: str) -> None:
-        self._connection = sqlite3.connect(path, timeout=_LOCKED_SECONDS, isolation_level=None, check_same_thread=False)
-        self._connection.executescript(f"PRAGMA wal_autocheckpoint = 0; {preparation}")
-        self._connection.create_function("tier_of", 3, tier_of, deterministic=True)
-        self._loop_thread = threading.get_ident()
-        self._lock = threading.RLock()
-        self._holds_rows = False
+    """For the event loop's thread alone. Quick reads share `connection` while it holds rows."""
+
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self._connection = connection
         self._unsearchable = 0
+        self.holds_rows = False
 
     @property
     def were_dropped(self) -> bool:
-        """SQLite takes back the whole transaction on some errors, such as a full disk."""
-        with self._lock:
-            return self._holds_rows and not self._connection.in_transaction
+        """An error, such as a full disk, takes back the whole transaction."""
+        return self.holds_rows and not self._connection.in_transaction
 
-    def add(self, statement: str, arguments: Sequence[Any]) -> None:
-        with self._lock:
-            self._require_whole()
-            if not self._connection.in_transaction:
-                self._connection.execute("BEGIN IMMEDIATE")
-            self._connection.execute(statement, arguments)
-            self._holds_rows = True
-            self._unsearchable += 1
-            if self._unsearchable >= _MOST_UNSEARCHABLE:
-                self.make_searchable()
+    @property
+    def connection(self) -> sqlite3.Connection:
+        if self.were_dropped:
+            raise sqlite3.OperationalError("the latest rows could not be stored")
+        return self._connection
+
+    def add(self, statements: Iterable[Statement]) -> None:
+        connection = self.connection
+        if not connection.in_transaction:
+            connection.execute("BEGIN IMMEDIATE")
+        self._run(statements)
+        self.holds_rows = True
+        self._unsearchable += 1
+        if self._unsearchable >= _MOST_UNSEARCHABLE:
+            self.make_searchable()
 
     def make_searchable(self) -> None:
         if self._unsearchable:
-            self._connection.execute("INSERT INTO searchable VALUES (1)")
+            self._run((step, ()) for step in MAKE_SEARCHABLE)
             self._unsearchable = 0
 
     def commit(self) -> None:
-        with self._lock:
-            self._require_whole()
+        if self.holds_rows:
             self.make_searchable()
-            self._connection.commit()
-            self._holds_rows = False
-
-    @contextmanager
-    def shared(self) -> Iterator[sqlite3.Connection | None]:
-        """The connection, for the event loop while it holds rows. Any other thread has them committed instead."""
-        if self._holds_rows and threading.get_ident() == self._loop_thread:
-            with self._lock:
-                self._require_whole()
-                yield self._connection
-            return
-        if self._holds_rows:
-            self.commit()
-        yield None
+            self._run([("COMMIT", ())])
+            self.holds_rows = False
 
     def close(self) -> None:
-        with self._lock:
-            with suppress(sqlite3.Error):  # the next sweep makes up for what is lost
-                self.commit()
-            self._connection.close()
-            self._holds_rows = False
+        with suppress(sqlite3.Error):  # the next sweep makes up for what is lost
+            self.commit()
+        self._connection.close()
 
-    def _require_whole(self) -> None:
-        if self.were_dropped:
-            raise sqlite3.OperationalError("the latest rows could not be stored")
+    def _run(self, statements: Iterable[Statement]) -> None:
+        connection = self.connection
+        try:
+            for statement, arguments in statements:
+                connection.execute(statement, arguments)
+        except sqlite3.Error:
+            connection.rollback()
+            raise

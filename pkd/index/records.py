@@ -7,11 +7,12 @@ from typing import Any
 
 import orjson
 
+from pkd.index import tables
 from pkd.index.reader import Reader, Row
 from pkd.index.words import BETWEEN_FIELDS, separated
 from pkd.model import limits
 from pkd.model.digests import revision_of, revision_or_none
-from pkd.model.edges import mention_edges, stated_edges
+from pkd.model.edges import BLOCKS, mention_edges, stated_edges
 from pkd.model.entity import Entity
 from pkd.model.errors import BrokenFile, LimitExceeded, PkdError, UnsafePath
 from pkd.model.findings import ERROR, Finding
@@ -30,7 +31,6 @@ _FAULTS = {
     packs.DamagedPack: "damaged_pack",
 }
 
-_TABLES = ("files", "findings", "entities", "contents", "search", "names", "labels", "edges", "events", "subjects")
 _UNSEARCHED_FIELDS = frozenset(["state", "timestamp", "subject_kind"])
 
 
@@ -44,6 +44,10 @@ class RowNumbers:
 
     def __init__(self, *highest: int) -> None:
         self._counter = itertools.count(1 + max(number % self.ENDS[0] for number in highest))
+
+    @classmethod
+    def following(cls, reader: Reader) -> "RowNumbers":
+        return cls(*(reader.value("SELECT max(n) FROM entities WHERE n < ?", end) or 0 for end in cls.ENDS))
 
     def next(self, *, is_log: bool, is_cold: bool) -> int:
         return (2 * is_log + is_cold) << self.GROUP_BITS | next(self._counter)
@@ -102,24 +106,21 @@ def current_revision(project: Project, path: str) -> str | None:
 class Batch:
     """The rows of some files, which replace the rows that they had."""
 
-    ARGUMENTS = 4 + len(_TABLES)
     FILES, BYTES = 400, 2 * limits.MEGABYTE  # what one slice of a long job holds
 
-    def __init__(self, project: Project, numbers: RowNumbers, seen: float = 0) -> None:
-        """For outside edits, `seen` is when the old files were last known; the index keeps what they held."""
-        self._project, self._numbers, self._seen = project, numbers, seen
-        self._rows: dict[str, list[Any]] = {table: [] for table in _TABLES}
-        self.edited: list[str] = []  # the files that differ from what the index held
-        self.replaced: list[str] = []
+    def __init__(self, project: Project, numbers: RowNumbers) -> None:
+        self._project, self._numbers = project, numbers
+        self.rows: dict[str, list[Any]] = {table: [] for table in tables.COLUMNS}
+        self.edited: list[str] = []  # the files that were read, and differ from what the index held
+        self.replaced: list[str] = []  # the files whose old rows go
         self.unreadable: list[str] = []
+        self.entities: list[str] = []
         self.ids: set[str] = set()  # of the entities, and of those that the log entries seal
+        self.in_blocks: set[str] = set()  # either end of each `blocks` link
+        self.seals: list[tuple[str, str]] = []  # the entity and log entry of each seal, and of each that one follows
 
     def __bool__(self) -> bool:
-        return bool(self.replaced or self._rows["files"])
-
-    def arguments(self) -> list[Any]:
-        tables = (self.edited, self.replaced, self.unreadable, *self._rows.values())
-        return [self._seen, *(orjson.dumps(rows).decode() for rows in tables)]
+        return bool(self.replaced or self.rows["files"])
 
     def read(self, paths: Sequence[str], indexed: dict[str, str], *, force: bool = False) -> int:
         """Add files as they are on disk until the batch is full, and say how many that were. `indexed` has the
@@ -131,7 +132,7 @@ class Batch:
             if (content := self._fetch(path, indexed.get(path), force)) is not None:
                 contents[path] = content
                 size += len(content)
-        parsed = [self._parse(path, content) for path, content in contents.items()]
+        parsed = [self._parse(path, content, was_indexed=path in indexed) for path, content in contents.items()]
         for each in parsed:
             if isinstance(each, Entity):
                 self._entity(each, each.path)
@@ -143,11 +144,11 @@ class Batch:
         """Add an entity that pkd has just written."""
         self._entity(entity, entity.path)
         self.replaced.append(entity.path)
-        self._rows["files"].append((entity.path, "", entity.revision))
+        self.rows["files"].append(tables.File(entity.path, "", entity.revision))
 
-    def include_former_ids(self, reader: Reader) -> None:
-        """Add the ids that these files held or sealed until now."""
-        self.ids.update(reader.ids_in_files(self.edited))
+    def forget_unreadable(self) -> None:
+        """For when the last good rows are another worktree's."""
+        self.replaced += self.unreadable
 
     def _fetch(self, path: str, indexed: str | None, force: bool) -> bytes | None:
         """The content, if it must be parsed."""
@@ -157,7 +158,7 @@ class Batch:
         except (OSError, PkdError) as error:
             stamp, revision, failure = "", "", error  # nothing says when it becomes readable, so every sweep tries
         if revision is not None:
-            self._rows["files"].append((path, stamp, revision))
+            self.rows["files"].append(tables.File(path, stamp, revision))
         if revision != indexed:
             self.edited.append(path)
         elif not force:
@@ -168,7 +169,7 @@ class Batch:
             self.replaced.append(path)
         return content
 
-    def _parse(self, path: str, content: bytes) -> Entity | packs.Manifest | None:
+    def _parse(self, path: str, content: bytes, *, was_indexed: bool) -> Entity | packs.Manifest | None:
         try:
             parsed = (
                 packs.parse_manifest(path, content) if layout.is_manifest(path) else self._project.parse(path, content)
@@ -176,7 +177,8 @@ class Batch:
         except PkdError as error:
             self._fault(path, error)
             return None
-        self.replaced.append(path)
+        if was_indexed:
+            self.replaced.append(path)
         return parsed
 
     def _pack(self, manifest: packs.Manifest) -> None:
@@ -206,45 +208,50 @@ class Batch:
         self._findings(path, [Finding(code, ERROR, path, getattr(error, "line", 1), message)])
 
     def _findings(self, file: str, findings: Iterable[Finding]) -> None:
-        self._rows["findings"] += [(*finding, file) for finding in findings]
+        self.rows["findings"] += [(*finding, file) for finding in findings]
 
     def _entity(self, entity: Entity, file: str, location: str | None = None) -> None:
-        rows, is_log = self._rows, entity.is_log
+        rows, is_log = self.rows, entity.is_log
         n = self._numbers.next(is_log=is_log, is_cold=location is not None)
         row, labels, whole = row_of(entity, n, location), entity.labels, entity.document.text
         tampered = is_log and own_seal(entity) not in (None, entity.digest)
-        rows["entities"].append((*row, _priority(entity), tampered, len(whole.encode()), file))
-        rows["contents"].append((n, orjson.dumps([entity.spec, labels]).decode(), whole))
-        rows["names"] += [(n, *name) for name in other_names(entity)]
+        rows["entities"].append(row + tables.Placement(_priority(entity), tampered, len(whole.encode()), file))
+        rows["contents"].append(tables.Content(n, orjson.dumps([entity.spec, labels]).decode(), whole))
+        rows["names"] += [tables.Name(n, name, is_token) for name, is_token in other_names(entity)]
         for key, values in labels.items():
-            rows["labels"] += [(n, key), *((n, f"{key}={as_text(value)}") for value in as_list(values))]
+            spellings = [key, *(f"{key}={as_text(value)}" for value in as_list(values))]
+            rows["labels"] += [tables.Label(n, label) for label in spellings]
         text = _searched_text(entity, labels)
-        rows["search"].append((n, "" if is_log else separated(row.title or ""), separated(text)))
-        edges = list(stated_edges(entity))
-        known = {entity.id, *(end for edge in edges for end in (edge.source, edge.target))}
-        if is_log:
-            known.update(self._event(n, entity, row))
-        edges += mention_edges(entity, f"{row.title}\n{text}", self._project.catalog.prefixes, known)
-        rows["edges"] += [(n, position, *edge) for position, edge in enumerate(edges)]
+        rows["new_words"].append(tables.Words(n, "" if is_log else separated(row.title or ""), separated(text)))
+        subjects = self._event(n, entity, row) if is_log else []
+        self._edges(n, entity, f"{row.title}\n{text}", subjects)
+        self.entities.append(entity.id)
         self.ids.add(entity.id)
         if location is None:
             self._findings(file, validate.findings(entity))
+
+    def _edges(self, n: int, entity: Entity, text: str, subjects: list[str]) -> None:
+        edges = list(stated_edges(entity))
+        self.in_blocks.update(end for edge in edges if edge.relation == BLOCKS for end in (edge.source, edge.target))
+        known = {entity.id, *subjects, *(end for edge in edges for end in (edge.source, edge.target))}
+        edges += mention_edges(entity, text, self._project.catalog.prefixes, known)
+        self.rows["edges"] += [(n, position, *edge) for position, edge in enumerate(edges)]
 
     def _event(self, n: int, entry: Entity, row: Row) -> list[str]:
         """Returns the ids that the entry is about."""
         event_type, actor, subject, summary = map(entry.text_of, ("event_type", "actor", "subject", "summary"))
         request = next(map(str, at_path(entry.spec, f"details.{REQUEST}.key")), None)
-        self._rows["events"].append((n, entry.id, row.born, event_type, actor, subject, summary, request))
-        about: dict[str, tuple[Any, ...]] = {
-            seal.id: (n, *seal[:4], " ".join(seal.follows), seal.changes and orjson.dumps(seal.changes).decode())
-            for seal in seals_in(entry)
-        }
-        self.ids.update(about)
+        self.rows["events"].append(tables.Event(n, entry.id, row.born, event_type, actor, subject, summary, request))
+        seals = seals_in(entry)
+        for seal in seals:
+            self.rows["seals"].append((n, *seal))
+            self.rows["followed"] += [tables.Followed(n, seal.id, log) for log in seal.follows]
+            self.seals += [(seal.id, log) for log in (seal.log, *seal.follows)]
+            self.ids.add(seal.id)
         other_end = at_path(entry.spec, "details.target") if (event_type or "").endswith("linked") else []
-        for name in map(str, filter(None, [subject, *other_end])):
-            about.setdefault(name, (n, name, entry.id, None, None, None, None))
-        self._rows["subjects"] += about.values()
-        return list(about)
+        about = [*(seal.id for seal in seals), *(str(name) for name in (subject, *other_end) if name)]
+        self.rows["subjects"] += [tables.Subject(n, name) for name in dict.fromkeys(about)]
+        return about
 
 
 def _read(project: Project, path: str) -> tuple[bytes | None, str | None]:

@@ -1,4 +1,4 @@
--- Any change to this file or to apply.sql makes pkd rebuild existing indexes.
+-- All of this is derived from the files. Any change here, or a new version, makes pkd rebuild existing indexes.
 
 CREATE TABLE files (path TEXT PRIMARY KEY, stamp TEXT NOT NULL, revision TEXT NOT NULL) WITHOUT ROWID;
 
@@ -27,7 +27,7 @@ CREATE TABLE entities (
     born TEXT NOT NULL,     -- created, sharpened to the microsecond by the first seal
     changed TEXT,
     owner TEXT COLLATE NOCASE,
-    priority INTEGER,       -- set only for work that has not been started
+    priority INTEGER,       -- its rank, set only in its lifecycle's first state
     tampered INTEGER NOT NULL,  -- a log entry that does not match its own seal
     size INTEGER NOT NULL,  -- bytes
     file TEXT NOT NULL,
@@ -74,17 +74,31 @@ CREATE INDEX events_by_type ON events (event_type, timestamp, id);
 CREATE INDEX events_by_actor ON events (actor, timestamp, id);
 CREATE INDEX events_by_request ON events (request) WHERE request IS NOT NULL;
 
--- The entities that a log entry is about, with its seal for each where it has one.
-CREATE TABLE subjects (
-    n INTEGER, id TEXT COLLATE NOCASE, log TEXT, digest TEXT, replaces TEXT, follows TEXT, changes TEXT,
-    PRIMARY KEY (n, id)
-) WITHOUT ROWID;
+-- The entities that a log entry is about.
+CREATE TABLE subjects (n INTEGER, id TEXT COLLATE NOCASE, PRIMARY KEY (n, id)) WITHOUT ROWID;
 CREATE INDEX subjects_by_id ON subjects (id);
 
--- The two tables below are memory, not derived: a rebuild keeps them, a lost index loses them.
+CREATE TABLE seals (
+    n INTEGER, id TEXT COLLATE NOCASE, log TEXT, digest TEXT, replaces TEXT, follows TEXT, changes TEXT,
+    newest INTEGER NOT NULL DEFAULT 1,  -- no seal follows it
+    PRIMARY KEY (n, id)
+) WITHOUT ROWID;
+CREATE INDEX seals_by_id ON seals (id, log);
+CREATE INDEX seals_newest ON seals (id, digest) WHERE newest;
+CREATE INDEX seals_first ON seals (id) WHERE replaces IS NULL;
 
--- What an outside edit displaced, until the entity is clean again. No digest: the entity did not exist.
-CREATE TABLE displaced (sequence INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT COLLATE NOCASE, digest TEXT, path TEXT, text TEXT, seen REAL);
-CREATE INDEX displaced_by_id ON displaced (id);
+-- The seal of `id` in the log entry `log` is followed by the one in row `n`.
+CREATE TABLE followed (n INTEGER, id TEXT COLLATE NOCASE, log TEXT, PRIMARY KEY (n, id, log)) WITHOUT ROWID;
+CREATE INDEX followed_by_seal ON followed (id, log);
 
-CREATE TABLE memos (key TEXT PRIMARY KEY, value TEXT) WITHOUT ROWID;
+-- About the index itself.
+CREATE TABLE facts (key TEXT PRIMARY KEY, value TEXT) WITHOUT ROWID;
+
+-- The links that hold whatever the time is, and of those the ones that keep work waiting.
+CREATE VIEW standing_links AS
+SELECT source, relation, target FROM edges
+WHERE valid_from IS NULL AND valid_until IS NULL AND n NOT IN (SELECT n FROM entities WHERE shadowed);
+
+CREATE VIEW open_blocks AS
+SELECT source AS blocker, target AS blocked FROM standing_links CROSS JOIN entities ON id = source
+WHERE relation = 'blocks' AND open AND NOT shadowed;

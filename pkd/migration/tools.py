@@ -15,7 +15,8 @@ from pkd.rules.bulk import LISTED
 from pkd.rules.transaction import Transaction, guard
 from pkd.rules.view import View
 from pkd.tools.definition import Domain
-from pkd.tools.paging import filters_for, flat, page
+from pkd.tools.filters import filters_for
+from pkd.tools.paging import flat, page
 from pkd.tools.writing import moved
 
 domain = Domain("migration")

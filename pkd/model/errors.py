@@ -1,8 +1,25 @@
 """Errors that a caller can act on. A class's name gives its code, and its docstring the reference entry."""
 
+import errno
 import re
 
 from pkd.model.advice import Advice, for_people
+
+# The system's error numbers, and SQLite's names for its errors.
+_REMEDIES_BY_CAUSE = [
+    ((errno.ENOSPC, errno.EDQUOT, errno.EFBIG, "FULL"), "Free some space, then try again."),
+    (
+        (errno.EACCES, errno.EPERM, errno.EROFS, "READONLY", "PERM"),
+        "Correct the permissions. In a sandbox, allow writing to the project and using Unix sockets.",
+    ),
+    (
+        (errno.ENOENT, errno.ENOTDIR, errno.ESTALE),
+        "Something was moved or deleted; try again where the project is now.",
+    ),
+    ((errno.EMFILE, errno.ENFILE), "Raise the limit on open files, then run `pkd stop`."),
+    (("BUSY", "LOCKED"), "Close the program that has .pkd/index.sqlite open, then try again."),
+    ((errno.EIO,), "Check the disk, then try again."),
+]
 
 
 class PkdError(Exception):
@@ -177,7 +194,16 @@ class ReadOnly(PkdError):
 class StorageFailed(PkdError):
     """The disk refused an operation. Nothing was changed."""
 
-    remedy = "Free some space or correct the permissions, then try again."
+    remedy = "Remove the cause that the message gives, then try again."
+
+    @classmethod
+    def because(cls, error: Exception, what_failed: str) -> "StorageFailed":
+        """For an error of the system's or of SQLite's, with the remedy that fits its cause."""
+        code = getattr(error, "errno", None) or getattr(error, "sqlite_errorname", "").partition("_")[2].split("_")[0]
+        cause = (getattr(error, "strerror", None) or str(error)).removesuffix(".")
+        where = f" ({path})" if isinstance(path := getattr(error, "filename", None), str) else ""
+        remedy = next((remedy for causes, remedy in _REMEDIES_BY_CAUSE if code in causes), None)
+        return cls(f"{what_failed}: {cause}{where}.", remedy, errno=getattr(error, "errno", None))
 
 
 class OutcomeUnknown(PkdError):

@@ -41,9 +41,7 @@ class Claims:
         return None
 
     def release(self, entity_id: str) -> None:
-        if self._path(entity_id).exists():
-            with self._locked():
-                self._path(entity_id).unlink(missing_ok=True)
+        self._path(entity_id).unlink(missing_ok=True)
 
     def _read(self, entity_id: str) -> Claim | None:
         try:

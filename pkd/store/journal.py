@@ -2,7 +2,8 @@
 
 A commit appends the new contents to the journal and flushes it; that is the point of no return. The files
 are then replaced by rename, and flushed later by a checkpoint, which empties the journal. Recovery redoes
-what a crash or power cut kept from the files, and never overwrites bytes that it does not recognise.
+what a crash or power cut kept from the files, but only in the checkout that the write was made in, and never
+overwrites bytes that it does not recognise.
 """
 
 import os
@@ -19,8 +20,10 @@ import orjson
 from pkd.model import limits
 from pkd.model.digests import revision_or_none
 from pkd.model.errors import OutcomeUnknown, PkdError, RevisionConflict, StorageFailed
-from pkd.store.disk import Disk, opened
-from pkd.store.state import StateFolder
+from pkd.model.values import counted
+from pkd.store.checkouts import Checkout, current_checkout, has_left
+from pkd.store.disk import opened
+from pkd.store.project import Project
 
 JOURNAL = "journal"
 
@@ -34,6 +37,13 @@ class FileChange(NamedTuple):
     before: str | None  # the revision that must be there, or no file
     after: bytes | None  # None removes the file
     read_back: bool = False  # prove that the disk holds it before anything else changes
+
+
+class Kept(NamedTuple):
+    """Contents that recovery could not put back, and has saved."""
+
+    message: str
+    path: str
 
 
 class UnexpectedBytes(RevisionConflict):
@@ -58,11 +68,19 @@ class _History:
     revisions: set[str | None] = field(default_factory=set)
     contents: list[bytes] = field(default_factory=list)
     final: FileChange | None = None
+    git_moved_on: bool = False  # since the final change
+
+
+class _Commit(NamedTuple):
+    changes: list[FileChange]
+    boot: str | None
+    checkout: Checkout | None
+    applied: bool
 
 
 class Journal:
-    def __init__(self, disk: Disk, state: StateFolder, boot: str | None) -> None:
-        self._disk, self._state, self._boot = disk, state, boot
+    def __init__(self, project: Project, boot: str | None) -> None:
+        self._project, self._disk, self._state, self._boot = project, project.disk, project.state, boot
         self._descriptor: int | None = None
         self._unflushed: set[str] = set()
         self._replaced: list[int] = []  # held open until the checkpoint, so that no caller waits while they are freed
@@ -79,7 +97,7 @@ class Journal:
         start = self.size
         done: list[FileChange] = []
         try:
-            self._append(descriptor, _encode(changes, self._boot))
+            self._append(descriptor, _encode(changes, self._boot, current_checkout(self._project.git)))
             self._disk.flush(descriptor)
             self._unflushed.update(change.path for change in changes)
             self._apply(changes, done)
@@ -102,22 +120,24 @@ class Journal:
         self._unflushed.clear()
         self._disk.flush(self._descriptor)
 
-    def recover(self) -> list[str]:
-        """Finish what was cut off. Returns where the contents that could not be put back are kept."""
+    def recover(self) -> list[Kept]:
+        """Finish what was cut off, and say what could not be put back."""
         if not self.must_recover:
             return []
         descriptor = self._open()
         self.size = os.fstat(descriptor).st_size
         histories: dict[str, _History] = {}
-        for changes, boot, applied in _decode(os.pread(descriptor, self.size, 0)):
-            self._unflushed.update(change.path for change in changes)
-            if applied and boot and boot == self._boot:
-                continue  # the kernel has it, so whatever is there now came later
-            for change in changes:
+        for commit in _decode(os.pread(descriptor, self.size, 0)):
+            self._unflushed.update(change.path for change in commit.changes)
+            kernel_has_it = commit.boot is not None and commit.boot == self._boot
+            if commit.applied and kernel_has_it:
+                continue  # so whatever is there now came later
+            git_moved_on = commit.checkout is not None and has_left(self._project.git, commit.checkout)
+            for change in commit.changes:
                 history = histories.setdefault(change.path, _History())
                 history.revisions.add(change.before)
-                history.contents += [change.after] if change.after and (not boot or boot != self._boot) else []
-                history.final = change
+                history.contents += [change.after] if change.after and not kernel_has_it else []
+                history.final, history.git_moved_on = change, git_moved_on
         kept = self._redo(histories)
         self.must_recover = False
         self.checkpoint()
@@ -127,7 +147,7 @@ class Journal:
         self._free_replaced()
         if self._descriptor is not None:
             os.close(self._descriptor)
-            self._descriptor = None
+            self._descriptor, self.size, self.must_recover = None, 0, True
 
     def _free_replaced(self) -> None:
         while self._replaced:
@@ -136,7 +156,8 @@ class Journal:
     def _open(self) -> int:
         if self._descriptor is not None and not os.fstat(self._descriptor).st_nlink and not self.must_recover:
             self.checkpoint()  # the journal was deleted, so the files must stand without it
-            self.close()
+            os.close(self._descriptor)
+            self._descriptor = None
         if self._descriptor is None:
             flags = os.O_RDWR | os.O_CREAT | os.O_APPEND | os.O_NOFOLLOW
             descriptor = os.open(self._state.file(JOURNAL), flags, 0o600)
@@ -186,7 +207,7 @@ class Journal:
     ) -> None:
         try:
             for change in changes:
-                self._disk.remove(staging_name(change.path))
+                self._remove_staged(change.path)
             self._apply([FileChange(each.path, revision_or_none(each.after), old) for each, old in reversed(done)], [])
             self._disk.flush_paths([each.path for each, _ in done])
             self._disk.truncate(descriptor, size)
@@ -196,35 +217,47 @@ class Journal:
             self.must_recover = True
             raise OutcomeUnknown(f"The write failed and could not be taken back ({error}).") from error
 
-    def _redo(self, histories: dict[str, _History]) -> list[str]:
-        redo, kept = [], []
+    def _redo(self, histories: dict[str, _History]) -> list[Kept]:
+        redo, edited, left_behind = [], list[str](), list[str]()
         for path, history in histories.items():
             assert history.final
             wanted = history.final.after
             with suppress(PkdError):
-                self._disk.remove(staging_name(path))
+                self._remove_staged(path)
                 found = self._disk.read(path, limits.UNPACKED_BYTES)
                 if found == wanted:
                     continue
-                torn = found is not None and any(each.startswith(found.rstrip(b"\0")) for each in history.contents)
-                if torn or revision_or_none(found) in history.revisions:
+                is_torn = found is not None and any(each.startswith(found.rstrip(b"\0")) for each in history.contents)
+                if is_torn or (revision_or_none(found) in history.revisions and not history.git_moved_on):
                     redo.append(history.final._replace(before=revision_or_none(found)))
                     continue
             if wanted is not None:
-                kept.append(self._state.keep(path, wanted))
+                (left_behind if history.git_moved_on else edited).append(self._state.keep(path, wanted))
         self._apply(sorted(redo, key=lambda change: change.after is None), [])
+        said = "A file was edited while pkd was writing it. The edit stands; pkd's version is in"
+        kept = [Kept(f"{said} {path}.", path) for path in edited]
+        if left_behind:
+            said = "pkd was cut off, and git has changed the files since, so its last writes were not made again here."
+            where = f"The texts of {counted(len(left_behind), 'file')} are kept, the last in {left_behind[-1]}."
+            kept.append(Kept(f"{said} {where}", left_behind[-1]))
         return kept
+
+    def _remove_staged(self, path: str) -> None:
+        """A read-only disk refuses to remove even what is not there."""
+        if os.path.lexists(self._disk.locate(staged := staging_name(path))):
+            self._disk.remove(staged)
 
 
 def _storage_failed(error: OSError) -> StorageFailed:
-    return StorageFailed(f"The disk refused the write: {error.strerror or error}.", errno=error.errno)
+    return StorageFailed.because(error, "The disk refused the write")
 
 
-def _encode(changes: Sequence[FileChange], boot: str | None) -> bytes:
+def _encode(changes: Sequence[FileChange], boot: str | None, checkout: Checkout | None) -> bytes:
     table = [
         (each.path, each.before, None if each.after is None else len(each.after), each.read_back) for each in changes
     ]
-    return b"".join([orjson.dumps([boot, table]), b"\n", *(each.after or b"" for each in changes)])
+    header = orjson.dumps([boot, table, *(checkout or ())])
+    return b"".join([header, b"\n", *(each.after or b"" for each in changes)])
 
 
 def _frames(journal: bytes) -> Iterator[bytes]:
@@ -239,16 +272,16 @@ def _frames(journal: bytes) -> Iterator[bytes]:
         yield payload
 
 
-def _decode(journal: bytes) -> Iterator[tuple[list[FileChange], str | None, bool]]:
+def _decode(journal: bytes) -> Iterator[_Commit]:
     frames = list(_frames(journal))
     for payload, following in zip(frames, [*frames[1:], b""], strict=False):
         if payload == _APPLIED:
             continue
         position = payload.index(b"\n") + 1
-        boot, table = orjson.loads(payload[:position])
+        boot, table, *checkout = orjson.loads(payload[:position])
         changes = []
         for path, before, length, read_back in table:
             after = None if length is None else payload[position : position + length]
             position += length or 0
             changes.append(FileChange(path, before, after, read_back))
-        yield changes, boot, following == _APPLIED
+        yield _Commit(changes, boot, Checkout(*checkout) if checkout else None, applied=following == _APPLIED)

@@ -1,5 +1,6 @@
-"""`.pkd/`: the index, journal and log. It can be deleted at any time, and is trusted only if it was made here."""
+"""`.pkd/`: the index, memory, journal and log. It may be deleted, and is trusted only if it was made here."""
 
+import fcntl
 import os
 import shutil
 import tempfile
@@ -9,18 +10,42 @@ from pathlib import Path
 from pkd.client.locations import STATE_FOLDER, private_folder, project_key
 from pkd.model.digests import revision_of
 from pkd.store.blocking import about_to_block
+from pkd.store.disk import opened
 from pkd.store.git import Git
 
 _KEPT = "displaced"
+_GET_GENERATION = 0x80087601  # Linux's FS_IOC_GETVERSION
+
+
+def was_made_here(folder: Path) -> bool:
+    """Whether pkd made this state folder where it is, and can use it."""
+    marker = folder / ".gitignore"
+    with suppress(OSError):
+        usable = not folder.is_symlink() and not marker.is_symlink() and os.access(folder, os.W_OK)
+        return usable and marker.read_bytes() == _signature(folder).encode()
+    return False
+
+
+def _signature(folder: Path) -> str:
+    """A clone or a copy cannot bring along the inode numbers that it will be given."""
+    return f"# pkd state {folder.lstat().st_ino}-{(folder / '.gitignore').lstat().st_ino}\n*\n"
+
+
+def _spare_name(root: Path) -> str:
+    """A path and an inode both pass to another project once this one is deleted; the inode's generation does not."""
+    generation = str(getattr(root.stat(), "st_birthtime", "")).encode()
+    with suppress(OSError), opened(str(root)) as descriptor:
+        generation += fcntl.ioctl(descriptor, _GET_GENERATION, bytes(8))
+    return f"{project_key(str(root))}-{revision_of(os.fsencode(root) + generation)[:16]}"
 
 
 class StateFolder:
     def __init__(self, root: Path, git: Git | None) -> None:
         self._root = root
         self.path = root / STATE_FOLDER
-        if not self._is_ours() and not self._can_take_over(git):
+        if not was_made_here(self.path) and not self._can_take_over(git):
             spare = private_folder() or tempfile.mkdtemp(prefix="pkd-")
-            self.path = Path(spare, project_key(str(root)))
+            self.path = Path(spare, _spare_name(root))
         self._prepare()
 
     def file(self, name: str) -> Path:
@@ -40,17 +65,6 @@ class StateFolder:
             os.fsync(file.fileno())
         return str(kept.relative_to(self._root) if kept.is_relative_to(self._root) else kept)
 
-    def _signature(self) -> str:
-        """A clone or a copy cannot bring along the inode numbers that it will be given."""
-        return f"# pkd state {self.path.lstat().st_ino}-{(self.path / '.gitignore').lstat().st_ino}\n*\n"
-
-    def _is_ours(self) -> bool:
-        marker = self.path / ".gitignore"
-        with suppress(OSError):
-            usable = not self.path.is_symlink() and not marker.is_symlink() and os.access(self.path, os.W_OK)
-            return usable and marker.read_bytes() == self._signature().encode()
-        return False
-
     def _can_take_over(self, git: Git | None) -> bool:
         if not os.path.lexists(self.path):
             return os.access(self._root, os.W_OK)
@@ -58,7 +72,7 @@ class StateFolder:
         return is_folder and not (git and git.tracked([STATE_FOLDER]))
 
     def _prepare(self) -> None:
-        if self._is_ours():
+        if was_made_here(self.path):
             return
         self.path.mkdir(mode=0o700, exist_ok=True)
         self.path.chmod(0o700)
@@ -68,4 +82,4 @@ class StateFolder:
             elif entry.name != _KEPT or any(inner.is_symlink() for inner in entry.rglob("*")):
                 shutil.rmtree(entry)
         (self.path / ".gitignore").touch()
-        (self.path / ".gitignore").write_text(self._signature())
+        (self.path / ".gitignore").write_text(_signature(self.path))

@@ -1,6 +1,7 @@
 """One call of a tool, and what the daemon provides to it."""
 
 from collections.abc import Callable, Coroutine
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Protocol, TypeVar
@@ -24,8 +25,12 @@ async def no_progress(done: float, total: float | None, message: str) -> None:
 class Runtime(Protocol):
     project: Project
 
-    async def catch_up(self) -> None:
-        """Return once the edits that the watcher has heard of are indexed."""
+    async def catch_up(self, *, in_a_hurry: bool = False) -> None:
+        """Return once the edits that the watcher has heard of are indexed and, unless git is busy, judged. Beside
+        long work, a caller `in_a_hurry` may get the verdicts from before."""
+
+    def working_long(self) -> AbstractContextManager[None]:
+        """Around work that may take seconds."""
 
     async def sweep(self, progress: Progress = no_progress, *, rebuild: bool = False) -> None:
         """Return once every earlier edit is indexed and judged, heard of or not."""
@@ -33,11 +38,13 @@ class Runtime(Protocol):
     async def read(self, job: Callable[[View], Result], *, slow: bool = False) -> Result:
         """Run `job` on one snapshot of the project."""
 
-    async def write(self, job: Callable[[Transaction], Json], actor: str, *, slow: bool = False) -> Json:
+    async def write(
+        self, job: Callable[[Transaction], Json], actor: str, *, slow: bool = False, progress: Progress = no_progress
+    ) -> Json:
         """Run `job` and commit what it staged. Cancelling the caller does not stop a write."""
 
     async def remember(self, key: str, value: str) -> None:
-        """Keep a value with the index; `view.index.memo` gives it back."""
+        """Keep a value that outlives the index; `view.index.memo` gives it back."""
 
     def announce(self, notice: Json) -> None:
         """Tell every connected client."""
@@ -48,6 +55,8 @@ class Runtime(Protocol):
 
 @dataclass(frozen=True, slots=True)
 class Call:
+    """Calls tools in one actor's name. A task's own steps go through `read` and `write`, each in a thread."""
+
     runtime: Runtime
     actor: str
     read_only: bool = False
@@ -59,7 +68,7 @@ class Call:
         if tool.writes and self.read_only:
             raise ReadOnly(f"{name} writes, and this connection is read-only.", tool=name)
         if tool.indexed:
-            await runtime.catch_up()
+            await runtime.catch_up(in_a_hurry=not tool.slow)
         if runtime.project.settings_error and not tool.always:
             raise runtime.project.settings_error.with_traceback(None)
         actor = shared.get("actor", "").strip() or self.actor
@@ -67,17 +76,20 @@ class Call:
             job: Callable[[View], Json] = partial(tool.function, **arguments)
             return await runtime.read(job, slow=tool.slow)
         if tool.mode == "write":
-            return await runtime.write(lambda tx: run_write(tx, tool, arguments, shared), actor, slow=tool.slow)
+            work = partial(run_write, tool=tool, arguments=arguments, shared=shared)
+            return await (replace(self, actor=actor).write(work) if tool.slow else runtime.write(work, actor))
         result: Json = await tool.function(replace(self, actor=actor), **arguments)
         return result
 
     async def read(self, job: Callable[[View], Result]) -> Result:
-        return await self.runtime.read(job, slow=True)
+        with self.runtime.working_long():
+            return await self.runtime.read(job, slow=True)
 
     async def write(self, job: Callable[[Transaction], Json]) -> Json:
         if self.read_only:
             raise ReadOnly("That would write, and this connection is read-only.")
-        return await self.runtime.write(job, self.actor, slow=True)
+        with self.runtime.working_long():
+            return await self.runtime.write(job, self.actor, slow=True, progress=self.progress)
 
 
 def run_write(tx: Transaction, tool: Tool, arguments: Json, shared: Json) -> Json:

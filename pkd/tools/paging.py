@@ -8,7 +8,6 @@ from pkd.model import limits
 from pkd.model.errors import InvalidArgument
 from pkd.model.values import Json
 from pkd.rules.view import View
-from pkd.tools.filters import filters_for as filters_for
 from pkd.tools.gaps import gaps_in
 
 Shape = Callable[[Row], Json]

@@ -12,7 +12,7 @@ from mcp.shared.inbound import MCP_METHOD_HEADER
 from starlette.datastructures import Headers
 from starlette.types import Receive, Scope, Send
 
-from pkd.daemon.supervisor import Daemon
+from pkd.daemon.worktree import Worktree
 from pkd.model import limits
 from pkd.web.address import MCP_PATH, Address
 from pkd.web.guard import Guard
@@ -22,13 +22,13 @@ from pkd.web.site import NOTICES_PATH, Site
 _CLOSING_SECONDS = 1
 
 
-async def serve(daemon: Daemon, address: Address, actor: Callable[[], str]) -> None:
+async def serve(worktree: Worktree, address: Address, actor: Callable[[], str]) -> None:
     """Until cancelled."""
     async with anyio.create_task_group() as tasks:
-        site, mcp = Site(daemon.core, actor), McpEndpoint(daemon.core, tasks)
+        site, mcp = Site(worktree.core, actor), McpEndpoint(worktree.core, tasks)
 
         async def admitted(scope: Scope, receive: Receive, send: Send) -> None:
-            with daemon.gateway.attending(endless=_only_listens(scope)):
+            with worktree.gateway.attending(endless=_only_listens(scope)):
                 await (mcp if scope["path"] == MCP_PATH else site.app)(scope, receive, send)
 
         app = Guard(address, RequestBodyLimitMiddleware(admitted, limits.REQUEST_BYTES), site.for_strangers)

@@ -10,7 +10,7 @@ from pkd.model.values import Json
 from pkd.web.address import Address
 
 if TYPE_CHECKING:  # the daemon starts on its first index before it imports the MCP SDK
-    from pkd.daemon.supervisor import Daemon
+    from pkd.daemon.worktree import Worktree
 
 
 class HttpSwitch:
@@ -20,22 +20,22 @@ class HttpSwitch:
         self._address: Address | None = None
         self.failure: PkdError | None = None
 
-    async def run(self, daemon: "Daemon") -> None:
-        """A companion of the daemon."""
-        self._state, self._turned_on = daemon.project.state, anyio.Event()
-        daemon.gateway.open_http = self._turn_on
+    async def run(self, worktree: "Worktree") -> None:
+        """A companion of the worktree."""
+        self._state, self._turned_on = worktree.project.state, anyio.Event()
+        worktree.gateway.open_http = self._turn_on
         try:
             if self._first_port is not None:
                 self._turn_on(self._first_port, self._actor)
         except PkdError as error:
             self.failure = error
-            daemon.stop(error.message)
+            worktree.stop(error.message)
         await self._turned_on.wait()
 
         from pkd.web.server import serve
 
         assert self._address
-        await serve(daemon, self._address, lambda: self._actor or "web")
+        await serve(worktree, self._address, lambda: self._actor or "web")
 
     def _turn_on(self, port: int, actor: str | None) -> Json:
         """The page acts in the name of whoever asked last."""

@@ -22,6 +22,7 @@ from pkd.client.locations import find_root
 from pkd.client.ownership import Ownership
 from pkd.daemon.actor import Actor
 from pkd.daemon.supervisor import Daemon
+from pkd.daemon.worktree import Worktree
 from pkd.model.errors import NoProject
 from pkd.store.project import Project
 from tests.support.command import PKD
@@ -118,7 +119,7 @@ def test_a_newer_client_replaces_a_daemon_that_was_started_on_demand(command, ro
 
 async def test_a_daemon_that_was_started_on_demand_exits_when_idle(root):
     with anyio.fail_after(20):
-        await Daemon(Project(root), Ownership.take(str(root)), idle_seconds=0).run()
+        await Daemon(Worktree(Project(root), Ownership.take(str(root)), idle_seconds=0), None, None).run()
     assert lock_is_released(root)
 
 

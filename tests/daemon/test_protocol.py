@@ -12,8 +12,8 @@ import anyio
 import pytest
 from mcp import types
 
-from pkd.daemon.session import INSTRUCTIONS
 from pkd.model import limits
+from pkd.work.instructions import INSTRUCTIONS
 from tests.support.command import PKD
 from tests.support.raw import Raw
 from tests.support.trees import edit, write

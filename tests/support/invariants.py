@@ -4,22 +4,27 @@ import shutil
 
 from tests.support.running import running
 
-_BY_ID = "JOIN entities e USING (n) WHERE NOT e.shadowed"
-_DERIVED = [
-    "SELECT path, revision FROM files",
-    """SELECT id, kind, title, state, path, location, digest, born, changed, warm_from, shadowed, priority,
-       blockers, unblocks, tampered FROM entities""",
-    f"SELECT e.id, spec, text FROM contents {_BY_ID}",
-    f"SELECT source, relation, target, holder FROM edges {_BY_ID}",
-    f"SELECT subjects.id, log, subjects.digest, follows FROM subjects {_BY_ID}",
-    "SELECT e.id, search.title, body FROM search JOIN entities e ON e.n = search.rowid",
-    "SELECT code, path, line FROM findings",
-]
+_NOT_COMPARED = {"n", "stamp"}  # a row's number and a file's times differ from one build to the next
+
+
+def _derived_rows(view):
+    """Every table but the facts and the full-text index's own, with each row's entity in place of its number."""
+    index = view.index
+    index.make_searchable()
+    owners = {n: (entity_id, file) for n, entity_id, file in index.all("SELECT n, id, file FROM entities")}
+    found = {"search": [(owners.get(n), *text) for n, *text in index.all("SELECT rowid, title, body FROM search")]}
+    for table in index.column("SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT LIKE 'search%'"):
+        columns = index.column("SELECT name FROM pragma_table_info(?)", table)
+        compared = ", ".join(name for name in columns if name not in _NOT_COMPARED)
+        rows = index.all(f"SELECT {'n' if 'n' in columns else 'NULL'}, {compared} FROM {table}")
+        found[table] = [(owners.get(n), *values) for n, *values in rows]
+    del found["facts"]
+    return {table: sorted(rows, key=repr) for table, rows in found.items()}
 
 
 async def rows_of(pkd):
     await pkd.settle()
-    return await pkd.core.read(lambda view: [sorted(view.index.all(query), key=repr) for query in _DERIVED])
+    return await pkd.core.read(_derived_rows)
 
 
 async def index_equals_a_rebuild(pkd, scratch):
@@ -27,5 +32,7 @@ async def index_equals_a_rebuild(pkd, scratch):
     shutil.rmtree(copy, ignore_errors=True)
     shutil.copytree(pkd.root, copy, ignore=shutil.ignore_patterns(".pkd", ".git"))
     async with running(copy, listen=False) as fresh:
-        assert await rows_of(pkd) == await rows_of(fresh)
+        kept, rebuilt = await rows_of(pkd), await rows_of(fresh)
+    for table in rebuilt:
+        assert kept[table] == rebuilt[table], table
     return True

@@ -7,7 +7,7 @@ from mcp import Client
 from mcp.client.streamable_http import streamable_http_client
 
 from pkd.client.ownership import Ownership
-from pkd.daemon.supervisor import Daemon
+from pkd.daemon.worktree import Worktree
 from pkd.store.project import Project
 from pkd.web.switch import HttpSwitch
 from tests.support.running import Running
@@ -46,7 +46,8 @@ async def served(root):
         await daemon.core.catch_up()
         started.set()
 
-    daemon = Daemon(Project(root), Ownership.take(str(root)), companions=[HttpSwitch(None, None).run, say_started])
+    ownership = Ownership.take(str(root))
+    daemon = Worktree(Project(root), ownership, companions=[HttpSwitch(None, None).run, say_started])
     async with anyio.create_task_group() as tasks:
         tasks.start_soon(daemon.run)
         await started.wait()
@@ -54,3 +55,4 @@ async def served(root):
         async with served.http, served.stranger:
             yield served
         daemon.stop("the test is over")
+    ownership.release()

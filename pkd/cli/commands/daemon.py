@@ -4,6 +4,7 @@ import json
 import os
 import signal
 import time
+from collections.abc import Callable
 from contextlib import closing, suppress
 
 import click
@@ -13,7 +14,7 @@ from pkd.cli.options import examples, standard_input
 from pkd.cli.output.terminal import Part, Styled, bold, say, say_fields
 from pkd.cli.stdio import relay_or_exit
 from pkd.client.client import Json
-from pkd.client.connection import daemon_card
+from pkd.client.connection import Connection, daemon_card, dial
 from pkd.client.locations import is_locked
 from pkd.model.errors import InvalidArgument, OutcomeUnknown, PkdError
 from pkd.model.values import counted
@@ -24,14 +25,15 @@ _PATIENCE_SECONDS = 30
 @click.command(epilog=examples("pkd stop", "pkd stop --root ~/src/shop"))
 @with_project()
 def stop(pkd: Invocation) -> None:
-    """Stop the daemon, once its accepted writes are done."""
-    pid = (health_of(pkd.root) or daemon_card(pkd.root)).get("pid")
+    """Stop serving this worktree, once its accepted writes are done. The daemon ends with its last."""
+    pid = daemon_card(pkd.root).get("pid") or health_of(pkd.root).get("pid")
     if isinstance(pid, int):
-        os.kill(pid, signal.SIGTERM)
-        deadline = time.monotonic() + _PATIENCE_SECONDS
-        # A client may start the next daemon as soon as this one lets go of the lock.
-        while is_locked(pkd.root) and daemon_card(pkd.root).get("pid", pid) == pid and time.monotonic() < deadline:
-            time.sleep(0.01)
+        if not _asked_to_stop(pkd.root):
+            with suppress(ProcessLookupError):
+                os.kill(pid, signal.SIGTERM)
+            _wait_while(lambda: daemon_card(pkd.root).get("pid") == pid)
+        # A client may open the worktree again as soon as its lock is free, and that shows a card.
+        _wait_while(lambda: is_locked(pkd.root) and not daemon_card(pkd.root))
     pkd.answer({"stopped": pid is not None, "pid": pid}, "pkd stopped." if pid else "pkd is not running.")
 
 
@@ -82,9 +84,32 @@ def health_of(root: str) -> Json:
     return {}
 
 
+def _asked_to_stop(root: str) -> bool:
+    """False where the daemon cannot be reached, or is of the first release, which only obeys a signal."""
+    if (stream := dial(root)) is None:
+        return False
+    try:
+        with closing(Connection(stream, {"stop": True})) as connection:
+            return connection.is_stopping
+    except ConnectionError:
+        return True  # it is stopping already
+
+
+def _wait_while(condition: Callable[[], bool]) -> None:
+    deadline = time.monotonic() + _PATIENCE_SECONDS
+    while condition() and time.monotonic() < deadline:
+        time.sleep(0.01)
+
+
 def _say_status(pkd: Invocation, health: Json) -> None:
     if not health:
-        say(bold("pkd is not running."), " The next command or agent starts it.")
+        from pkd.daemon.start_failures import why_none_starts
+
+        cause = why_none_starts(pkd.root)
+        say(
+            bold("pkd is not running."),
+            f" It cannot start. {cause}" if cause else " The next command or agent starts it.",
+        )
         return say_fields({"project": pkd.root})
     say(bold(f"pkd is running (pid {health['pid']})."))
     actors = health["actors"]

@@ -19,7 +19,7 @@ _BY_DESIGN = {"log_entry": "log entries", "cold": "packed entities", "retired_ki
 def migrate(pkd: Invocation, migration: str | None, apply: bool) -> None:
     """Upgrade an old tree to today's format, or run the operations of one MIGRATION. A dry run by default."""
     if migration is None:
-        result = pkd.call("migrate_context_to_v2", dry_run=not apply, scopes=True)
+        result = pkd.call_slow("Upgrading", "migrate_context_to_v2", dry_run=not apply, scopes=True)
         lines = _upgrade(result)
     elif apply:
         result = pkd.write("execute_migration", id=migration)

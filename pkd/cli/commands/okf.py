@@ -23,7 +23,9 @@ def okf() -> None:
 def export(pkd: Invocation, folder: str | None, kinds: tuple[str, ...], no_log: bool) -> None:
     """Write a bundle to a new FOLDER in the project."""
     output_dir = folder and _in_project(pkd, folder)
-    result = pkd.call("export_okf_bundle", output_dir=output_dir, kinds=list(kinds), include_log_summary=not no_log)
+    result = pkd.call_slow(
+        "Exporting", "export_okf_bundle", output_dir=output_dir, kinds=list(kinds), include_log_summary=not no_log
+    )
     lines = [f"left out: {each['path']}: {each['message']}" for each in result["left"]]
     if withheld := result["withheld_count"]:
         lines.append(f"Withheld {_entities(withheld)} as private.")
@@ -48,7 +50,7 @@ def validate(pkd: Invocation, folder: str) -> None:
 @with_project()
 def import_(pkd: Invocation, folder: str, dry_run: bool) -> None:
     """Add the bundle in FOLDER to the project. Exits with 1 if a file of it had to be left out."""
-    result = pkd.call("import_okf_bundle", bundle_dir=_in_project(pkd, folder), dry_run=dry_run)
+    result = pkd.call_slow("Importing", "import_okf_bundle", bundle_dir=_in_project(pkd, folder), dry_run=dry_run)
     lines = [f"kept: {entity_id} is here already, and differs from the bundle's." for entity_id in result["differing"]]
     verb, unchanged = "Would import" if dry_run else "Imported", result["unchanged_count"]
     lines.append(

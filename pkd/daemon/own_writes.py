@@ -1,0 +1,79 @@
+"""Telling the writer's own work from outside edits."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Self
+
+from pkd.index.records import current_revision
+from pkd.model.digests import revision_or_none
+from pkd.model.entity import Entity
+from pkd.rules.transaction import Transaction
+from pkd.schema.catalog import Catalog
+from pkd.store import layout
+from pkd.store.project import Project
+
+
+@dataclass(frozen=True, slots=True)
+class Write:
+    """One commit, as the indexer needs to know it."""
+
+    revisions: dict[str, str | None]  # what each indexed file is to hold; those that go come last
+    entities: dict[str, Entity]  # by path
+    names: set[str]  # everything that it changes, as a transaction's `looked_at` names things
+    catalog: Catalog  # with which the entities were read
+
+    @classmethod
+    def of(cls, tx: Transaction, entities: Iterable[Entity]) -> Self:
+        changes = sorted(tx.files.values(), key=lambda change: change.after is None)
+        revisions = {change.path: revision_or_none(change.after) for change in changes}
+        for path in filter(layout.is_manifest, revisions):
+            revisions[path] = f"{revisions[path]}{revisions.get(layout.pack_of(path))}"
+        indexed = {path: revision for path, revision in revisions.items() if layout.is_indexed(path)}
+        return cls(indexed, {entity.path: entity for entity in entities}, tx.wrote, tx.catalog)
+
+    @classmethod
+    def joined(cls, writes: Sequence[Self]) -> Self:
+        if len(writes) == 1:
+            return writes[0]
+        revisions = {path: revision for write in writes for path, revision in write.revisions.items()}
+        entities = {path: entity for write in writes for path, entity in write.entities.items()}
+        return cls(revisions, entities, set().union(*(write.names for write in writes)), writes[0].catalog)
+
+
+class OwnWrites:
+    """While a write is under way, nobody else reads its files for the index: an older row could follow a newer."""
+
+    def __init__(self, project: Project) -> None:
+        self._project = project
+        self.under_way: Write | None = None
+        self._put_off: set[str] = set()
+        self._lately: dict[str, str | None] = {}
+
+    def begin(self, write: Write) -> None:
+        self.under_way = write
+
+    def end(self, *, written: bool) -> list[str]:
+        """Returns the files that somebody wanted to read meanwhile."""
+        if self.under_way and written:
+            self._lately |= self.under_way.revisions
+        put_off, self._put_off, self.under_way = sorted(self._put_off), set(), None
+        return put_off
+
+    def puts_off(self, path: str) -> bool:
+        """Whether the file is being written. If so, `end` will name it."""
+        if is_being_written := self.under_way is not None and path in self.under_way.revisions:
+            self._put_off.add(path)
+        return is_being_written
+
+    def is_as_written(self, path: str) -> bool:
+        """Whether the file holds what the writer lately put there."""
+        revision = self._lately.get(path, "")
+        return revision != "" and current_revision(self._project, path) == revision
+
+    def forget(self, paths: Iterable[str]) -> None:
+        """These files are to be compared with the index from now on."""
+        for path in paths:
+            self._lately.pop(path, None)
+
+    def forget_all(self, but: Iterable[str] = ()) -> None:
+        self._lately = {path: self._lately[path] for path in but if path in self._lately}

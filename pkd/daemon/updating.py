@@ -1,0 +1,116 @@
+"""The indexer's two ways of updating rows: from files that changed outside, and from what the writer wrote."""
+
+import sqlite3
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager, suppress
+
+import anyio
+from anyio import to_thread
+
+from pkd.daemon.notices import Notices
+from pkd.daemon.own_writes import Write
+from pkd.drift.ledger import Ledger
+from pkd.index import storing
+from pkd.index.database import Database
+from pkd.index.memory import Version
+from pkd.index.records import Batch
+from pkd.index.storing import Statement
+from pkd.store.project import Project
+
+_CHANGES_NAMED = 200
+
+
+class Updating:
+    """Part of the indexer, and run on its task. Each update reaches the ledger, the clients and whoever tracks."""
+
+    def __init__(self, project: Project, database: Database, ledger: Ledger, notices: Notices) -> None:
+        self._project, self._database, self._ledger, self._notices = project, database, ledger, notices
+        self._trackers: dict[object, set[str]] = {}
+        self._being_stored: set[str] = set()
+
+    @contextmanager
+    def tracking(self) -> Iterator[set[str]]:
+        self._trackers[key := object()] = set(self._being_stored)
+        try:
+            yield self._trackers[key]
+        finally:
+            del self._trackers[key]
+
+    def note_changed(self, names: Collection[str]) -> None:
+        for tracker in self._trackers.values():
+            tracker.update(names)
+
+    async def reread(self, paths: Sequence[str], since: float, *, force: bool, skip: Callable[[str], bool]) -> int:
+        """Read as many of the files as make one slice, and say how many that were. `since` is when they were last
+        known to be as the index has them; with 0, what they displace is not remembered."""
+        if not (wanted := [path for path in paths if not skip(path)]):
+            return len(paths)
+        batch = Batch(self._project, self._database.numbers)
+        self._database.commit_recent()
+        with anyio.CancelScope(shield=True):
+            count, statements = await to_thread.run_sync(self._read, batch, wanted, since, force)
+            if batch.edited or (force and batch):
+                await self._store_edits(batch, statements)
+            elif batch:
+                with suppress(sqlite3.Error):  # newer stamps only spare the next sweep some reading
+                    await self._database.apply(statements)
+        self._ledger.note_indexed(wanted[:count])
+        return len(paths) if count == len(wanted) else paths.index(wanted[count])
+
+    async def record(self, write: Write, paths: Sequence[str], *, at_once: bool) -> None:
+        """Index some of a write's files: `at_once` on the event loop, else through threads."""
+        batch = Batch(self._project, self._database.numbers)
+        is_parsed = write.catalog is self._project.catalog
+        if at_once and is_parsed and all(path in write.entities or not write.revisions[path] for path in paths):
+            await self._database.apply_recent(self._written(batch, write, paths, searchable=False))
+        else:
+            self._database.commit_recent()
+            statements = await to_thread.run_sync(lambda: self._written(batch, write, paths, searchable=True))
+            await self._database.apply(statements)
+        self._ledger.note_written(set(paths), batch.ids)
+        self._tell_clients(batch, by_hand=False)
+
+    def _read(self, batch: Batch, paths: Sequence[str], since: float, force: bool) -> tuple[int, list[Statement]]:
+        with self._database.snapshot() as index:
+            count = batch.read(paths, index.revisions(paths), force=force)
+            if batch.edited and since:
+                found = index.versions_in(set(batch.edited).intersection(batch.replaced))
+                self._database.memory.displace(found, index.unknown_among(batch.entities), since)
+            batch.ids.update(index.ids_in_files(batch.edited))
+        return count, storing.statements(batch)
+
+    async def _store_edits(self, batch: Batch, statements: list[Statement]) -> None:
+        """A snapshot may see the rows a moment before the ledger hears of them, so trackers hear first."""
+        self._being_stored = {*batch.edited, *batch.ids, *batch.in_blocks} if batch.edited else set()
+        self.note_changed(self._being_stored)
+        try:
+            await self._database.apply(statements)
+        finally:
+            self._being_stored = set()
+        if batch.edited:
+            self._ledger.note_edited(batch.edited, batch.ids)
+            self._tell_clients(batch, by_hand=True)
+
+    def _written(self, batch: Batch, write: Write, paths: Sequence[str], *, searchable: bool) -> list[Statement]:
+        for path in paths:
+            if path in write.entities and write.catalog is self._project.catalog:
+                batch.written(write.entities[path])
+            else:
+                batch.read([path], {path: ""})
+        self._keep_versions(write, paths)
+        return storing.statements(batch, searchable=searchable)
+
+    def _keep_versions(self, write: Write, paths: Sequence[str]) -> None:
+        """What was replaced, so that it can be put back; and what was written, in case the index is lost."""
+        with self._database.snapshot() as index:
+            replaced = [version for version in index.versions_in(paths) if version.id in write.names]
+        entities = (write.entities[path] for path in paths if path in write.entities)
+        written = [Version(each.id, each.digest, each.path, each.document.text) for each in entities if not each.is_log]
+        self._database.memory.keep([*replaced, *written])
+
+    def _tell_clients(self, batch: Batch, *, by_hand: bool) -> None:
+        if self._notices.has_listeners:
+            ids = sorted(batch.ids)
+            self._notices.publish(
+                {"type": "change", "ids": ids[:_CHANGES_NAMED], "count": len(ids), "by_hand": by_hand}
+            )

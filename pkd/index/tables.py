@@ -1,0 +1,84 @@
+"""The rows that files give, each named for its columns in schema.sql."""
+
+from typing import NamedTuple
+
+from pkd.index.reader import Row
+from pkd.model.edges import Edge
+from pkd.model.findings import Finding
+from pkd.model.seals import Seal
+
+
+class File(NamedTuple):
+    path: str
+    stamp: str
+    revision: str
+
+
+class Placement(NamedTuple):
+    """What `entities` holds besides a Row."""
+
+    priority: int | None
+    tampered: bool
+    size: int
+    file: str
+
+
+class Content(NamedTuple):
+    n: int
+    spec: str
+    text: str
+
+
+class Words(NamedTuple):
+    n: int
+    title: str
+    body: str
+
+
+class Name(NamedTuple):
+    n: int
+    name: str
+    is_token: bool
+
+
+class Label(NamedTuple):
+    n: int
+    label: str
+
+
+class Event(NamedTuple):
+    n: int
+    id: str
+    timestamp: str
+    event_type: str | None
+    actor: str | None
+    subject: str | None
+    summary: str | None
+    request: str | None
+
+
+class Subject(NamedTuple):
+    n: int
+    id: str
+
+
+class Followed(NamedTuple):
+    n: int
+    id: str
+    log: str
+
+
+COLUMNS: dict[str, tuple[str, ...]] = {
+    "files": File._fields,
+    "findings": (*Finding._fields, "file"),
+    "entities": (*Row._fields, *Placement._fields),
+    "contents": Content._fields,
+    "new_words": Words._fields,
+    "names": Name._fields,
+    "labels": Label._fields,
+    "edges": ("n", "position", *Edge._fields),
+    "events": Event._fields,
+    "subjects": Subject._fields,
+    "seals": ("n", *Seal._fields),
+    "followed": Followed._fields,
+}

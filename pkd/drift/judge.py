@@ -18,7 +18,7 @@ from pkd.model.findings import Finding
 from pkd.model.forms import form_at
 from pkd.model.lineage import Lineage
 from pkd.model.seals import TOMBSTONE, Seal, earlier_digests, has_gap, heads, is_forked, own_seal
-from pkd.store import layout
+from pkd.store import layout, packs
 from pkd.store.project import Project
 
 
@@ -67,8 +67,8 @@ class Judge:
     def _differing(self, row: Row, edited: Drift) -> Drift | None:
         """For a file that is not simply the one that its newest seal names."""
         entity = self.project.parse_or_none(row.path, self.index.text(row))
-        if entity is None:
-            return edited
+        if entity is None or packs.is_stand_in(row.location, entity.document.text):
+            return None if row.location else edited  # doctor reports the damaged pack
         seals = self.index.seals(row.id)
         lineage = Lineage(seals)
         if lineage.proves(marks_of(entity)) or self._is_out_of_sight(row):
@@ -79,10 +79,12 @@ class Judge:
         if seals and self._is_behind(row, entity, seals, edited):
             return replace(edited, change="behind")
         if row.digest in earlier_digests(seals):
-            return edited
+            return replace(edited, loses_writes=True)
         if is_forked(seals) and (is_mute or lineage.is_adrift) and self._is_valid(row):
             return self._unproved_merge(entity, seals, edited, needs_witness=not is_mute)
-        return None if is_mute and self._was_only_formatted(entity, edited) else edited
+        if is_mute:
+            return None if self._was_only_formatted(entity, edited) else edited
+        return replace(edited, loses_writes=lineage.drops_a_line(marks_of(entity)))
 
     def _unproved_merge(self, entity: Entity, seals: Sequence[Seal], edited: Drift, *, needs_witness: bool) -> Drift:
         """Where the seals cannot prove a merge, git's history or pkd's memory may still show an edit on top of it."""

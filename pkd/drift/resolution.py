@@ -56,7 +56,7 @@ def describe(view: View, drift: Drift, *, brief: bool = False) -> Json:
         "acceptable": why is None,
         "alert": drift.is_alert,
     }
-    described |= present(reason=why, line=drift.finding and drift.finding.line)
+    described |= present(reason=why, loses_writes=drift.loses_writes or None, line=drift.finding and drift.finding.line)
     return described | {"message": _sentence(drift, fields, why)}
 
 
@@ -151,6 +151,8 @@ def _sentence(drift: Drift, fields: Json | None, why: str | None) -> str:
         for name, change in (fields or {}).items()
     ]
     detail = f" ({', '.join(changed)})" if drift.change == "edited" and changed else ""
+    if drift.loses_writes:
+        return f"{drift.key} lacks writes that its log records{detail}, as after a stale save or half a merge."
     verdict = f"The tools would have refused this. {why}" if why else "The tools would have allowed this."
     return f"{drift.key} was {drift.change} by hand{detail}. {verdict}"
 

@@ -167,7 +167,9 @@ def _parts(meaning: Any) -> Iterator[str]:
     if isinstance(meaning, str):
         yield from (f"{line}\n" for line in meaning.split("\n"))
     elif isinstance(meaning, list):
-        yield from (f"- {orjson.dumps(item, option=orjson.OPT_SORT_KEYS).decode()}" for item in meaning)
+        items = [f"- {orjson.dumps(item, option=orjson.OPT_SORT_KEYS).decode()}" for item in meaning]
+        # Ids and tags come in whatever order a rebase adds them.
+        yield from sorted(items) if all(isinstance(item, str) and " " not in item for item in meaning) else items
     elif isinstance(meaning, dict):
         yield from (f"{key}: {part}" for key in sorted(meaning) for part in _parts(meaning[key]))
 

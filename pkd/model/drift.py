@@ -16,6 +16,7 @@ class Drift:
     found: str | None = None  # the digest, or a broken file's revision
     expected: tuple[str, ...] = ()  # the digests that would be clean; none where the entity should not exist
     finding: Finding | None = field(default=None, compare=False)
+    loses_writes: bool = False  # it is an earlier version, or one side of a merge
     remembered: Json = field(default_factory=dict, compare=False)  # the expected version, once it was looked for
 
     @property

@@ -48,6 +48,11 @@ class Lineage:
         names = dict.fromkeys([*found, *(name for tip in self.tips for name in self.marks(tip.log) or ())])
         return [name for name in names if not self._explains(found, name)]
 
+    def drops_a_line(self, found: Marks) -> bool:
+        """Whether some field has one line's old value, though another line changed it."""
+        names = (name for name in self.unexplained(found) if name != UPDATED)
+        return any(self._held(tip, name).whole == found[name].whole for name in names for tip in self.tips)
+
     def has_held(self, name: str, mark: Mark) -> bool:
         sealed = filter(None, map(self.marks, reversed(self._seals)))
         return any(marks[name].whole == mark.whole for marks in sealed)

@@ -14,7 +14,7 @@ from pkd.model.document import Document
 from pkd.model.drift import Drift
 from pkd.model.edges import stated_edges
 from pkd.model.entity import Entity, with_value
-from pkd.model.errors import BrokenFile, InvalidArgument, InvalidTransition, RevisionConflict
+from pkd.model.errors import BrokenFile, Drifted, InvalidArgument, InvalidTransition, RevisionConflict
 from pkd.model.seals import RESERVED_DETAILS, RESTORED
 from pkd.model.times import normal_time, stamp
 from pkd.model.values import Json, present, without_nulls
@@ -59,6 +59,8 @@ class Transaction(ChangeSet):
         if (drift := self.drift.open.get(row.id)) and drift.change == "behind":
             drop_leftover_copies(self, row.id)
         check_file_is_sound(self, row.id)
+        if drift and drift.loses_writes:
+            raise Drifted(f"The file of {row.id} lacks writes that its log records.", id=row.id)
         if drift and drift.change in ("edited", "added"):
             self.accept(drift)
             self.warnings.append(f"A hand edit to {row.id} was accepted with this write.")

@@ -134,6 +134,8 @@ def _say_change(pkd: Invocation, change: Json, full: bool) -> None:
             say(f"  {name}")
             for line in _difference(values["before"], values["after"]):
                 say("    ", Styled(line, _LINE_STYLES.get(line[:1], "dim")))
+    if change.get("loses_writes"):
+        say_wrapped(Styled("It lacks writes that its log records.", "red"), " Reverting brings them back.", indent=2)
     if not change["alert"]:
         why = f" {change['reason']}" if "reason" in change else ""
         say_wrapped(dim(f"Left by git.{why} It blocks nothing, and ends with the next write."), indent=2)

@@ -10,9 +10,10 @@ from pkd.model.advice import Advice
 from pkd.model.changes import sealed_marks
 from pkd.model.contract import LOG_ENTRY
 from pkd.model.drift import Drift
-from pkd.model.errors import AmbiguousId, NotFound
+from pkd.model.errors import NotFound
 from pkd.model.forms import form_at
 from pkd.model.values import Json, counted
+from pkd.rules.naming import id_among
 from pkd.rules.transaction import Transaction
 from pkd.rules.view import View
 from pkd.tools.call import Call
@@ -93,13 +94,11 @@ def _seal(tx: Transaction, rows: list[Row]) -> Json:
 def _drift_of(view: View, text: str) -> Drift:
     """By id, short id or path. A deleted entity is not in the index, so the ledger is searched itself."""
     drifts, wanted = view.drift.open.values(), text.strip()
-    found = [drift for drift in drifts if wanted in (drift.id, drift.path)] or [
-        drift for drift in drifts if drift.id and wanted and f"-{wanted.lower()}-" in f"-{drift.id.lower()}-"
-    ]
-    if len(found) > 1:
-        raise AmbiguousId(f"{text!r} fits several drifted entities.", matches=sorted(drift.key for drift in found))
-    if not found and not (found := list(filter(None, [view.drift.open.get(view.row(wanted).id)]))):
+    if at_path := next((drift for drift in drifts if wanted and drift.path == wanted), None):
+        return at_path
+    key = id_among(wanted, [drift.id for drift in drifts if drift.id], exact=True) or view.row(wanted).id
+    if key not in view.drift.open:
         raise NotFound(
             f"{text} has no drift.", Advice("list_drift names what has.", "`pkd drift` names what has."), id=text
         )
-    return found[0]
+    return view.drift.open[key]

@@ -181,7 +181,9 @@ def _mark_and_terms(parts: Iterable[str]) -> tuple[Mark, tuple[int, ...]]:
     return Mark(_digest("".join(listed)), sum(terms) % MODULUS), terms
 
 
-def _terms_between(old: Iterable[int], new: Iterable[int]) -> list[int]:
+def _terms_between(old: tuple[int, ...], new: tuple[int, ...]) -> list[int]:
+    if new[: len(old)] == old:
+        return list(new[len(old) :])
     counts = Counter(new)
     counts.subtract(old)
     return [*counts.elements(), *(-term for term in (-counts).elements())]

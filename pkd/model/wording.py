@@ -7,8 +7,11 @@ library's version.
 import re
 import textwrap
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import takewhile
 
+_SECTION = re.compile(r"(?=\n## )")
+_LONGEST_REMEMBERED = 1000
 _MARKERS = re.compile(r"(?:>[ \t]*|[-+*](?:[ \t]+|$)|\d{1,3}[.)](?:[ \t]+|$))+")
 _BULLET, _NUMBER = re.compile(r"[+*]"), re.compile(r"\d+[.)]")
 _LATER_NUMBER = re.compile(r"(?!1[.)])\d")
@@ -32,7 +35,19 @@ _LAYOUTS = {
 
 def wording(markdown: str) -> list[str]:
     """The lines that say something. Joined, they read the same wherever the paragraphs were wrapped."""
-    return [line for line in _lines(iter(markdown.split("\n"))) if line.strip()]
+    sections, lines = _SECTION.split(markdown), list[str]()
+    for position, section in enumerate(sections):
+        if section.count("```") % 2 or section.count("~~~") % 2:  # the next heading may be inside a fence
+            return [*lines, *_said("".join(sections[position:]))]
+        lines += _said_again(section) if len(section) <= _LONGEST_REMEMBERED else _said(section)
+    return lines
+
+
+def _said(markdown: str) -> tuple[str, ...]:
+    return tuple(line for line in _lines(iter(markdown.split("\n"))) if line.strip())
+
+
+_said_again = lru_cache(maxsize=4096)(_said)  # a text grows note by note, and the earlier notes stay as they are
 
 
 def _lines(lines: Iterator[str]) -> Iterator[str]:

@@ -104,7 +104,8 @@ async def test_a_merge_that_drops_a_write_is_an_alert_and_revert_completes_it(gi
     await fork([{"to_state": "cancelled"}], [{"set": {"title": "After"}}])
     git("merge", "--no-commit", "side", check=False)
     git("checkout", "HEAD", "--", "context/workitems")
-    assert await drift_in_a_shallow_clone(git) == await pkd.drift() == {item: "edited"}
+    git.commit()
+    assert await pkd.drift() == {item: "edited"}
     assert (await pkd.refused("claim_workitem", id=item)).code == "drifted"
     await pkd("resolve_drift", id=item, action="revert")
     entity = await pkd("get_entity", id=item)

@@ -122,6 +122,10 @@ class View:
     def spec(self, row: Row) -> Json:
         return self.index.spec_and_labels(row)[0]
 
+    def text(self, row: Row) -> str:
+        """The whole file."""
+        return self.load(row).document.text if row.id in self.changed_ids() else self.index.text(row)
+
     def person(self, name: str) -> str:
         """The id for a person's id, short id or bare name, whether or not they are recorded."""
         name = name.strip()

@@ -1,0 +1,82 @@
+"""Acceptance criteria: the items of the Markdown task lists in an entity's texts."""
+
+import re
+from collections.abc import Collection, Iterable, Sequence
+from functools import cache, lru_cache
+from typing import TYPE_CHECKING, NamedTuple
+
+from pkd.model.text import BOM, LINE_END
+from pkd.model.values import one_line
+
+if TYPE_CHECKING:
+    from markdown_it import MarkdownIt
+
+_BOX = re.compile(r"\[([ xX\xa0])\](?=\s)")
+_ITEM_OPENING = ("list_item_open", "paragraph_open", "inline")
+
+
+class Criterion(NamedTuple):
+    number: int  # from 1, through all the texts
+    text: str
+    done: bool
+
+
+class _Box(NamedTuple):
+    position: int  # of the character between the brackets
+    text: str
+    done: bool
+
+
+def may_hold_criteria(text: str) -> bool:
+    """False only for a text that has none. Much cheaper than reading them."""
+    return _BOX.search(text) is not None
+
+
+def criteria_in(texts: Sequence[str]) -> list[Criterion]:
+    """A text that repeats an earlier one, as a body may repeat the description, adds nothing."""
+    return list({criterion.number: criterion for boxes in _numbered(texts) for criterion, _ in boxes}.values())
+
+
+def ticked(texts: Sequence[str], numbers: Collection[int], *, done: bool) -> list[str]:
+    """The texts with those boxes ticked or cleared, and every other character as it was."""
+    changed = []
+    for text, boxes in zip(texts, _numbered(texts), strict=True):
+        characters = list(text)
+        for criterion, position in boxes:
+            if criterion.number in numbers and criterion.done != done:
+                characters[position] = "x" if done else " "
+        changed.append("".join(characters))
+    return changed
+
+
+def _numbered(texts: Iterable[str]) -> list[list[tuple[Criterion, int]]]:
+    """For each text, its criteria with the positions of their boxes."""
+    first_numbers: dict[str, int] = {}
+    numbered, count = [], 0
+    for text in texts:
+        boxes = _boxes(text) if may_hold_criteria(text) else ()
+        first = first_numbers.setdefault(one_line(text), count + 1) if boxes else 0
+        numbered.append([(Criterion(n, box.text, box.done), box.position) for n, box in enumerate(boxes, first)])
+        count = max(count, first + len(boxes) - 1)
+    return numbered
+
+
+@lru_cache(maxsize=32)  # one call asks several times
+def _boxes(text: str) -> tuple[_Box, ...]:
+    line_starts = [0, *(end.end() for end in LINE_END.finditer(text))]
+    tokens = _parser().parse(text.removeprefix(BOM))
+    boxes = []
+    for item, paragraph, words in zip(tokens, tokens[1:], tokens[2:], strict=False):
+        if (item.type, paragraph.type, words.type) == _ITEM_OPENING and words.map and _BOX.match(words.content):
+            box = _BOX.search(text, line_starts[words.map[0]])  # only list and quote marks come before it
+            assert box
+            boxes.append(_Box(box.start(1), one_line(words.content[3:]), box[1] in "xX"))
+    return tuple(boxes)
+
+
+@cache
+def _parser() -> "MarkdownIt":
+    """For blocks only, and loaded by the first text that has a box."""
+    from markdown_it import MarkdownIt
+
+    return MarkdownIt("commonmark", {"maxNesting": 100}).disable(["inline", "text_join", "reference", "lheading"])

@@ -15,8 +15,8 @@ class LogFile(NamedTuple):
 def sealing(reader: Reader) -> Iterator[tuple[str, LogFile]]:
     """For every seal, the entity's id and the log entry."""
     query = """
-        SELECT seal.id, log.id, log.path, log.file FROM subjects seal CROSS JOIN entities log USING (n)
-        WHERE seal.digest IS NOT NULL AND NOT log.shadowed
+        SELECT seal.id, log.id, log.path, log.file FROM seals seal CROSS JOIN entities log USING (n)
+        WHERE NOT log.shadowed
     """
     return ((entity_id, LogFile(*log)) for entity_id, *log in reader.each(query))
 

@@ -2,6 +2,7 @@
 
 import http.client
 import json
+import os
 import socket
 import subprocess
 import sys
@@ -9,7 +10,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-PKD = str(Path(sys.executable).with_name("pkd"))
+PKD = os.environ.get("PKD_COMMAND") or str(Path(sys.executable).with_name("pkd"))  # another release, to compare
 
 _HELLO = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "bench", "version": "1"}}
 

@@ -91,9 +91,13 @@ def write_history(root: Path, entities: int, seed: int) -> list[Item]:
 
 def commit(root: Path) -> None:
     for words in (["init", "--initial-branch=main"], ["add", "--all"], ["commit", "--message=Start"]):
-        settings = ["-c", "user.name=Bench", "-c", "user.email=bench@example.com", "-c", "gc.auto=0"]
-        subprocess.run(["git", *settings, *words], cwd=root, capture_output=True, check=True)
+        git(root, *words).check_returncode()
     os.sync()
+
+
+def git(root: Path, *words: str | Path) -> subprocess.CompletedProcess[bytes]:
+    settings = ["-c", "user.name=Bench", "-c", "user.email=bench@example.com", "-c", "gc.auto=0"]
+    return subprocess.run(["git", *settings, *words], cwd=root, capture_output=True)
 
 
 def write(path: Path, text: str) -> Path:

@@ -83,7 +83,7 @@ def connect(root: str, options: dict[str, object], fallback: Fallback, *, start:
 
 def dial(root: str) -> socket.socket | None:
     """A running daemon's socket. Only a private folder can hold one, whatever a file in the project claims."""
-    for folder in _folders_to_try(root):
+    for folder in _folders_to_try(root) if os.path.isdir(root) else ():
         if is_private(folder):
             try:
                 stream = socket.socket(socket.AF_UNIX)

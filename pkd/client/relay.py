@@ -7,7 +7,7 @@ import select
 from contextlib import suppress
 
 from pkd.client.connection import Connection, Fallback, connect, dial
-from pkd.model.errors import OutcomeUnknown
+from pkd.model.errors import NoProject, OutcomeUnknown, PkdError
 
 _STDIN, _STDOUT = 0, 1
 _CHUNK = 1 << 18
@@ -72,10 +72,12 @@ class Relay:
         self._from_client += chunk or b"\n"
         for line in _take_lines(self._from_client, len(chunk) or 1):
             if line.strip():
-                if not self._daemon:
-                    self._connect()
+                gone = None if self._daemon else self._try_to_connect()
                 self._note(line)
-                self._to_daemon += line
+                if gone:
+                    self._refuse_all(gone)
+                else:
+                    self._to_daemon += line
 
     def _note(self, line: bytes) -> None:
         try:
@@ -133,9 +135,25 @@ class Relay:
             is_write = request.method == "tools/call" and str(request.params.get("name")) not in repeatable
             if is_write or request.repeats > _REPEATS:
                 del self._unanswered[request_id]
-                _write(_cut_off(request_id, request))
-        if any(request.method != _LISTEN for request in self._unanswered.values()):
+                _write(
+                    _refusal(request_id, request, OutcomeUnknown("The daemon stopped while this call was under way."))
+                )
+        is_awaited = any(request.method != _LISTEN for request in self._unanswered.values())
+        if is_awaited and (gone := self._try_to_connect()):
+            self._refuse_all(gone)
+
+    def _try_to_connect(self) -> NoProject | None:
+        try:
             self._connect()
+        except NoProject as error:
+            return error
+        return None
+
+    def _refuse_all(self, error: PkdError) -> None:
+        """The client stays, so that its user learns why; the project may yet come back."""
+        for request_id, request in self._unanswered.items():
+            _write(_refusal(request_id, request, error))
+        self._unanswered = {}
 
     def _connect(self) -> None:
         self._daemon = connect(self._root, self._options, self._fallback)
@@ -166,8 +184,8 @@ def _write(line: bytes) -> None:
             select.select([], [_STDOUT], [])
 
 
-def _cut_off(request_id: object, request: _Request) -> bytes:
-    body = OutcomeUnknown("The daemon stopped while this call was under way.").as_json()
+def _refusal(request_id: object, request: _Request, error: PkdError) -> bytes:
+    body = error.as_json()
     result = {"content": [{"type": "text", "text": json.dumps(body)}], "structuredContent": body, "isError": True}
     outcome: dict[str, object] = {"result": result | {"resultType": "complete"}}
     if request.method != "tools/call":

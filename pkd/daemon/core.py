@@ -20,7 +20,7 @@ from pkd.model.errors import NoProject, StorageFailed
 from pkd.model.values import Json
 from pkd.rules.transaction import Transaction
 from pkd.rules.view import View
-from pkd.store.journal import Journal, current_boot
+from pkd.store.journal import THIS_BOOT, Journal
 from pkd.store.project import Project
 from pkd.store.worktrees import Whereabouts
 from pkd.tools.call import Call, Progress, Result, no_progress
@@ -37,13 +37,13 @@ class Core:
         notices: Notices,
         *,
         listen: bool = True,
-        boot: str | None = None,
+        boot: str | None = THIS_BOOT,
         builder: int | None = None,
     ) -> None:
         self.project, self.notices = project, notices
         self.endpoint: str | None = None
         self.whereabouts = Whereabouts(project)
-        self._journal = Journal(project, boot or current_boot())
+        self._journal = Journal(project, boot)
         self._indexer = Indexer(project, notices, builder)
         self._writer = Writer(self._journal, self._indexer, self.whereabouts.is_gone)
         self._watcher = Watcher(project, self._indexer, notices, self.whereabouts, listen=listen)

@@ -114,7 +114,7 @@ class Session:
             result = InternalError(f"{name} failed: {type(error).__name__}: {error}").as_json()
         if notices := self.backend.notices.since(self._told):
             self._told = self.backend.notices.announced
-            result = result | {"notices": notices}
+            result = {"notices": notices} | result  # first, where a client that shortens a result still shows them
         return result, failed
 
     async def _call_tool(self, context: Context, params: types.CallToolRequestParams) -> Any:

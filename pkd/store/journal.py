@@ -50,10 +50,13 @@ class UnexpectedBytes(RevisionConflict):
     """A file changed while pkd was about to write it."""
 
 
-def current_boot() -> str | None:
+def _current_boot() -> str | None:
     with suppress(OSError):
         return Path("/proc/sys/kernel/random/boot_id").read_text().strip()
     return None
+
+
+THIS_BOOT = _current_boot()  # None on a system that does not say
 
 
 def staging_name(path: str) -> str:

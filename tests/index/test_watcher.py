@@ -135,3 +135,14 @@ async def test_an_edit_that_the_watcher_missed_is_never_overwritten(root):
         edit(await pkd.file(item), "Before", "By hand")
         await pkd("update_workitem", id=item, priority="low")
         assert (await pkd("get_entity", id=item))["spec"].items() >= {"title": "By hand", "priority": "low"}.items()
+
+
+async def test_a_folder_that_a_write_made_and_git_cleaned_away_at_once_leaves_no_row(git, pkd):
+    for _ in range(3):
+        await pkd("record_decision", title="Ghost", decision="None")
+        git("clean", "-fd")
+
+        async def is_gone():
+            return not await pkd.rows("query_entities")
+
+        await pkd.until(is_gone)

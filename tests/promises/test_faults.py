@@ -8,6 +8,7 @@ import shutil
 import pytest
 
 from pkd.model.errors import PkdError
+from pkd.store.project import Project
 from tests.support.faulty_disk import FaultyDisk
 from tests.support.invariants import index_equals_a_rebuild
 from tests.support.running import Time, running
@@ -165,3 +166,43 @@ async def test_writes_stay_durable_after_the_journal_is_deleted_under_the_daemon
     async with running(root, boot="second") as pkd:
         assert await pkd.ids("query_entities", kind="WorkItem") == items[::-1]
         assert (await pkd("run_pk_doctor"))["findings"] == []
+
+
+@pytest.mark.parametrize("boot", ["first", "second", None], ids=["killed", "rebooted", "no boot id"])
+@pytest.mark.parametrize("acknowledged", [False, True], ids=["cut off", "acknowledged"])
+async def test_a_write_is_never_replayed_onto_another_branch(git, root, boot, acknowledged):
+    write_entity(root, "BACK-a")
+    git.commit()
+    on_main = snapshot(root)
+    git("checkout", "-b", "feature")
+    async with running(root, disk=(disk := FaultyDisk(root)), listen=False, boot=boot and "first") as pkd:
+        await pkd.add("On the branch")
+        disk.arm(1 if acknowledged else 6, "crash", errno.EIO)
+        if not acknowledged:
+            await pkd.refused("update_workitem", id="BACK-a", title="On the branch")
+    git.commit()
+    git("checkout", "main")
+    async with running(root, boot=boot) as pkd:
+        assert snapshot(root) == on_main
+        assert await pkd.drift() == {}
+
+
+async def test_a_write_that_was_cut_off_is_finished_after_a_commit_on_its_own_branch(git, root):
+    path = write_entity(root, "BACK-a")
+    git.commit()
+    await crash_before_the_renames(root)
+    git("commit", "--allow-empty", "-m", "Other work")
+    async with running(root) as pkd:
+        assert ("By the tool" in path.read_text(), await pkd.drift()) == (True, {})
+
+
+async def test_a_new_project_in_a_deleted_ones_place_does_not_get_its_spare_state(tmp_path):
+    def spare_folder():
+        (root := tmp_path / "project").mkdir()
+        (root / ".pkd").write_text("in the way")
+        folder = Project(root).state.path
+        shutil.rmtree(root)
+        shutil.rmtree(folder)
+        return folder
+
+    assert spare_folder() != spare_folder()

@@ -12,6 +12,8 @@ PKD = str(Path(sys.executable).with_name("pkd"))
 
 
 class Command:
+    program = PKD
+
     def __init__(self, root):
         self.root = root
         self._roots = {root}

@@ -83,8 +83,12 @@ class Running:
 
 
 @asynccontextmanager
-async def running(root, time=None, disk=None, **options):
+async def running(root, time=None, disk=None, parsed=None, **options):
+    """`parsed` is a list that gets the path of each file that is parsed."""
     project = Project(root, clock=Clock(time) if time else None, disk=disk)
+    if parsed is not None:
+        parse = project.parse
+        project.parse = lambda path, content: parsed.append(path) or parse(path, content)
     try:
         async with Core(project, Notices(), **options).running() as core:
             await core.catch_up()

@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable, Coroutine
 from functools import partial, wraps
 from typing import Any, Concatenate, ParamSpec, Protocol, TypeVar
 
-from pkd.model.errors import PkdError, StorageFailed
+from pkd.model.errors import InternalError, PkdError, StorageFailed
 
 Result = TypeVar("Result")
 Arguments = ParamSpec("Arguments")
@@ -42,7 +42,7 @@ class Mailbox:
             except (PkdError, OSError, sqlite3.Error) as error:
                 refuse(reply, error)
             except Exception as error:
-                refuse(reply, error)
+                refuse(reply, InternalError(f"pkd failed: {type(error).__name__}: {error}"))
                 raise
             except BaseException:
                 refuse(reply, StorageFailed("The daemon was stopping or restarting.", "Try again."))

@@ -153,7 +153,11 @@ class Watcher(Actor):
                 self._waiters, waiters = self._waiters + waiters, []
                 return
             log.error("The index cannot follow the files: %s", error)
-            failure = StorageFailed.because(error, "The index cannot follow the files")
+            failure = (
+                error
+                if isinstance(error, PkdError)
+                else StorageFailed.because(error, "The index cannot follow the files")
+            )
         finally:
             self._working = False
             if failure:
@@ -320,7 +324,7 @@ class Watcher(Actor):
             overdue = time.time() - self._swept_at > max(_SWEEP_SECONDS, took / _SWEEP_SHARE)
             if overdue or self._heard_a_burst or self._blind_because:
                 started, self._heard_a_burst = time.process_time(), False
-                with suppress(StorageFailed, sqlite3.Error):  # the next call reports it
+                with suppress(PkdError, sqlite3.Error):  # the next call reports it
                     await self.sweep()
                 took = min(time.process_time() - started, 2)
 

@@ -1,6 +1,7 @@
 """Each actor crashes and goes on; and a long write holds up neither reads nor other writes."""
 
 import socket
+import subprocess
 import threading
 from contextlib import asynccontextmanager
 
@@ -13,7 +14,6 @@ from pkd.daemon.core import Core
 from pkd.daemon.gateway import Gateway
 from pkd.daemon.notices import Notices
 from pkd.model.errors import PkdError
-from pkd.store import git as git_module
 from pkd.store.project import Project
 from tests.support.invariants import index_equals_a_rebuild
 from tests.support.raw import Raw
@@ -67,7 +67,7 @@ async def test_an_actor_that_crashes_is_restarted_and_nothing_is_lost(git, root,
             try:
                 await pkd("stats")
                 break
-            except (PkdError, RuntimeError):
+            except PkdError:
                 assert failed.is_set()
         made = await pkd.add("Made")
         edit(path, "Before", "After")
@@ -162,13 +162,13 @@ async def test_a_long_write_reports_progress(pkd):
 async def test_git_never_runs_on_the_event_loop(git, pkd, monkeypatch):
     item = await pkd.add("Before")
     git.commit()
-    threads, run = set(), git_module.subprocess.Popen.__init__
+    threads, run = set(), subprocess.Popen.__init__
 
     def noting(*arguments, **options):
         threads.add(threading.current_thread())
         return run(*arguments, **options)
 
-    monkeypatch.setattr(git_module.subprocess.Popen, "__init__", noting)
+    monkeypatch.setattr(subprocess.Popen, "__init__", noting)
     write_entity(pkd.root, "BACK-1")
     edit(await pkd.file(item), "Before", "After")
     await pkd("claim_workitem", id=item)

@@ -14,9 +14,9 @@ _MOST_SHARED_TERMS = 10
 class Lineage:
     """A *tip* is a seal that none follows, and a *line* is a tip with all that it follows. Needs no git."""
 
-    def __init__(self, seals: Sequence[Seal]) -> None:
+    def __init__(self, seals: Sequence[Seal], more_tips: Sequence[Seal] = ()) -> None:
         self._seals = {seal.log: seal for seal in seals}
-        self.tips = [tip for tip in heads(seals) if tip.digest != TOMBSTONE]
+        self.tips = [tip for tip in (*heads(seals), *more_tips) if tip.digest != TOMBSTONE]
         self._marks: dict[str, Marks | None] = {}
 
     @property
@@ -32,8 +32,8 @@ class Lineage:
 
     @property
     def is_adrift(self) -> bool:
-        """Whether every line follows a log entry that is not here, so that none tells where it began."""
-        return all(self._has_gap(tip) for tip in self.tips)
+        """Whether the entity's first seal is gone, so that none tells where it began."""
+        return all(seal.follows for seal in self._seals.values())
 
     def marks(self, log: str) -> Marks | None:
         if log not in self._marks:
@@ -46,7 +46,10 @@ class Lineage:
 
     def unexplained(self, found: Marks) -> list[str]:
         names = dict.fromkeys([*found, *(name for tip in self.tips for name in self.marks(tip.log) or ())])
-        return [name for name in names if not self._explains(found, name)]
+        open_names = [name for name in names if not self._explains(found, name)]
+        if open_names and (branched := self._branched_at_gaps):
+            return [name for name in open_names if not branched._explains(found, name)]
+        return open_names
 
     def drops_a_line(self, found: Marks) -> bool:
         """Whether some field has one line's old value, though another line changed it."""
@@ -95,11 +98,12 @@ class Lineage:
         held = self._held(tip, name).whole
         if held == self._held(other, name).whole:
             return False
-        if self._setters(tip, name) <= self._lines[other.log]:
-            return True
-        # Across a gap only the values tell which write came later.
+        follows_it = self._setters(tip, name) <= self._lines[other.log]
+        if not self._has_gap(other):
+            return follows_it
+        # What the missing write did may be missing from the file too, so only the writes that are here count.
         later = self._steps(self._lines[other.log] - self._lines[tip.log], name)
-        return self._has_gap(other) and not self._has_gap(tip) and any(step.was.whole == held for step in later)
+        return any(follows_it or (step.was.whole == held and not self._has_gap(tip)) for step in later)
 
     def _setters(self, tip: Seal, name: str) -> set[str]:
         """Where the tip's value came from: a write, or the place before which the seals do not say."""
@@ -154,6 +158,14 @@ class Lineage:
 
     def _has_gap(self, tip: Seal) -> bool:
         return not self._missing.isdisjoint(self._lines[tip.log])
+
+    @cached_property
+    def _branched_at_gaps(self) -> "Lineage | None":
+        """Where a write followed a merge whose other side has since been reverted, the side that is still here
+        counts as a line of its own."""
+        beside_a_gap = (seal for seal in self._seals.values() if not self._missing.isdisjoint(seal.follows))
+        logs = {log for seal in beside_a_gap for log in seal.follows if self.marks(log)}
+        return Lineage(list(self._seals.values()), [self._seals[log] for log in logs]) if logs else None
 
     @cached_property
     def _has_any_gap(self) -> bool:

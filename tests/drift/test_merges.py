@@ -104,8 +104,7 @@ async def test_a_merge_that_drops_a_write_is_an_alert_and_revert_completes_it(gi
     await fork([{"to_state": "cancelled"}], [{"set": {"title": "After"}}])
     git("merge", "--no-commit", "side", check=False)
     git("checkout", "HEAD", "--", "context/workitems")
-    git.commit()
-    assert await pkd.drift() == {item: "edited"}
+    assert await drift_in_a_shallow_clone(git) == await pkd.drift() == {item: "edited"}
     assert (await pkd.refused("claim_workitem", id=item)).code == "drifted"
     await pkd("resolve_drift", id=item, action="revert")
     entity = await pkd("get_entity", id=item)
@@ -148,6 +147,18 @@ async def test_writes_may_be_picked_reordered_and_reverted(git, driver, pkd, ite
         assert (await pkd.drift(), pkd.alerts) == ({}, [])
     edit(await pkd.file(item), "Before", "By hand")
     assert await drift_in_a_shallow_clone(git) == {item: "edited"}
+
+
+async def test_a_merge_may_be_reverted_from_under_a_later_write(git, driver, pkd, item, fork):
+    await fork(*FORKS["fields"])
+    git("merge", "side")
+    await pkd.settle()
+    await pkd("update_entity", id=item, body=ticked(1))
+    git.commit()
+    git("revert", "--no-edit", "-m", "1", "HEAD~1")
+    assert await drift_in_a_shallow_clone(git) == {}
+    edit(await pkd.file(item), "title: After", "title: Before")
+    assert await pkd.drift() == {item: "edited"}
 
 
 async def test_criss_cross_merges_with_writes_on_top_are_proved(git, driver, pkd, item, fork):

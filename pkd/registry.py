@@ -7,7 +7,7 @@ from pkd.tools.gateway import tools_of
 
 _MODULES = {
     "work": ["briefing", "claiming", "items"],
-    "entities": ["changing", "events", "identifiers", "links", "ontology", "queries", "reading", "schemas"],
+    "entities": ["changing", "comments", "events", "identifiers", "links", "ontology", "queries", "reading", "schemas"],
     "kinds": [
         "artifacts",
         "bindings",

@@ -31,6 +31,7 @@ SECTIONS = {
         "add": "creating",
         "decide": "creating",
         "claim": "changing",
+        "comment": "commenting",
         "move": "changing",
         "set": "changing",
         "edit": "edit",

@@ -10,13 +10,14 @@ import orjson
 from pkd.index import tables
 from pkd.index.reader import Reader, Row
 from pkd.index.words import BETWEEN_FIELDS, separated
-from pkd.model import limits
+from pkd.model import comments, limits
 from pkd.model.digests import revision_of, revision_or_none
 from pkd.model.edges import BLOCKS, mention_edges, stated_edges
 from pkd.model.entity import Entity
 from pkd.model.errors import BrokenFile, LimitExceeded, PkdError, UnsafePath
 from pkd.model.findings import ERROR, Finding
 from pkd.model.ids import slugify, split_id
+from pkd.model.moves import logged_moves, stamped_move
 from pkd.model.seals import REQUEST, RESERVED_DETAILS, own_seal, seals_in
 from pkd.model.times import next_month, normal_time, parse_time
 from pkd.model.values import Json, as_list, as_text, at_path, strings_in
@@ -224,6 +225,8 @@ class Batch:
         text = _searched_text(entity, labels)
         rows["new_words"].append(tables.Words(n, "" if is_log else separated(row.title or ""), separated(text)))
         subjects = self._event(n, entity, row) if is_log else []
+        if move := stamped_move(entity):
+            rows["moves"].append((n, *move))
         self._edges(n, entity, f"{row.title}\n{text}", subjects)
         self.entities.append(entity.id)
         self.ids.add(entity.id)
@@ -242,7 +245,13 @@ class Batch:
         event_type, actor, subject, summary = map(entry.text_of, ("event_type", "actor", "subject", "summary"))
         request = next(map(str, at_path(entry.spec, f"details.{REQUEST}.key")), None)
         self.rows["events"].append(tables.Event(n, entry.id, row.born, event_type, actor, subject, summary, request))
+        if comments.is_comment(event_type):
+            is_handover = event_type in comments.HANDOVER_EVENTS
+            self.rows["comments"].append(tables.Comment(n, entry.id, subject, row.born, actor, is_handover))
+        elif event_type == comments.WITHDRAWN and (withdrawn := at_path(entry.spec, "details.comment")):
+            self.rows["withdrawals"].append(tables.Withdrawal(n, str(withdrawn[0])))
         seals = seals_in(entry)
+        self.rows["moves"] += [(n, *move) for move in logged_moves(entry, seals)]
         for seal in seals:
             self.rows["seals"].append((n, *seal))
             self.rows["followed"] += [tables.Followed(n, seal.id, log) for log in seal.follows]
@@ -267,6 +276,8 @@ def _read(project: Project, path: str) -> tuple[bytes | None, str | None]:
 
 def _searched_text(entity: Entity, labels: Json) -> str:
     """The body first, because snippets are cut from this."""
+    if entity.is_log and entity.spec.get("event_type") in comments.OWN_EVENTS:
+        return comments.comment_text(entity.spec)
     body, title_field = entity.body, None if entity.is_log else entity.contract.title_field
     spec = {key: value for key, value in entity.spec.items() if key != title_field and key not in _UNSEARCHED_FIELDS}
     if entity.is_log and isinstance(details := spec.get("details"), dict):

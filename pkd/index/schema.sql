@@ -78,6 +78,22 @@ CREATE INDEX events_by_request ON events (request) WHERE request IS NOT NULL;
 CREATE TABLE subjects (n INTEGER, id TEXT COLLATE NOCASE, PRIMARY KEY (n, id)) WITHOUT ROWID;
 CREATE INDEX subjects_by_id ON subjects (id);
 
+-- The log entries that are comments or handovers, and those that withdraw one.
+CREATE TABLE comments (
+    n INTEGER PRIMARY KEY, id TEXT, subject TEXT COLLATE NOCASE, timestamp TEXT, actor TEXT, is_handover INTEGER
+);
+CREATE INDEX comments_by_subject ON comments (subject, timestamp, id);
+CREATE INDEX comments_handing_over ON comments (timestamp, id) WHERE is_handover;
+
+CREATE TABLE withdrawals (n INTEGER PRIMARY KEY, comment TEXT COLLATE NOCASE);
+CREATE INDEX withdrawals_by_comment ON withdrawals (comment);
+
+-- That an entity reached a state, as the log entry or the entity in row `n` tells.
+CREATE TABLE moves (
+    n INTEGER, subject TEXT COLLATE NOCASE, state TEXT, timestamp TEXT, actor TEXT, PRIMARY KEY (n, subject)
+) WITHOUT ROWID;
+CREATE INDEX moves_by_time ON moves (timestamp, state, actor);
+
 CREATE TABLE seals (
     n INTEGER, id TEXT COLLATE NOCASE, log TEXT, digest TEXT, replaces TEXT, follows TEXT, changes TEXT,
     newest INTEGER NOT NULL DEFAULT 1,  -- no seal follows it

@@ -5,6 +5,7 @@ from typing import NamedTuple
 from pkd.index.reader import Row
 from pkd.model.edges import Edge
 from pkd.model.findings import Finding
+from pkd.model.moves import Move
 from pkd.model.seals import Seal
 
 
@@ -68,6 +69,20 @@ class Followed(NamedTuple):
     log: str
 
 
+class Comment(NamedTuple):
+    n: int
+    id: str
+    subject: str | None
+    timestamp: str
+    actor: str | None
+    is_handover: bool
+
+
+class Withdrawal(NamedTuple):
+    n: int
+    comment: str
+
+
 COLUMNS: dict[str, tuple[str, ...]] = {
     "files": File._fields,
     "findings": (*Finding._fields, "file"),
@@ -79,6 +94,9 @@ COLUMNS: dict[str, tuple[str, ...]] = {
     "edges": ("n", "position", *Edge._fields),
     "events": Event._fields,
     "subjects": Subject._fields,
+    "comments": Comment._fields,
+    "withdrawals": Withdrawal._fields,
+    "moves": ("n", *Move._fields),
     "seals": ("n", *Seal._fields),
     "followed": Followed._fields,
 }

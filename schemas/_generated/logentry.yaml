@@ -146,6 +146,9 @@ spec:
   - workitemtemplate.created
   - workitemtemplate.updated
   - workitemtemplate.transitioned
+  - comment.added
+  - comment.handover
+  - comment.withdrawn
   - milestone
   - session.start
   - session.started

@@ -19,6 +19,8 @@ async def tour(call, root):
     await call("unlink_entities", from_id=item, to_id=other, relation="blocks")
     await call("link_entities", from_id=item, to_id=other, relation="parent")
     await call("claim_workitem")
+    await call("add_comment", id=item, text="Begun")
+    await call("list_comments", id=item)
     await call("transition_workitem", id=item, to_state="cancelled")
     await on(item, "get_workitem", "get_entity", "get_briefing", "traverse_relations", "get_backlinks", "validate_id")
     file = await call("get_entity_text", id=other)

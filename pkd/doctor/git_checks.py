@@ -7,7 +7,7 @@ from pkd.archive.tools import pack_findings
 from pkd.doctor.companions import Companions
 from pkd.index import tiers
 from pkd.model.contract import LOG_ENTRY
-from pkd.model.findings import ERROR, Finding
+from pkd.model.findings import ERROR, WARNING, Finding
 from pkd.rules.view import View
 from pkd.store import layout
 from pkd.store.git import Git
@@ -15,7 +15,7 @@ from pkd.store.git_process import GitRefused
 
 REMEDIES = {
     "git_refused": GitRefused.remedy,
-    "ignored_files": "Run `pkd init`, which makes git take these files. If the rule still holds then, narrow it.",
+    "ignored_files": "Run `pkd init`, which makes git take log entries and packs. Narrow any rule that still holds.",
     "missing_log": "Run `git add context`, so that the log entry travels with the change.",
     "missing_pack": "Run `git add context`, so that the pack travels with the deletion.",
     "partial_change": "Run `git add context`, so that the change travels whole, or unstage the part that git has.",
@@ -61,6 +61,17 @@ def _ignored(view: View, git: Git) -> Iterator[Finding]:
         if len(ignored) == 1 or (ignored and layout.is_own_pack(manifest)):
             message = f"Git ignores this file of the archive, by {git.ignore_rule(ignored[0])}."
             yield Finding("ignored_files", ERROR, ignored[0], 1, message)
+    yield from _private_by_accident(view, git, log.directory)
+
+
+def _private_by_accident(view: View, git: Git, logs_folder: str) -> Iterator[Finding]:
+    """A rule such as `artifacts/` makes a whole kind private. It may be meant, so `pkd init` leaves it in force."""
+    for folder in sorted({contract.directory for contract in view.catalog} - {logs_folder}):
+        location = view.project.root / folder
+        rule = git.ignore_rule(folder) if location.is_dir() and location == location.resolve() else None
+        if rule and layout.CONTEXT not in f"{rule.file}/{rule.pattern}" and "private" not in rule.pattern:
+            message = f"New entities here are private, by {rule}. If that is meant, write the rule as `{folder}/`."
+            yield Finding("ignored_files", WARNING, folder, 1, message)
 
 
 CHECKS: dict[str, Callable[[View], Iterable[Finding]]] = {"git": git_findings, "packs": pack_findings}

@@ -54,6 +54,13 @@ async def test_a_repeated_init_brings_ignored_logs_into_git_but_none_about_priva
     assert command.json("doctor", "--check", "git")["findings"] == []
 
 
+@pytest.mark.parametrize(("rule", "warnings"), [("workitems/", 1), ("/workitems/", 0), ("context/workitems/", 0)])
+async def test_doctor_warns_where_a_rule_for_something_else_makes_a_kind_private(git, pkd, rule, warnings):
+    write(pkd.root / ".gitignore", f"{rule}\n")
+    await pkd.add()
+    assert (await pkd("run_pk_doctor", check="git"))["totals"] == {"error": 0, "warning": warnings, "info": 0}
+
+
 async def test_a_project_that_is_kept_out_of_git_altogether_is_no_fault(git, pkd):
     write(pkd.root / ".gitignore", "context/\n")
     await pkd.add()

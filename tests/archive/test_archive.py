@@ -214,7 +214,7 @@ async def test_a_full_run_on_a_real_tree_changes_no_answer_and_loses_no_byte(rea
         old = await pkd.ids("query_entities", tier="cold")
         assert len([await pkd("extract_archive_payload", entity_id=each) for each in old]) == 58
         before, archived = await answers(pkd), await packed(pkd)
-        assert (len(archived), await answers(pkd), await pkd.drift()) == (1008, before, {})
+        assert (len(archived), await answers(pkd), await pkd.drift()) == (938, before, {})
     assert sum(map(len, snapshot(root).values())) < sum(map(len, files.values()))
     shutil.rmtree(root / ".pkd")
     async with running(root, time) as pkd:

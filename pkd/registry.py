@@ -6,8 +6,19 @@ from pkd.tools.definition import TOOLS, Tool
 from pkd.tools.gateway import tools_of
 
 _MODULES = {
-    "work": ["briefing", "claiming", "items"],
-    "entities": ["changing", "comments", "events", "identifiers", "links", "ontology", "queries", "reading", "schemas"],
+    "work": ["briefing", "claiming", "closing", "items"],
+    "entities": [
+        "changing",
+        "comments",
+        "events",
+        "identifiers",
+        "lifespan",
+        "links",
+        "ontology",
+        "queries",
+        "reading",
+        "schemas",
+    ],
     "kinds": [
         "artifacts",
         "bindings",

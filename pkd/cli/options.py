@@ -42,6 +42,14 @@ def id_argument(name: str = "id", **settings: Any) -> Decorator:
     return click.argument(name, callback=given, shell_complete=completing("ids"), **settings)
 
 
+def ids_argument(command: Callback) -> Callback:
+    def given(context: click.Context, argument: click.Parameter, values: tuple[str, ...]) -> list[str]:
+        return [] if context.resilient_parsing else list(map(not_blank, values))
+
+    settings: Json = {"metavar": "ID...", "nargs": -1, "required": True, "shell_complete": completing("ids")}
+    return click.argument("ids", callback=given, **settings)(command)
+
+
 def single_option(*names: str, read: Reading | None = None, **settings: Any) -> Decorator:
     """An option of which click would keep only the last: a second, different value is refused."""
 

@@ -55,8 +55,11 @@ def kinds(context: click.Context, typed: str) -> Suggestions:
     return {row["kind"]: row["description"] for row in _ask(context, "list_kinds").get("result", [])}
 
 
-def next_states(context: click.Context, typed: str) -> Suggestions:
-    if not (entity := _ask(context, "get_entity", id=context.params["id"])):
+def ids_then_state(context: click.Context, typed: str) -> Suggestions:
+    """After the first id, another one is offered only once a capital letter is typed."""
+    if not (words := context.params.get("words")) or typed[:1].isupper():
+        return ids(context, typed)
+    if not (entity := _ask(context, "get_entity", id=words[0])):
         return {}
     contract = _ask(context, "get_schema_contract", kind=entity["kind"], discriminator=entity["discriminator"])
     return dict.fromkeys(contract.get("contract", {}).get("steps", {}).get(entity["state"], []), "")

@@ -6,18 +6,21 @@ from typing import Annotated, Literal
 from pkd.index.reader import Row
 from pkd.model import limits
 from pkd.model.contract import BINDING, Reference
-from pkd.model.edges import MENTIONS, PARENT
+from pkd.model.edges import MENTIONS, PARENT, RELATED
 from pkd.model.errors import InvalidArgument, LimitExceeded
 from pkd.model.values import Json, as_list, did_you_mean
 from pkd.rules import graph
+from pkd.rules.fields import holds_several
 from pkd.rules.transaction import Transaction
-from pkd.rules.view import View
+from pkd.rules.view import Link, View
 from pkd.tools.definition import Domain
 from pkd.tools.paging import checked_limit, offset, slice_of
 
 domain = Domain("entity")
 
-Relation = Annotated[str, "a reference field (parent, blocks, blocked_by, ...) or a Binding type"]
+Relation = Annotated[str, "blocks, blocked_by, parent, related, duplicates, discovered_from..."]
+
+_OTHER_WORDS = {"child_of": "parent", "parent_of": "children", "duplicate_of": "duplicates", "relates_to": "related"}
 
 
 @domain.write(common=True)
@@ -28,16 +31,18 @@ def link_entities(tx: Transaction, from_id: str, to_id: str, relation: Relation)
     source, target = (other, origin) if reference.reverse else (origin, other)
     tx.subject = origin.id
     tx.check_revision(origin)
-    if not any(row.id == target.id for row in tx.linked(source.id, reference.relation, outgoing=True)):
+    if not _links_between(tx, source.id, reference.relation, target.id):
         contract = tx.contract(origin)
         summary = f"Linked: {origin.id} {reference.field} {other.id}"
-        if reference.field not in contract.references:
+        would_expose = reference.relation == RELATED and tx.is_private(other.id) and not tx.is_private(origin.id)
+        if would_expose:  # a Binding to a private entity is private
+            tx.create(BINDING, {"type": RELATED, "subject": origin.id, "target": other.id})
+        elif reference.field not in contract.references:
             tx.create(BINDING, {"type": reference.field, "subject": origin.id, "target": other.id})
         else:
             holder, field, value = _where_to_store(tx, origin, reference, other)
             entity = tx.open(holder.id)
-            is_list = "array" in as_list(entity.contract.fields.get(field, {}).get("type"))
-            held = as_list(entity.spec.get(field)) if is_list else []
+            held = as_list(entity.spec.get(field)) if holds_several(entity.contract, field) else []
             with tx.event(contract.event("linked"), summary, origin.id, relation=reference.field, target=other.id):
                 tx.update(entity, {field: [*held, value.id] if held else value.id})
     return {"from": origin.id, "to": other.id, "relation": reference.field}
@@ -51,11 +56,7 @@ def unlink_entities(tx: Transaction, from_id: str, to_id: str, relation: str) ->
     other_id = to_id.strip() if other is None and to_id.strip() in written else tx.row(to_id).id  # may dangle
     reference = _reference(tx, origin, relation)
     source, target = (other_id, origin.id) if reference.reverse else (origin.id, other_id)
-    holders = {
-        link.edge.holder
-        for link in graph.all_links(tx, origin.id)
-        if link.other == other_id and link.edge.relation == reference.relation and link.outgoing != reference.reverse
-    }
+    holders = {link.edge.holder for link in _links_between(tx, source, reference.relation, target)}
     tx.subject = origin.id
     tx.check_revision(origin)
     if holders:
@@ -66,6 +67,8 @@ def unlink_entities(tx: Transaction, from_id: str, to_id: str, relation: str) ->
             tx.contract(origin).event("unlinked"), summary, origin.id, relation=reference.field, target=other_id
         ):
             tx.unlink(source, reference.relation, target)
+            if reference.relation == RELATED:
+                tx.unlink(target, RELATED, source)
             for binding in sorted(holders - {source, target}):
                 tx.update(tx.open(binding), {"valid_until": tx.now_text})
     return {"from": origin.id, "to": other_id, "relation": reference.field, "removed": bool(holders)}
@@ -97,7 +100,7 @@ def traverse_relations(
     return slice_of([_row(view, step.id) | step._asdict() for step in steps], limit, cursor)
 
 
-@domain.read(common=True)
+@domain.read()
 def get_backlinks(view: View, id: str, limit: int = 200, cursor: str | None = None) -> Json:
     """What points at an entity: reference fields, Bindings, and mentions of its id in text."""
     links = sorted(graph.backlinks(view, view.row(id).id), key=lambda link: (link[1] == MENTIONS, link[1], link[0]))
@@ -106,6 +109,13 @@ def get_backlinks(view: View, id: str, limit: int = 200, cursor: str | None = No
         for other, relation in links[: offset(cursor) + checked_limit(limit) + 1]
     ]
     return slice_of(rows, limit, cursor)
+
+
+def _links_between(view: View, source: str, relation: str, target: str) -> list[Link]:
+    links = view.links([source], relation, outgoing=True)
+    if relation == RELATED:
+        links += view.links([source], relation, outgoing=False)
+    return [link for link in links if link.other == target]
 
 
 def _where_to_store(tx: Transaction, origin: Row, reference: Reference, other: Row) -> tuple[Row, str, Row]:
@@ -138,6 +148,7 @@ def _reference(view: View, origin: Row, relation: str) -> Reference:
     """The field of `origin` that the relation names; else a Binding type, described as if it were a field."""
     fields = {name: each for name, each in view.contract(origin).references.items() if "." not in name}
     name = relation.strip().lower().replace("-", "_")
+    name = name if name in fields else _OTHER_WORDS.get(name, name)
     if name in fields:
         return fields[name]
     binding_type = {"related": "related-to", "depends_on": "dependency"}.get(name, name.replace("_", "-"))

@@ -3,7 +3,6 @@
 from pkd.index.reader import Row
 from pkd.model.criteria import Criterion, criteria_in
 from pkd.model.document import body_of
-from pkd.model.edges import PARENT
 from pkd.model.values import Json
 from pkd.rules import graph
 from pkd.rules.view import View
@@ -20,7 +19,7 @@ def criteria_of(view: View, row: Row) -> list[Criterion]:
 
 def progress_of(view: View, row: Row) -> Json | None:
     """`{"done", "total"}` of a parent's descendants, where any final state counts as done; else of its criteria."""
-    steps = graph.traverse(view, row.id, PARENT, "in", depth=1000)
-    below = [each for step in steps if (each := view.find(step.id)) and view.contract(each).lifecycle]
+    descendants = filter(None, map(view.find, graph.descendants(view, [row.id])))
+    below = [each for each in descendants if view.contract(each).lifecycle]
     marks = [not each.open for each in below] or [criterion.done for criterion in criteria_of(view, row)]
     return {"done": sum(marks), "total": len(marks)} if marks else None

@@ -48,7 +48,7 @@ def list_entities(view: View, limit: int = 50, cursor: str | None = None, **shar
     return query_entities(view, limit, cursor, **shared)
 
 
-@domain.read(common=True)
+@domain.read()
 def query_by_interface(
     view: View, interface: str, limit: int = 50, cursor: str | None = None, **shared: Unpack[SharedFilters]
 ) -> Json:

@@ -4,22 +4,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from pkd.index.reader import EACH, ROW_COLUMNS, SHADOWED, Reader, Row, packed
+from pkd.index.reader import EACH, SHADOWED, Reader, Row, packed
 from pkd.model.errors import InvalidArgument
 from pkd.model.values import Json
-
-_UNDATED = f"valid_from IS NULL AND valid_until IS NULL AND edges.n NOT IN {SHADOWED}"
-_ANCESTOR_IS_BLOCKED = f"""(
-    EXISTS (SELECT 1 FROM edges WHERE source = e.id AND relation = 'parent') AND EXISTS (
-        WITH RECURSIVE line (id) AS (
-            SELECT e.id UNION SELECT target FROM line CROSS JOIN edges ON source = line.id
-            WHERE relation = 'parent' AND {_UNDATED}
-        )
-        SELECT 1 FROM line CROSS JOIN edges ON target = line.id CROSS JOIN entities blocker ON blocker.id = source
-        WHERE relation = 'blocks' AND {_UNDATED} AND blocker.open AND NOT blocker.shadowed
-        AND NOT EXISTS (SELECT 1 FROM line above WHERE above.id = blocker.id)
-    )
-)"""
 
 
 class Conditions:
@@ -89,24 +76,6 @@ def newest_first(reader: Reader, filters: Filters, cursor: str | None = None, li
     where = filters.conditions()
     where.add_cursor("e.born, e.id", cursor)
     return reader.each_row(f"WHERE {where} ORDER BY e.born DESC, e.id DESC LIMIT ?", *where.arguments, limit)
-
-
-class Turn(NamedTuple):
-    """A place in the queue of unstarted work. The least goes first."""
-
-    rank: int
-    minus_unblocks: int
-    born: str
-    row: Row
-
-
-def queue(reader: Reader, filters: Filters) -> Iterator[Turn]:
-    """Unstarted work in order, less what `graph.inherited_blockers` would surely find blocked."""
-    where = filters.conditions()
-    clauses = f"WHERE priority IS NOT NULL AND blockers = 0 AND {where} AND NOT {_ANCESTOR_IS_BLOCKED}"
-    order = "priority, unblocks DESC, born, id"
-    query = f"SELECT priority, -unblocks, born, {ROW_COLUMNS} FROM entities e {clauses} ORDER BY {order}"
-    return (Turn(each[0], each[1], each[2], Row._make(each[3:])) for each in reader.each(query, *where.arguments))
 
 
 class Event(NamedTuple):

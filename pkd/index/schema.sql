@@ -6,7 +6,8 @@ CREATE TABLE findings (code TEXT, severity TEXT, path TEXT, line INTEGER, messag
 CREATE INDEX findings_by_file ON findings (file);
 CREATE INDEX findings_by_code ON findings (code);
 
--- One row for each copy of an entity, hot or cold. Of the copies of one id, all but one are shadowed.
+-- One row for each copy of an entity, hot or cold. Of the copies of one id, all but one are shadowed; of a deleted
+-- entity's cold copies, all.
 CREATE TABLE entities (
     n INTEGER PRIMARY KEY,  -- its high bits are the search group: see records.py
     id TEXT NOT NULL COLLATE NOCASE,
@@ -31,6 +32,10 @@ CREATE TABLE entities (
     tampered INTEGER NOT NULL,  -- a log entry that does not match its own seal
     size INTEGER NOT NULL,  -- bytes
     file TEXT NOT NULL,
+    type TEXT COLLATE NOCASE,  -- this and the next three are fields of its spec, as written
+    urgency TEXT COLLATE NOCASE,  -- its priority
+    due TEXT,
+    defer_until TEXT,
     shadowed INTEGER NOT NULL DEFAULT 0,
     blockers INTEGER NOT NULL DEFAULT 0,
     unblocks INTEGER NOT NULL DEFAULT 0

@@ -8,8 +8,9 @@ from collections.abc import Iterator
 import orjson
 
 from pkd.index.reader import EACH, packed
-from pkd.index.records import Batch
+from pkd.index.records import Batch, RowNumbers
 from pkd.index.tables import COLUMNS
+from pkd.model.seals import TOMBSTONE
 
 Statement = tuple[str, tuple[str, ...]]  # with its arguments
 
@@ -55,10 +56,13 @@ _FIND_NEWEST_SEALS = """
 """
 
 # A plain file wins over a cold copy. Of plain files, the first by path wins; of cold copies, the one that a newest
-# seal names, else the later.
-_SHADOW_COPIES = """
+# seal names, else the later. A pack cannot give up a deleted entity, so that copy never wins.
+_SHADOW_COPIES = f"""
     UPDATE entities SET shadowed = n IS NOT (
-        SELECT n FROM entities copy WHERE copy.id = entities.id
+        SELECT n FROM entities copy WHERE copy.id = entities.id AND (
+            location IS NULL
+            OR (SELECT min(digest = '{TOMBSTONE}') FROM seals WHERE newest AND seals.id = copy.id) IS NOT TRUE
+        )
         ORDER BY
             location IS NOT NULL,
             CASE WHEN location IS NULL THEN replace(path, '/', char(1)) END,
@@ -68,7 +72,10 @@ _SHADOW_COPIES = """
         LIMIT 1
     )
     WHERE id IN touched
-    AND (shadowed OR EXISTS (SELECT 1 FROM entities copy WHERE copy.id = entities.id AND copy.n != entities.n))
+    AND (
+        shadowed OR location IS NOT NULL AND kind != 'LogEntry'
+        OR EXISTS (SELECT 1 FROM entities copy WHERE copy.id = entities.id AND copy.n != entities.n)
+    )
 """
 
 # Entities made in one second keep the order in which they were made.
@@ -92,9 +99,8 @@ _COUNT_BLOCKS = """
     UPDATE entities SET
         blockers = (SELECT count(DISTINCT blocker) FROM open_blocks WHERE blocked = entities.id),
         unblocks = (
-            SELECT count(DISTINCT target) FROM edges CROSS JOIN entities other ON other.id = target
+            SELECT count(DISTINCT target) FROM standing_links CROSS JOIN entities other ON other.id = target
             WHERE source = entities.id AND relation = 'blocks' AND other.open AND NOT other.shadowed
-            AND valid_until IS NULL
         )
     WHERE id IN touched AND +priority IS NOT NULL AND (
         blockers OR unblocks
@@ -114,12 +120,20 @@ _DERIVE = (
 )
 
 
+_COLUMNS_FROM_SPEC = {"type": "type", "urgency": "priority", "due": "due", "defer_until": "defer_until"}
+
+
 def _inserting(table: str, columns: tuple[str, ...]) -> str:
-    values = ", ".join(f"json_extract(value, '$[{position}]')" for position in range(len(columns)))
+    sources = {column: f"json_extract(value, '$[{position}]')" for position, column in enumerate(columns)}
+    if table == "entities":
+        of_its_own = f"FROM contents WHERE n = {sources['n']} AND n < {RowNumbers.FIRST_LOG}"
+        for column, field in _COLUMNS_FROM_SPEC.items():
+            sources[column] = f"(SELECT json_extract(spec, '$[0].{field}') {of_its_own})"
+    values = ", ".join(sources.values())
     # The OFFSET keeps the subquery, so that a row is cut out of the array once, not once for each of its values.
     rows = "SELECT value FROM json_each(?) LIMIT -1 OFFSET 0"
     on_conflict = "REPLACE" if table == "files" else "IGNORE"  # a file may state one name or label twice
-    return f"INSERT OR {on_conflict} INTO {table} ({', '.join(columns)}) SELECT {values} FROM ({rows})"
+    return f"INSERT OR {on_conflict} INTO {table} ({', '.join(sources)}) SELECT {values} FROM ({rows})"
 
 
 _INSERTS = {table: _inserting(table, columns) for table, columns in COLUMNS.items()}
@@ -150,8 +164,8 @@ def _removing(batch: Batch) -> Iterator[Statement]:
 
 
 def _adding(batch: Batch) -> Iterator[Statement]:
-    for table, rows in batch.rows.items():
-        if rows:
+    for table in dict.fromkeys(["contents", *batch.rows]):  # an entity's row takes some columns from its contents
+        if rows := batch.rows[table]:
             yield _INSERTS[table], (orjson.dumps(rows, default=tuple).decode(),)
     yield f"INSERT OR IGNORE INTO touched SELECT * FROM {EACH}", (packed(batch.ids | batch.in_blocks),)
     if batch.seals:

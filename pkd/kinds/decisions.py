@@ -33,6 +33,8 @@ def supersession(tx: Transaction, before: Entity | None, after: Entity) -> None:
         *((after.id, each) for each in added("superseded_by")),
     ]:
         _supersede(tx, tx.open(old), tx.open(new))
+    if before and before.state == SUPERSEDED != after.state:  # reopened
+        tx.update(after, unset=["superseded_by"])
     was_whole = before is None or before.state != SUPERSEDED or "superseded_by" in before.spec
     if after.state == SUPERSEDED and "superseded_by" not in after.spec and was_whole:
         raise GuardFailed(

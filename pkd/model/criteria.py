@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from markdown_it import MarkdownIt
 
 _BOX = re.compile(r"\[([ xX\xa0])\](?=\s)")
+_LIST_MARK = re.compile(r"^\s*(?:[-*+•]|\d{1,3}[.)])\s+(?=\S)")
 _ITEM_OPENING = ("list_item_open", "paragraph_open", "inline")
 
 
@@ -47,6 +48,28 @@ def ticked(texts: Sequence[str], numbers: Collection[int], *, done: bool) -> lis
                 characters[position] = "x" if done else " "
         changed.append("".join(characters))
     return changed
+
+
+def with_criteria(body: str | None, criteria: Iterable[str]) -> str | None:
+    """The body with a section that lists them."""
+    if not (listed := _task_list(criteria)):
+        return body
+    return "\n\n".join(filter(None, [body and body.rstrip(), "## Acceptance criteria", listed]))
+
+
+def _task_list(criteria: Iterable[str]) -> str:
+    """One item for each. A text that is a list already, or has several lines, gives one for each of its own."""
+    items: list[str] = []
+    for criterion in criteria:
+        lines = [line for line in LINE_END.split(criterion) if one_line(line)]
+        is_listed = bool(lines) and _LIST_MARK.match(lines[0]) is not None
+        for position, line in enumerate(lines):
+            if is_listed and position and not _LIST_MARK.match(line):
+                items[-1] += f" {one_line(line)}"
+                continue
+            words = one_line(_LIST_MARK.sub("", line, count=1))
+            items.append(f"- {words}" if _BOX.match(words) else f"- [ ] {words}")
+    return "\n".join(items)
 
 
 def _numbered(texts: Iterable[str]) -> list[list[tuple[Criterion, int]]]:

@@ -12,7 +12,9 @@ MENTIONS = "mentions"
 BLOCKS = "blocks"
 PARENT = "parent"
 SUPERSEDES = "supersedes"
-ACYCLIC = (PARENT, BLOCKS, SUPERSEDES)
+DUPLICATES = "duplicates"
+RELATED = "related-to"  # which has no direction
+ACYCLIC = (PARENT, BLOCKS, SUPERSEDES, DUPLICATES)
 
 
 class Edge(NamedTuple):

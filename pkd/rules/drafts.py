@@ -38,8 +38,13 @@ def draft(
 
 def stamp_for(view: View, contract: Contract, spec: Json, state: Any) -> Json:
     """The time field that is set on first entering the state, if there is one."""
-    field = contract.stamps.get(state) if isinstance(state, str) else None
+    field = stamp_field(contract, state) if isinstance(state, str) else None
     return {field: stamp(view.now)} if field and field not in spec else {}
+
+
+def stamp_field(contract: Contract, state: str) -> str | None:
+    built_in = contract.lifecycle.as_built_in(state) if contract.lifecycle else state
+    return contract.stamps.get(state) or contract.stamps.get(built_in)
 
 
 def _with_defaults(contract: Contract, spec: Json) -> Json:

@@ -1,12 +1,11 @@
 """Questions about links: traversal, backlinks, containers and blockers."""
 
-from collections import defaultdict
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 from pkd.index import census
 from pkd.index.reader import Row
-from pkd.model.edges import BLOCKS, PARENT
+from pkd.model.edges import BLOCKS, PARENT, RELATED
 from pkd.rules.view import Link, View
 
 
@@ -22,8 +21,8 @@ def traverse(view: View, start: str, relation: str | None, direction: str, depth
     """Breadth first; each entity once. A field that states a relation backwards, such as `blocked_by`,
     follows that relation the other way."""
     backwards = relation in view.catalog.inverses
-    stored = view.catalog.inverses.get(relation or "", relation)
-    sides = [side for side in ("out", "in") if direction in (side, "both")]
+    stored = next((each.relation for each in view.catalog.references if each.field == relation), relation)
+    sides = [side for side in ("out", "in") if direction in (side, "both") or stored == RELATED]
     seen, frontier = {start}, [start]
     for level in range(1, depth + 1):
         found = []
@@ -48,16 +47,19 @@ def backlinks(view: View, entity_id: str) -> list[tuple[str, str]]:
 
 
 def contents_of(view: View, container: str) -> list[str]:
-    """What is directly in a scope, under a parent, or a member. A scope may be free text, and a parent gone."""
+    """What is in a scope, under a parent, or a member, with all its descendants. A scope may be free text, and a
+    parent gone."""
     relations = {each.relation for each in view.catalog.references if each.container}
 
     def linked_to(name: str) -> list[str]:
         return [link.other for relation in relations for link in view.links([name], relation, outgoing=False)]
 
     if row := view.find(container):
-        return linked_to(row.id)
-    as_written = linked_to(container) or census.ids_where(view.index, "scope", container)
-    return as_written or linked_to(view.row(container).id)
+        members = linked_to(row.id)
+    else:
+        as_written = linked_to(container) or census.ids_where(view.index, "scope", container)
+        members = as_written or linked_to(view.row(container).id)
+    return [*members, *descendants(view, members)]
 
 
 def ancestors(view: View, entity_id: str) -> list[Row]:
@@ -67,12 +69,26 @@ def ancestors(view: View, entity_id: str) -> list[Row]:
 
 
 def open_blockers(view: View, entity_id: str) -> list[Row]:
-    return [row for row in view.linked(entity_id, BLOCKS, outgoing=False) if row.open]
+    return _open_sources(view, [entity_id], BLOCKS)[entity_id]
 
 
-def inherited_blockers(view: View, ids: Collection[str]) -> dict[str, list[Row]]:
-    """For each entity, the open blockers of itself and its ancestors. Work that blocks one of its own ancestors
-    does not thereby wait for itself."""
+def open_children(view: View, ids: Collection[str]) -> dict[str, list[Row]]:
+    return _open_sources(view, ids, PARENT)
+
+
+def descendants(view: View, ids: Collection[str]) -> list[str]:
+    """Nearest first, without those that were given."""
+    seen, frontier, found = set(ids), list(ids), []
+    while frontier:
+        children = dict.fromkeys(link.other for link in view.links(frontier, PARENT, outgoing=False))
+        frontier = [child for child in children if child not in seen]
+        seen.update(frontier)
+        found += frontier
+    return found
+
+
+def lines_of(view: View, ids: Collection[str]) -> dict[str, list[str]]:
+    """For each entity: itself, and then its ancestors, nearest first."""
     parents: dict[str, list[str]] = {}
     frontier = set(ids)
     while frontier:
@@ -81,16 +97,33 @@ def inherited_blockers(view: View, ids: Collection[str]) -> dict[str, list[Row]]
         for link in links:
             parents[link.own].append(link.other)
         frontier = {link.other for link in links} - parents.keys()
-    blockers: dict[str, list[Row]] = defaultdict(list)
-    for link in view.links(parents, BLOCKS, outgoing=False):
-        blockers[link.own] += [row for row in [view.find(link.other)] if row and row.open]
-
-    def holding_back(entity_id: str) -> list[Row]:
-        line = [entity_id]
+    lines = {entity_id: [entity_id] for entity_id in ids}
+    for line in lines.values():
         for each in line:
-            line += [parent for parent in parents[each] if parent not in line]
-        return list(
-            dict.fromkeys(row for each in line for row in blockers[each] if each == entity_id or row.id not in line)
-        )
+            line.extend(parent for parent in parents[each] if parent not in line)
+    return lines
 
-    return {entity_id: holding_back(entity_id) for entity_id in ids}
+
+def inherited_blockers(view: View, ids: Collection[str]) -> dict[str, list[Row]]:
+    return blockers_along(view, lines_of(view, ids))
+
+
+def blockers_along(view: View, lines: dict[str, list[str]]) -> dict[str, list[Row]]:
+    """For each entity, the open blockers of itself and its ancestors. Work that blocks one of its own ancestors
+    does not thereby wait for itself."""
+    blockers = _open_sources(view, {each for line in lines.values() for each in line}, BLOCKS)
+
+    def holding_back(line: list[str]) -> list[Row]:
+        inherited = (row for ancestor in line[1:] for row in blockers[ancestor] if row.id not in line)
+        return list(dict.fromkeys([*blockers[line[0]], *inherited]))
+
+    return {entity_id: holding_back(line) for entity_id, line in lines.items()}
+
+
+def _open_sources(view: View, ids: Collection[str], relation: str) -> dict[str, list[Row]]:
+    """For each entity, the open ones from which the relation leads to it."""
+    found: dict[str, list[Row]] = {entity_id: [] for entity_id in ids}
+    for own, other in dict.fromkeys((link.own, link.other) for link in view.links(ids, relation, outgoing=False)):
+        if (row := view.find(other)) and row.open:
+            found[own].append(row)
+    return found

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection
 from typing import Generic, TypeVar
 
+from pkd.model.contract import Contract
 from pkd.model.entity import Entity
 from pkd.model.errors import GuardFailed
 
@@ -23,7 +24,7 @@ class Guards(Generic[Tx]):
 
     def run(self, tx: Tx, before: Entity | None, after: Entity, waived: Collection[str]) -> None:
         entered = after.state != (before.state if before else None)
-        entering = after.contract.entry_guards.get(after.state or "", []) if entered else []
+        entering = _of_state(after.contract, after.state or "") if entered else []
         for name in (*after.contract.guards, *entering):
             if name in waived:
                 continue
@@ -35,3 +36,8 @@ class Guards(Generic[Tx]):
             except GuardFailed as error:
                 error.details.setdefault("guard", name)
                 raise
+
+
+def _of_state(contract: Contract, state: str) -> list[str]:
+    built_in = contract.lifecycle.as_built_in(state) if contract.lifecycle else state
+    return contract.entry_guards.get(state) or contract.entry_guards.get(built_in, [])

@@ -12,6 +12,7 @@ from pkd.model.errors import Cycle, InvalidReference, NotFound
 from pkd.model.ids import PERSON_PREFIXES, looks_like_id
 from pkd.model.values import Json, at_path
 from pkd.rules.changeset import ChangeSet
+from pkd.rules.fields import in_stored_shapes
 from pkd.rules.naming import InexactId
 from pkd.rules.tidying import tidied
 from pkd.rules.view import View
@@ -20,7 +21,7 @@ from pkd.rules.view import View
 def with_full_ids(view: View, contract: Contract, fields: Json, before: Json) -> Json:
     """The fields as they are stored: tidied, with short ids and bare names spelled out. Values that were there
     before are left as they are."""
-    fields = tidied(contract, fields, before)
+    fields = in_stored_shapes(contract, tidied(contract, fields, before), before, view.now)
     for reference in contract.references_in(fields):
         spelled_out = partial(_full_id, view, reference, at_path(before, reference.field))
         fields = _mapped(fields, reference.field.split("."), spelled_out)

@@ -8,6 +8,8 @@ from pkd.rules.changeset import ChangeSet
 from pkd.rules.references import check_new_references
 from pkd.schema.validate import violations
 
+REOPENED = "reopened"  # a detail of the only event that may lead out of a final state
+
 
 def check_change(changes: ChangeSet, before: Entity | None, after: Entity) -> None:
     if before and before.contract.append_only:
@@ -16,10 +18,14 @@ def check_change(changes: ChangeSet, before: Entity | None, after: Entity) -> No
         raise InvalidArgument("An entity keeps its id and kind.", "Rename it with a migration's rename_entity.")
     if lifecycle := after.contract.lifecycle:
         state = before.state if before else lifecycle.initial
-        if after.state != state:
+        if after.state != state and not _is_reopening(changes, after):
             lifecycle.check_step(state, after.state)
     check_validity(changes, before, after)
     check_new_references(changes, before, after)
+
+
+def _is_reopening(changes: ChangeSet, entity: Entity) -> bool:
+    return any(entry.subject == entity.id and REOPENED in entry.details for entry in changes.entries[-1:])
 
 
 def check_validity(changes: ChangeSet, before: Entity | None, after: Entity) -> None:
@@ -33,7 +39,8 @@ def check_validity(changes: ChangeSet, before: Entity | None, after: Entity) -> 
         message, field = f"Not a valid {contract.name}. {problems}", added[0].field
         raise ValidationFailed(message, _remedy(contract, field), field=field, violations=listed)
     changes.warnings += [violation.message for violation in found]
-    for name in after.spec.keys() - contract.fields.keys() - (before.spec.keys() if before else set()):
+    known = {*contract.fields, *contract.references, *(before.spec if before else ())}
+    for name in after.spec.keys() - known:
         if hint := did_you_mean(name, contract.fields, likeness=0.8):
             changes.warnings.append(f"{name} is stored, but is not a field of {contract.name}.{hint}")
 

@@ -41,6 +41,8 @@ def _tags(value: Any) -> list[str]:
 
 
 Several = Annotated[str | list[str], ReadBy(_texts)]
+Ids = Several
+Texts = Annotated[list[str], ReadBy(_texts)]
 Tags = Annotated[list[str], ReadBy(_tags)]
 Labels = Annotated[Json, ReadBy(labels_from)]
 

@@ -17,7 +17,7 @@ domain = Domain("gateway")
 _ARGUMENTS = Parameter("arguments", {"type": "object"})
 
 
-@domain.task(writes=False, common=True, always=True, indexed=False)
+@domain.task(writes=False, always=True, indexed=False)
 async def gateway_health(call: Call) -> Json:
     """Check that the daemon and each of its actors is well."""
     return {"server": "pkd", "version": __version__, "tool_count": len(TOOLS)} | call.runtime.health()

@@ -3,12 +3,13 @@
 from itertools import islice
 from typing import Annotated
 
+from pkd.entities.progress import criteria_of
 from pkd.index.reader import Row
 from pkd.kinds.names import WORK_ITEM
 from pkd.model.advice import Advice
 from pkd.model.entity import Entity
 from pkd.model.errors import AlreadyClaimed, GuardFailed, InvalidArgument, InvalidTransition, NotFound
-from pkd.model.values import Json
+from pkd.model.values import Json, counted, present
 from pkd.rules import graph
 from pkd.rules.transaction import Transaction, guard
 from pkd.rules.view import View
@@ -17,7 +18,8 @@ from pkd.tools.arguments import Several
 from pkd.tools.definition import Domain
 from pkd.tools.gaps import gaps_in
 from pkd.tools.paging import checked_limit, offset, slice_of
-from pkd.work.ready import ready_rows
+from pkd.work.closing import in_short
+from pkd.work.ready import halted_by, is_deferred, ready_rows
 
 domain = Domain("workitem")
 
@@ -67,15 +69,16 @@ def claim_workitem(
     id: str | None = None,
     actor: str | None = None,
     take_over: Annotated[bool, "from its holder"] = False,
+    container: Annotated[str | None, "an epic to take from"] = None,
 ) -> Json:
-    """Assign a work item to yourself and start it; without an id, the best ready one. Only one claimant wins."""
+    """Take and start a work item; without an id, the best ready one. Replies with its text and criteria."""
     me = tx.person(tx.actor)
     if id is not None:
         item = tx.open(id, WORK_ITEM)
         return _take_over(tx, item, me) if take_over and _is_started(item) else _claim(tx, tx.row(item.id), me)
     if take_over:
         raise InvalidArgument("take_over needs the id of the item to take.", field="id")
-    for row in ready_rows(tx, None, None, 1):
+    for row in ready_rows(tx, None, container, 1):
         if _is_free_for(tx, row, me):
             try:
                 return _claim(tx, row, me)
@@ -112,12 +115,25 @@ def _claim(tx: Transaction, row: Row, me: str) -> Json:
             Advice("Claim a blocker instead, or call ready_work.", "Claim a blocker instead, or run `pkd ready`."),
             blockers=blockers,
         )
+    _check_surroundings(tx, row)
     if rival := _take_across_worktrees(tx, row.id, me):
         raise _held_elsewhere(row.id, rival)
     steps = lifecycle.next_states(row.state)
     started = STARTED if STARTED in steps else next((s for s in steps if s not in lifecycle.terminal), STARTED)
     after = tx.transition(item, started, set={"assignee": me})
     return _claimed(tx, item, after, me)
+
+
+def _check_surroundings(tx: Transaction, row: Row) -> None:
+    """Whoever names an epic or a deferred item means it, and is only warned."""
+    if above := halted_by(tx, graph.ancestors(tx, row.id)):
+        problem = f"{row.id} is part of {above.id}, which is {above.state}."
+        raise GuardFailed(problem, "Claim other work, or move that one on first.", parent=above.id)
+    if children := graph.open_children(tx, [row.id])[row.id]:
+        start = f"{row.id} has {counted(len(children), 'open child', 'open children')}, where the work is:"
+        tx.warnings.append(Advice(f"{start} claim one with container.", f"{start} claim one with --in."))
+    if is_deferred(tx, row):
+        tx.warnings.append(f"{row.id} was deferred until {tx.spec(row)['defer_until']}.")
 
 
 def _take_over(tx: Transaction, item: Entity, me: str) -> Json:
@@ -132,7 +148,13 @@ def _take_over(tx: Transaction, item: Entity, me: str) -> Json:
 
 def _claimed(tx: Transaction, before: Entity, after: Entity, me: str) -> Json:
     tx.warnings = [warning for warning in tx.warnings if me not in warning]  # agents are rarely recorded people
-    return {"id": after.id, "title": after.title, "assignee": me, "from_state": before.state, "to_state": after.state}
+    move = {"id": after.id, "title": after.title, "assignee": me, "from_state": before.state, "to_state": after.state}
+    return move | present(
+        parent=after.spec.get("parent"),
+        description=after.spec.get("description"),
+        body=after.body or None,
+        criteria=in_short(criteria_of(tx, tx.row(after.id))) or None,
+    )
 
 
 def _is_unstarted(item: Entity) -> bool:

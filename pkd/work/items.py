@@ -1,18 +1,17 @@
 """Work items."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
 from pkd.entities.links import link_entities
 from pkd.index.reader import Row
 from pkd.kinds.names import WORK_ITEM
+from pkd.model.criteria import with_criteria
 from pkd.model.edges import BLOCKS, PARENT
-from pkd.model.entity import Entity
-from pkd.model.errors import GuardFailed
-from pkd.model.values import Json, present
+from pkd.model.values import Json, between_commas, present
 from pkd.rules import graph
-from pkd.rules.transaction import Transaction, guard
+from pkd.rules.transaction import Transaction
 from pkd.rules.view import View
-from pkd.tools.arguments import Labels, Several
+from pkd.tools.arguments import Labels, Several, Tags, Texts
 from pkd.tools.definition import Domain
 from pkd.tools.filters import filters_for
 from pkd.tools.paging import flat, page
@@ -27,13 +26,6 @@ _FIELDS = """
 """
 
 
-@guard
-def blockers_finished(tx: Transaction, before: Entity | None, after: Entity) -> None:
-    if blockers := [row.id for row in graph.open_blockers(tx, after.id)]:
-        problem = f"{after.id} cannot be {after.state} while it is blocked by {', '.join(blockers[:5])}."
-        raise GuardFailed(problem, "Finish or cancel the blockers, or unlink them.", blockers=blockers)
-
-
 @domain.write(common=True, creates=True)
 def create_workitem(
     tx: Transaction,
@@ -46,8 +38,14 @@ def create_workitem(
     scope: str | None = None,
     labels: Labels | None = None,
     slug_summary: str | None = None,
+    acceptance_criteria: Texts | None = None,
+    blocked_by: Tags | None = None,
+    discovered_from: Several | None = None,
+    due: str | None = None,
+    defer_until: Annotated[str | None, "date, or a wait such as 3d"] = None,
 ) -> Json:
-    """Add a task, story, bug or epic to the backlog. priority: critical, high, medium (default) or low."""
+    """Add a task (default), bug, feature, story or epic. priority: critical, high, medium or low. Replies with
+    similar open items."""
     spec = present(
         title=title,
         type=type or usual(tx, WORK_ITEM, "type", "task"),
@@ -56,8 +54,13 @@ def create_workitem(
         description=description,
         parent=parent,
         scope=scope,
+        blocked_by=blocked_by or None,
+        discovered_from=between_commas(discovered_from) or None,
+        due=due or None,
+        defer_until=defer_until or None,
     )
-    return {"id": tx.create(WORK_ITEM, spec, labels=labels, slug=slug_summary).id}
+    body = with_criteria(None, acceptance_criteria or [])  # where a new description leaves them alone
+    return {"id": tx.create(WORK_ITEM, spec, body, labels, slug=slug_summary).id}
 
 
 @domain.write(common=True)
@@ -72,17 +75,21 @@ def update_workitem(
     scope: str | None = None,
     process_definition_artifact: str | None = None,
     labels: Labels | None = None,
+    type: str | None = None,
+    due: str | None = None,
+    defer_until: str | None = None,
 ) -> Json:
     """Change a work item's fields, other than its state."""
     fields = present(
         title=title, priority=priority, assignee=assignee, description=description, parent=parent, scope=scope
     )
+    fields |= present(type=type, due=due, defer_until=defer_until)
     return edited(tx, tx.open(id, WORK_ITEM), labels, **fields, process_definition_artifact=process_definition_artifact)
 
 
 @domain.write(common=True)
 def transition_workitem(tx: Transaction, id: str, to_state: str, note: str | None = None) -> Json:
-    """Move work one step: backlog, in-progress, review, done; or blocked, cancelled. Backlog releases a claim."""
+    """Move open work to review, blocked, in-progress or backlog (which releases it). close_workitem finishes it."""
     return moved(tx, tx.open(id, WORK_ITEM), to_state, note)
 
 

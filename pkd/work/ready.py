@@ -1,13 +1,15 @@
-"""What is ready, in the order in which to take it."""
+"""What is ready, in the order in which to take it. `_free` decides; the index only narrows and orders."""
 
 import heapq
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import islice
 
-from pkd.index.filters import Turn, queue
+from pkd.index.filters import Filters
+from pkd.index.queue import Turn, queue
 from pkd.index.reader import Row
 from pkd.kinds.names import WORK_ITEM
 from pkd.model.edges import BLOCKS, PARENT
+from pkd.model.times import parse_time
 from pkd.rules import graph
 from pkd.rules.view import View
 from pkd.store.claims import Claims
@@ -15,35 +17,80 @@ from pkd.tools.arguments import Several
 from pkd.tools.filters import filters_for
 
 _CHECKED_TOGETHER = 50
+_BLOCKED = "blocked"
 
 
 def ready_rows(view: View, owner: Several | None, container: str | None, expected: int) -> Iterator[Row]:
-    """Unstarted work that nothing blocks and no other worktree holds. `expected` is how many will be wanted."""
-    stored = queue(view.index, filters_for(view, kind=WORK_ITEM, owner=owner, container=container))
-    candidates = (turn.row for turn in _with_changes(view, stored))
-    claims = Claims(view.project.git) if view.project.git else None
+    """The ready work of an owner or in a container. `expected` is how many will be wanted."""
+    return ready_matching(view, filters_for(view, kind=WORK_ITEM, owner=owner, container=container), expected)
+
+
+def ready_matching(view: View, filters: Filters, expected: int) -> Iterator[Row]:
+    stored = queue(view.index, filters, _halting_states(view))
+    candidates = (turn.row for turn in _with_changes(view, stored, filters))
     while rows := list(islice(candidates, min(expected, _CHECKED_TOGETHER))):
-        blockers = graph.inherited_blockers(view, [row.id for row in rows])
-        for row in rows:
-            if not blockers[row.id] and not (claims and claims.held_elsewhere(row.id)):
-                yield row
+        yield from _free(view, rows)
         expected = _CHECKED_TOGETHER
 
 
-def _with_changes(view: View, stored: Iterator[Turn]) -> Iterator[Turn]:
+def ready_among(view: View, ids: Iterable[str]) -> list[Row]:
+    """Best first, without the index's queue."""
+    return _free(view, [turn.row for turn in _turns(view, ids)])
+
+
+def halted_by(view: View, ancestors: list[Row]) -> Row | None:
+    """The nearest of them that is blocked or cancelled."""
+    halting = _halting_states(view)
+    return next((row for row in ancestors if row.state in halting), None)
+
+
+def is_deferred(view: View, row: Row) -> bool:
+    until = parse_time(view.spec(row).get("defer_until"))
+    return until is not None and until > view.now
+
+
+def _free(view: View, unstarted: list[Row]) -> list[Row]:
+    """Those with no open child and no claim in another worktree, where neither they nor an ancestor have an open
+    blocker or are deferred, and no ancestor is blocked or cancelled."""
+    ids = [row.id for row in unstarted]
+    lines = graph.lines_of(view, ids)
+    blockers, children = graph.blockers_along(view, lines), graph.open_children(view, ids)
+    rows = {name: row for line in lines.values() for name in line if (row := view.find(name))}
+    deferred = {name for name, row in rows.items() if is_deferred(view, row)}
+    claims = Claims(view.project.git) if view.project.git else None
+
+    def is_free(entity_id: str) -> bool:
+        line = lines[entity_id]
+        if blockers[entity_id] or children[entity_id] or not deferred.isdisjoint(line):
+            return False
+        if halted_by(view, [rows[name] for name in line[1:] if name in rows]):
+            return False
+        return not (claims and claims.held_elsewhere(entity_id))
+
+    return [row for row in unstarted if is_free(row.id)]
+
+
+def _halting_states(view: View) -> list[str]:
+    lifecycle = view.catalog.named(WORK_ITEM).lifecycle
+    return [lifecycle.spelled(_BLOCKED), *lifecycle.given_up] if lifecycle else []
+
+
+def _with_changes(view: View, stored: Iterator[Turn], filters: Filters) -> Iterator[Turn]:
     """In a batch, the index's queue is out of date for whatever earlier operations made, changed or freed."""
     if not (changed := [view.canonical(name) for name in view.changed_ids()]):
         return stored
     neighbours = [link.other for side in (True, False) for link in view.links(changed, BLOCKS, outgoing=side)]
-    affected = dict.fromkeys([*changed, *neighbours])
-    frontier = list(affected)
-    while frontier := [
-        each.other for each in view.links(frontier, PARENT, outgoing=False) if each.other not in affected
-    ]:
-        affected |= dict.fromkeys(frontier)
-    turns = [_turn(view, row) for row in map(view.find, affected) if row and _is_unstarted_work(view, row)]
+    parents = [link.other for link in view.links(changed, PARENT, outgoing=True)]
+    relinked = [*changed, *neighbours]
+    affected = dict.fromkeys([*relinked, *graph.descendants(view, relinked), *parents])
+    wanted = affected.keys() if filters.ids is None else set(filters.ids)
     untouched = (turn for turn in stored if turn.row.id not in affected)
-    return heapq.merge(untouched, sorted(turns, key=_place), key=_place)
+    return heapq.merge(untouched, _turns(view, (each for each in affected if each in wanted)), key=_place)
+
+
+def _turns(view: View, ids: Iterable[str]) -> list[Turn]:
+    rows = filter(None, map(view.find, dict.fromkeys(ids)))
+    return sorted((_turn(view, row) for row in rows if _is_unstarted_work(view, row)), key=_place)
 
 
 def _is_unstarted_work(view: View, row: Row) -> bool:
@@ -52,9 +99,12 @@ def _is_unstarted_work(view: View, row: Row) -> bool:
 
 
 def _turn(view: View, row: Row) -> Turn:
+    """As the index has it, where only links without dates count towards what an item unblocks."""
     stored = view.index.row(row.id)
     rank = view.contract(row).rank_of(view.spec(row).get("priority"))
-    unblocks = sum(other.open for other in view.linked(row.id, BLOCKS, outgoing=True))
+    links = view.links([row.id], BLOCKS, outgoing=True)
+    blocked = {link.other for link in links if not (link.edge.valid_from or link.edge.valid_until)}
+    unblocks = sum(other.open for other in map(view.find, blocked) if other)
     return Turn(rank, -unblocks, stored.born if stored else view.now_text, row)
 
 

@@ -108,6 +108,7 @@ spec:
   - drift.reverted
   - drift.sealed
   - doctor.fixed
+  - entity.deleted
   - schema.regenerated
   - context_archive.restored
   - context_archive.created

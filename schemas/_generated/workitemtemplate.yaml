@@ -81,6 +81,15 @@ spec:
       - WorkItem
       relation: blocks
       reverse: true
+    duplicates:
+      to:
+      - WorkItem
+    discovered_from: {}
+    related:
+      to:
+      - Entity
+      relation: related-to
+      loose: true
     scope:
       to:
       - Container
@@ -97,6 +106,7 @@ spec:
   - task
   - story
   - bug
+  - feature
   - epic
   - spike
   - chore
@@ -159,6 +169,29 @@ spec:
         items:
           type: string
         description: The items that it waits for.
+      duplicates:
+        type: array
+        items:
+          type: string
+        description: The items that ask for the same thing.
+      discovered_from:
+        type: array
+        items:
+          type: string
+        description: The work during which it was found.
+      related:
+        type: array
+        items:
+          type: string
+        description: Whatever else is worth reading with it.
+      due:
+        type: string
+        x-moment: true
+        description: The date or time by which it should be finished.
+      defer_until:
+        type: string
+        x-moment: true
+        description: The date or time before which it is not ready.
       scope:
         type: string
         description: The sprint, milestone or other container that holds it.

@@ -12,7 +12,7 @@ def test_a_slip_changes_nothing(command):
     for arguments, options, cause in [
         (["edit", "null"], {"env": emptying}, item),
         (["edit", item], {"env": emptying}, "left empty"),
-        (["add", "Next", "--blocked-by", "null"], {}, "pkd: 'null' is not an id"),
+        (["add", "Next", "--blocked-by", "null"], {}, "pkd: blocked_by: 'null' is not an id"),
         (["set", item, "--body", "-"], {"input": " \n"}, "is empty"),
         (["add", "Next", "-d", "-", "--body", "-"], {"input": "Text"}, "Only one option"),
         (["add", "Next", "-d", "One", "-d", "Two"], {}, "only once"),

@@ -1,47 +1,55 @@
 """Commands that change an entity: its state, its fields and its links."""
 
+from itertools import takewhile
+
 import click
 
+from pkd.cli.batches import answer_each, write_to_each
 from pkd.cli.invocation import Callback, Invocation, with_project
-from pkd.cli.options import completing, examples, fields_from, id_argument, text_option
-from pkd.cli.output.terminal import DONE, say, state
+from pkd.cli.options import completing, examples, fields_from, id_argument, id_option, not_blank, text_option
+from pkd.cli.output.terminal import DONE, Part, say, state
 from pkd.client.client import Json
 from pkd.model.labels import labels_from
 from pkd.model.values import between_commas
 
 
-@click.command(epilog=examples("pkd claim", "pkd claim BoldSwiftCrow --actor sam"))
+@click.command(epilog=examples("pkd claim", "pkd claim BoldSwiftCrow --actor sam", "pkd claim --in WideGreenField"))
 @id_argument(required=False)
+@id_option("--in", "container", help="The best ready one in this scope, or under this parent.")
 @click.option("--take-over", is_flag=True, help="Even from someone who has started it.")
 @with_project()
-def claim(pkd: Invocation, id: str | None, take_over: bool) -> None:
+def claim(pkd: Invocation, id: str | None, container: str | None, take_over: bool) -> None:
     """Take a work item, or the best ready one, and start it."""
-    result = pkd.write("claim_workitem", id=id, take_over=take_over)
+    result = pkd.write("claim_workitem", id=id, container=container, take_over=take_over)
     loser = f" from {result['taken_from']}" if result.get("taken_from") else ""
     pkd.answer(result, lambda: say(DONE, "Claimed ", pkd.names(result["id"]), f"{loser}  {result['title']}"))
 
 
-@click.command(epilog=examples("pkd move BoldSwiftCrow review", 'pkd move BoldSwiftCrow blocked -m "Needs the keys"'))
-@id_argument()
-@click.argument("to_state", metavar="STATE", shell_complete=completing("next_states"))
+@click.command(
+    epilog=examples("pkd move BoldSwiftCrow CalmQuietLake review", 'pkd move BoldSwiftCrow blocked -m "Needs the keys"')
+)
+@click.argument("words", metavar="ID... STATE", nargs=-1, required=True, shell_complete=completing("ids_then_state"))
 @text_option("-m", "--note", help="Why, for the log.")
 @with_project()
-def move(pkd: Invocation, id: str, to_state: str, note: str | None) -> None:
-    """Move an entity one step in its lifecycle."""
-    result = pkd.write("transition_entity", id=id, to_state=to_state, note=note)
-    step = state(result["from_state"]), " to ", state(result["to_state"])
-    pkd.answer(result, lambda: say(DONE, "Moved ", pkd.names(result["id"]), " from ", *step))
+def move(pkd: Invocation, words: tuple[str, ...], note: str | None) -> None:
+    """Move entities one step in their lifecycle, all or none."""
+    *ids, to_state = map(not_blank, words)
+    if not ids:
+        raise click.UsageError("Give an id and then a state.")
+    result = write_to_each(pkd, "transition_entity", ids, to_state=to_state, note=note)
+    answer_each(pkd, result, lambda each: say(DONE, "Moved ", pkd.names(each["id"]), *step_of(each)))
 
 
 @click.command(
     "set",
     epilog=examples(
-        "pkd set BoldSwiftCrow priority=high assignee=sam",
+        "pkd set BoldSwiftCrow CalmQuietLake priority=high assignee=sam",
         """pkd set BoldSwiftCrow 'estimate:={"days": 3}' --unset parent -l pinned""",
     ),
 )
-@id_argument()
-@click.argument("fields", metavar="[NAME=TEXT | NAME:=JSON]...", nargs=-1)
+@click.argument(
+    "words", metavar="ID... [NAME=TEXT | NAME:=JSON]...", nargs=-1, required=True, shell_complete=completing("ids")
+)
 @click.option("-u", "--unset", metavar="NAME", multiple=True, help="Remove a field. Repeatable.")
 @click.option("-l", "--label", "labels", metavar="KEY[=VALUE]", multiple=True, help="Set labels. Repeatable.")
 @click.option("--unlabel", metavar="KEY", multiple=True, help="Remove labels. Repeatable.")
@@ -49,25 +57,28 @@ def move(pkd: Invocation, id: str, to_state: str, note: str | None) -> None:
 @with_project()
 def set_(
     pkd: Invocation,
-    id: str,
-    fields: tuple[str, ...],
+    words: tuple[str, ...],
     unset: tuple[str, ...],
     labels: tuple[str, ...],
     unlabel: tuple[str, ...],
     body: str | None,
 ) -> None:
-    """Set or remove an entity's fields and labels.
+    """Set or remove fields and labels, of all the entities or none.
 
     A text is read in its field's type. Use JSON for a mapping, or for a list of several items.
     """
+    ids = [not_blank(word) for word in takewhile(lambda word: "=" not in word, words)]
+    fields = words[len(ids) :]
+    if not ids:
+        raise click.UsageError("Give an id first.")
     if not (fields or unset or labels or unlabel) and body is None:
-        raise click.UsageError("Say what to change, such as priority=high.")
+        raise click.UsageError("Say what to change, as name=text or name:=json, such as priority=high.")
     removed = [*unlabel, *between_commas(list(unlabel))]  # a stored key may hold a comma
     relabelled = labels_from(list(labels)) | dict.fromkeys(removed)
-    result = pkd.write(
-        "update_entity", id=id, set=fields_from(fields), unset=unset, labels=relabelled or None, body=body
+    result = write_to_each(
+        pkd, "update_entity", ids, set=fields_from(fields), unset=unset, labels=relabelled or None, body=body
     )
-    pkd.answer(result, lambda: say_updated(pkd, result))
+    answer_each(pkd, result, lambda each: say_updated(pkd, each))
 
 
 def _link_arguments(command: Callback) -> Callback:
@@ -83,8 +94,8 @@ def _link_arguments(command: Callback) -> Callback:
 def link(pkd: Invocation, **ends: str) -> None:
     """Link two entities.
 
-    RELATION is a reference field of FROM, such as parent, blocks, blocked_by or supersedes, or a Binding type such as
-    related-to.
+    RELATION is a reference field of FROM, such as parent, blocks, blocked_by, related, duplicates or discovered_from;
+    or a Binding type such as process-gate.
     """
     result = pkd.write("link_entities", **ends)
     pkd.answer(result, lambda: _say_link(pkd, "Linked" if result["event_id"] else "Already linked", result))
@@ -97,6 +108,10 @@ def unlink(pkd: Invocation, **ends: str) -> None:
     """Remove a link, whichever side holds it."""
     result = pkd.write("unlink_entities", **ends)
     pkd.answer(result, lambda: _say_link(pkd, "Unlinked" if result["removed"] else "There was no such link", result))
+
+
+def step_of(result: Json) -> tuple[Part, ...]:
+    return " from ", state(result["from_state"]), " to ", state(result["to_state"])
 
 
 def say_updated(pkd: Invocation, result: Json) -> None:

@@ -4,33 +4,40 @@ from typing import Any
 
 import click
 
+from pkd.cli.batches import in_one_write, operation
 from pkd.cli.invocation import Invocation, with_project
 from pkd.cli.kinds import WORK, kind_meant
 from pkd.cli.options import completing, examples, fields_from, id_option, text_option
 from pkd.cli.output.terminal import DONE, dim, hint, is_terminal, say
 from pkd.client.client import Json
-from pkd.client.connection import Refusal
-from pkd.model.values import one_line, present
+from pkd.model.criteria import with_criteria
+from pkd.model.values import between_commas, one_line, present
 
 _THE_NEW_ONE = "$0"  # in a batch
 
 
 @click.command(
     epilog=examples(
-        'pkd add "Fix the login page" -t bug -p high',
+        'pkd add "Fix the login page" -t bug -p high -c "A wrong password says so" -c "Enter submits"',
         "git log -1 | pkd add Write the release notes -d - --blocked-by BoldSwiftCrow",
         'pkd add "The vendor may be late" -k Risk -f likelihood=possible -f impact=major',
     )
 )
 @click.argument("title", nargs=-1, required=True)
-@click.option("-t", "--type", metavar="TYPE", help="Such as task (the default for work), bug, story or epic.")
+@click.option("-t", "--type", metavar="TYPE", help="Such as task (the default for work), bug, feature or epic.")
 @click.option("-p", "--priority", metavar="LEVEL", help="critical, high, medium (the default for work) or low.")
 @click.option("-a", "--assignee", metavar="NAME", help="Who is to do it.")
 @text_option("-d", "--description", help="What is to be done.")
+@click.option(
+    "-c", "--criterion", "criteria", metavar="TEXT", multiple=True, help="How to tell it is done. Repeatable."
+)
 @id_option("--parent", help="The larger item that it is part of.")
 @id_option("--scope", help="The sprint or milestone that holds it.")
 @id_option("--blocked-by", multiple=True, help="Work that it waits for. Repeatable.")
 @id_option("--blocks", multiple=True, help="Work that waits for it. Repeatable.")
+@id_option("--discovered-from", help="The work during which it was found.")
+@click.option("--due", metavar="WHEN", help="A date, or a wait such as 3d.")
+@click.option("--defer-until", metavar="WHEN", help="Keep it out of ready work until then.")
 @click.option("-l", "--label", "labels", metavar="KEY[=VALUE]", multiple=True, help="Labels, with commas. Repeatable.")
 @click.option("-k", "--kind", metavar="KIND", shell_complete=completing("kinds"), help="Add this kind, not work.")
 @click.option("-f", "--field", "fields", metavar="NAME=TEXT", multiple=True, help="Any field, as in `pkd set`.")
@@ -39,6 +46,7 @@ _THE_NEW_ONE = "$0"  # in a batch
 def add(
     pkd: Invocation,
     title: tuple[str, ...],
+    criteria: tuple[str, ...],
     blocked_by: tuple[str, ...],
     blocks: tuple[str, ...],
     labels: tuple[str, ...],
@@ -52,20 +60,23 @@ def add(
     Into a pipe it prints the new id alone.
     """
     name, kind, labelled = " ".join(title), kind_meant(pkd, kind) if kind else WORK, labels or None
+    links = {"blocked_by": between_commas(list(blocked_by)), "blocks": between_commas(list(blocks))}
     if kind == WORK and not (fields or body):
-        creation = _operation("create_workitem", title=name, labels=labelled, **spec)
+        spec |= {"acceptance_criteria": criteria or None, "blocked_by": links.pop("blocked_by") or None}
+        creation = operation("create_workitem", title=name, labels=labelled, **spec)
     else:
+        body = with_criteria(body, criteria)
         contract = pkd.call("get_schema_contract", kind=kind)["contract"]
         if "body" in contract.get("spec_schema", {}).get("properties", {}):  # a Note keeps its text in a field
             spec["body"], body = body, None
         spec = {contract.get("title_field") or "title": name} | present(spec) | fields_from(fields)
-        creation = _operation("create_entity", kind=kind, spec=spec, body=body, labels=labelled)
-    links = [
-        _operation("link_entities", from_id=_THE_NEW_ONE, relation=relation, to_id=other)
-        for relation, others in {"blocked_by": blocked_by, "blocks": blocks}.items()
+        creation = operation("create_entity", kind=kind, spec=spec, body=body, labels=labelled)
+    linking = [
+        operation("link_entities", from_id=_THE_NEW_ONE, relation=relation, to_id=other)
+        for relation, others in links.items()
         for other in others
     ]
-    _create(pkd, "Added", name, creation, *links)
+    _create(pkd, "Added", name, creation, *linking)
 
 
 @click.command(
@@ -105,7 +116,7 @@ def decide(
         present(option=option.strip(), rejected_because=reason.strip() or None)
         for option, _, reason in (each.partition(": ") for each in rejected)
     ]
-    creation = _operation(
+    creation = operation(
         "record_decision",
         title=name,
         decision=decision or name,
@@ -115,28 +126,14 @@ def decide(
         related_workitems=work or None,
         **texts,
     )
-    replacements = [_operation("supersede_decision", old_id=old, new_id=_THE_NEW_ONE) for old in supersedes]
+    replacements = [operation("supersede_decision", old_id=old, new_id=_THE_NEW_ONE) for old in supersedes]
     _create(pkd, "Proposed" if propose else "Decided", name, creation, *replacements)
     if not pkd.as_json:
         hint(f"Recorded as {state}: " + ("it is not in force yet." if propose else "it is in force."))
 
 
-def _operation(tool: str, /, **arguments: Any) -> Json:
-    return {"tool": tool, "arguments": present(arguments)}
-
-
-def _in_one_write(pkd: Invocation, *operations: Json) -> Json:
-    """So that a mistyped id in a link leaves nothing behind."""
-    try:
-        return pkd.write("apply_batch", operations=operations)
-    except Refusal as error:
-        # The user asked for one thing, and knows of no numbered operations.
-        error.message = str(error.details.get("operation_error", error.message))
-        raise
-
-
 def _create(pkd: Invocation, verb: str, title: str, creation: Json, *links: Json) -> None:
-    result = _in_one_write(pkd, creation, *links) if links else pkd.write(creation["tool"], **creation["arguments"])
+    result = in_one_write(pkd, creation, *links) if links else pkd.write(creation["tool"], **creation["arguments"])
 
     def for_people() -> None:
         if not is_terminal():
@@ -145,3 +142,5 @@ def _create(pkd: Invocation, verb: str, title: str, creation: Json, *links: Json
         say(dim(f"  {pkd.path(result['path'])}"))
 
     pkd.answer(result, for_people)
+    for other in () if pkd.as_json else result.get("results", [result])[0].get("similar", ()):
+        say(dim("Similar: "), pkd.names(other["id"]), f"  {other['title']}", err=True)

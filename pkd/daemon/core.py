@@ -2,8 +2,8 @@
 
 import os
 import sqlite3
-from collections.abc import AsyncIterator, Callable, Iterator, Sequence
-from contextlib import asynccontextmanager, contextmanager, suppress
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import AbstractContextManager, asynccontextmanager, suppress
 from typing import Self
 
 import anyio
@@ -11,6 +11,7 @@ from anyio import to_thread
 
 from pkd.daemon.actor import Actor, log
 from pkd.daemon.indexer import Indexer
+from pkd.daemon.long_work import LongWork
 from pkd.daemon.notices import Notices
 from pkd.daemon.plans import Order
 from pkd.daemon.watcher import Watcher
@@ -25,7 +26,7 @@ from pkd.store.project import Project
 from pkd.store.worktrees import Whereabouts
 from pkd.tools.call import Call, Progress, Result, no_progress
 
-_JUDGEMENT_SECONDS = 0.02  # how long a quick read waits for verdicts beside long work
+_JUDGEMENT_SECONDS = 0.01  # how long a quick read waits for verdicts beside long work
 
 
 class Core:
@@ -47,7 +48,7 @@ class Core:
         self._indexer = Indexer(project, notices, builder)
         self._writer = Writer(self._journal, self._indexer, self.whereabouts.is_gone)
         self._watcher = Watcher(project, self._indexer, notices, self.whereabouts, listen=listen)
-        self._long_work = 0
+        self._long_work = LongWork()
         self.actors: list[Actor] = [self._indexer, self._watcher, self._writer]
         self.project_is_gone = self._watcher.project_is_gone
 
@@ -99,7 +100,7 @@ class Core:
     async def catch_up(self, *, in_a_hurry: bool = False) -> None:
         await self._watcher.catch_up()
         if self._indexer.has_unjudged and not self._git_is_busy():
-            with anyio.move_on_after(_JUDGEMENT_SECONDS if in_a_hurry and self._long_work else None):
+            with anyio.move_on_after(_JUDGEMENT_SECONDS if in_a_hurry and self._long_work.is_under_way else None):
                 await self._indexer.judge()
 
     async def sweep(self, progress: Progress = no_progress, *, rebuild: bool = False) -> None:
@@ -113,13 +114,8 @@ class Core:
         if not self._git_is_busy():
             await self._indexer.give_alerts()
 
-    @contextmanager
-    def working_long(self) -> Iterator[None]:
-        self._long_work += 1
-        try:
-            yield
-        finally:
-            self._long_work -= 1
+    def working_long(self) -> AbstractContextManager[None]:
+        return self._long_work.doing()
 
     async def read(self, job: Callable[[View], Result], *, slow: bool = False) -> Result:
         return await self._indexer.read(job, slow=slow)

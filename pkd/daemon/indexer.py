@@ -15,7 +15,7 @@ from pkd.daemon.judging import Judging
 from pkd.daemon.mailbox import Mailbox, message
 from pkd.daemon.notices import Notices
 from pkd.daemon.own_writes import OwnWrites, Write
-from pkd.daemon.updating import Updating
+from pkd.daemon.updating import Rows, Updating
 from pkd.drift.alerts import alert_memo
 from pkd.drift.ledger import Ledger
 from pkd.index import building
@@ -32,8 +32,8 @@ from pkd.tools.call import Progress, Result, no_progress
 
 _REPAIR_SECONDS = 1
 _BUILDER_SECONDS = 0.01
-_FEW = 64  # files that may be read on the event loop
-_WHOLE = 1000  # files of a write that readers see all at once; a larger one is indexed in slices
+_FEW = 64  # files that may be read, or have their rows made, on the event loop
+_WHOLE, _SLICE = 1000, 100  # files of a write that readers see all at once, and of each slice of a larger one
 
 
 class Indexer(Actor):
@@ -168,6 +168,7 @@ class Indexer(Actor):
         done = 0
         while done < len(paths):
             done += await self._reread_slice(paths[done : done + Batch.FILES], since, force=force)
+            await self._flush_if_due()
             await progress(done, len(paths), "Indexing files")
 
     def note_git_moved(self) -> None:
@@ -194,10 +195,11 @@ class Indexer(Actor):
     async def record(self, write: Write) -> str | None:
         """Index what the writer has put on disk. Returns why that failed, if it did."""
         paths, problem = list(write.revisions), None
-        step = len(paths) if len(paths) <= _WHOLE else Batch.FILES // 2
+        step = len(paths) if len(paths) <= _WHOLE else _SLICE
         try:
             for start in range(0, len(paths), step or 1):
-                await self._record_slice(write, paths[start : start + step])
+                await self._record(await self._rows_of(write, paths[start : start + step]))
+                await self._flush_if_due()
         except Exception as error:
             log.error("A write is on disk, but the index could not follow: %s", error)
             problem = str(error)
@@ -207,13 +209,12 @@ class Indexer(Actor):
     async def abandon(self, write: Write) -> None:
         await self._finish(write, written=False, problem=None)
 
-    @message
     async def checkpoint(self) -> None:
         """Store what waits in memory: the latest rows, and the texts that writes replaced."""
         self._own.forget_all(but=self._ledger.unindexed_paths)
         with suppress(sqlite3.Error):  # the next call finds the index lost, and has it swept
-            await self._database.checkpoint()
-            await to_thread.run_sync(self._database.memory.save)
+            await self._commit_recent()
+            await to_thread.run_sync(self._database.flush)
 
     @message
     async def remember(self, memos: Mapping[str, str]) -> None:
@@ -230,6 +231,12 @@ class Indexer(Actor):
             await self._commit_recent()
         return await to_thread.run_sync(run)
 
+    async def _flush_if_due(self) -> None:
+        """On the sender's task, so that no other message waits for the disk."""
+        if self._database.is_due_a_flush:
+            with suppress(sqlite3.Error):
+                await to_thread.run_sync(self._database.flush)
+
     @message
     async def _commit_recent(self) -> None:
         self._database.commit_recent()
@@ -240,9 +247,16 @@ class Indexer(Actor):
         self._own.forget(paths[:count])
         return count
 
+    async def _rows_of(self, write: Write, paths: Sequence[str]) -> Rows:
+        """Making rows changes none, so it needs no turn."""
+        is_quick = len(paths) <= _FEW and write.needs_no_parsing(paths, self._project.catalog)
+        return await self.read(
+            lambda view: self._updating.rows_of(view.index, write, paths, is_quick), slow=not is_quick
+        )
+
     @message
-    async def _record_slice(self, write: Write, paths: Sequence[str]) -> None:
-        await self._updating.record(write, paths, at_once=len(paths) <= _FEW)
+    async def _record(self, rows: Rows) -> None:
+        await self._updating.record(rows)
 
     async def _finish(self, write: Write, *, written: bool, problem: str | None) -> None:
         """End the write, and catch up on outside edits to its files."""

@@ -39,6 +39,10 @@ class Write:
         entities = {path: entity for write in writes for path, entity in write.entities.items()}
         return cls(revisions, entities, set().union(*(write.names for write in writes)), writes[0].catalog)
 
+    def needs_no_parsing(self, paths: Iterable[str], catalog: Catalog) -> bool:
+        """Whether each of these files goes, or holds an entity that was read with these schemas."""
+        return catalog is self.catalog and all(path in self.entities or not self.revisions[path] for path in paths)
+
 
 class OwnWrites:
     """While a write is under way, nobody else reads its files for the index: an older row could follow a newer."""

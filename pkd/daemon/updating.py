@@ -3,6 +3,7 @@
 import sqlite3
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from typing import NamedTuple
 
 import anyio
 from anyio import to_thread
@@ -13,6 +14,7 @@ from pkd.drift.ledger import Ledger
 from pkd.index import storing
 from pkd.index.database import Database
 from pkd.index.memory import Version
+from pkd.index.reader import Reader
 from pkd.index.records import Batch
 from pkd.index.storing import Statement
 from pkd.store.project import Project
@@ -20,8 +22,15 @@ from pkd.store.project import Project
 _CHANGES_NAMED = 200
 
 
+class Rows(NamedTuple):
+    paths: set[str]
+    batch: Batch
+    statements: list[Statement]
+    are_few: bool
+
+
 class Updating:
-    """Part of the indexer, and run on its task. Each update reaches the ledger, the clients and whoever tracks."""
+    """Part of the indexer. Each update reaches the ledger, the clients and whoever tracks."""
 
     def __init__(self, project: Project, database: Database, ledger: Ledger, notices: Notices) -> None:
         self._project, self._database, self._ledger, self._notices = project, database, ledger, notices
@@ -57,18 +66,26 @@ class Updating:
         self._ledger.note_indexed(wanted[:count])
         return len(paths) if count == len(wanted) else paths.index(wanted[count])
 
-    async def record(self, write: Write, paths: Sequence[str], *, at_once: bool) -> None:
-        """Index some of a write's files: `at_once` on the event loop, else through threads."""
-        batch = Batch(self._project, self._database.numbers)
-        is_parsed = write.catalog is self._project.catalog
-        if at_once and is_parsed and all(path in write.entities or not write.revisions[path] for path in paths):
-            await self._database.apply_recent(self._written(batch, write, paths, searchable=False))
-        else:
-            self._database.commit_recent()
-            statements = await to_thread.run_sync(lambda: self._written(batch, write, paths, searchable=True))
-            await self._database.apply(statements)
-        self._ledger.note_written(set(paths), batch.ids)
-        self._tell_clients(batch, by_hand=False)
+    def rows_of(self, index: Reader, write: Write, paths: Sequence[str], are_few: bool) -> Rows:
+        """The rows for some of a write's files. What they replace is kept so that it can be put back, and what
+        was written in case the index is lost."""
+        batch, memory = Batch(self._project, self._database.numbers), self._database.memory
+        for path in paths:
+            if path in write.entities and write.catalog is self._project.catalog:
+                batch.written(write.entities[path])
+            else:
+                batch.read([path], {path: ""})
+        memory.keep(version for version in index.versions_in(paths) if version.id in write.names)
+        written = (write.entities[path] for path in paths if path in write.entities)
+        memory.keep(Version(each.id, each.digest, each.path, each.document.text) for each in written if not each.is_log)
+        if not are_few:
+            memory.save()
+        return Rows(set(paths), batch, storing.statements(batch, searchable=not are_few), are_few)
+
+    async def record(self, rows: Rows) -> None:
+        await (self._database.apply_recent if rows.are_few else self._database.apply)(rows.statements)
+        self._ledger.note_written(rows.paths, rows.batch.ids)
+        self._tell_clients(rows.batch, by_hand=False)
 
     def _read(self, batch: Batch, paths: Sequence[str], since: float, force: bool) -> tuple[int, list[Statement]]:
         with self._database.snapshot() as index:
@@ -90,23 +107,6 @@ class Updating:
         if batch.edited:
             self._ledger.note_edited(batch.edited, batch.ids)
             self._tell_clients(batch, by_hand=True)
-
-    def _written(self, batch: Batch, write: Write, paths: Sequence[str], *, searchable: bool) -> list[Statement]:
-        for path in paths:
-            if path in write.entities and write.catalog is self._project.catalog:
-                batch.written(write.entities[path])
-            else:
-                batch.read([path], {path: ""})
-        self._keep_versions(write, paths)
-        return storing.statements(batch, searchable=searchable)
-
-    def _keep_versions(self, write: Write, paths: Sequence[str]) -> None:
-        """What was replaced, so that it can be put back; and what was written, in case the index is lost."""
-        with self._database.snapshot() as index:
-            replaced = [version for version in index.versions_in(paths) if version.id in write.names]
-        entities = (write.entities[path] for path in paths if path in write.entities)
-        written = [Version(each.id, each.digest, each.path, each.document.text) for each in entities if not each.is_log]
-        self._database.memory.keep([*replaced, *written])
 
     def _tell_clients(self, batch: Batch, *, by_hand: bool) -> None:
         if self._notices.has_listeners:

@@ -20,10 +20,11 @@ from pkd.model.findings import Finding
 from pkd.store.state import StateFolder
 
 _IDLE_READERS = 3
+_BATCHES_A_FLUSH = 8
 _LOOP_WAITS_SECONDS = 0.1
 # NORMAL can lose the last commits to a power cut, never consistency; the next sweep makes them up.
 _PREPARATION = f"""
-    PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;
+    PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA wal_autocheckpoint = 0;
     PRAGMA journal_size_limit = 16777216; PRAGMA temp_store = MEMORY;
     {storing.SCRATCH_TABLES}
 """
@@ -37,6 +38,9 @@ class Database:
         self._path = state.path / building.FILE
         self._writer: aiosqlite.Connection | None = None
         self._recent: RecentRows | None = None
+        self._flusher: sqlite3.Connection | None = None
+        self._flushing = threading.Lock()
+        self._unflushed = 0  # batches
         self._readers: list[sqlite3.Connection] = []
         self._loop_thread = threading.get_ident()
         self._inode: int | None = None
@@ -49,13 +53,19 @@ class Database:
         """Whether a snapshot on another thread would lack some, until `commit_recent`."""
         return self._recent is not None and self._recent.holds_rows
 
+    @property
+    def is_due_a_flush(self) -> bool:
+        return self._unflushed >= _BATCHES_A_FLUSH
+
     async def open(self) -> None:
         """The file must be there, and of this version."""
         self._writer = await aiosqlite.connect(self._path, isolation_level=None, timeout=LOCKED_SECONDS)
         await self._writer.executescript(_PREPARATION)
         recent = _with_functions(connect(self._path, timeout=_LOOP_WAITS_SECONDS))
         self._recent = RecentRows(recent)
-        recent.executescript(f"PRAGMA wal_autocheckpoint = 0; {_PREPARATION}")
+        recent.executescript(_PREPARATION)
+        self._flusher = connect(self._path)
+        self._flusher.executescript(_PREPARATION)
         self._inode = self._path.stat().st_ino
         # A connection that is opened later would put files back into a folder that is being removed.
         with ExitStack() as snapshots:
@@ -64,9 +74,10 @@ class Database:
 
     async def close(self) -> None:
         readers, self._readers = self._readers, []
-        for connection in filter(None, [*readers, self._recent]):
-            connection.close()
-        writer, self._writer, self._recent = self._writer, None, None
+        with self._flushing:
+            for connection in filter(None, [*readers, self._recent, self._flusher]):
+                connection.close()
+            writer, self._writer, self._recent, self._flusher = self._writer, None, None, None
         if writer:
             # An open connection's thread would keep the process from exiting.
             with anyio.CancelScope(shield=True), suppress(sqlite3.Error):
@@ -91,7 +102,10 @@ class Database:
 
     async def apply(self, statements: Iterable[Statement]) -> None:
         """All or none, on aiosqlite's thread. Cancelling does not stop it."""
-        writer = self._free_writer()
+        if (writer := self._writer) is None:
+            raise sqlite3.OperationalError("the index is not open")
+        self.commit_recent()
+        self._unflushed += 1
         with anyio.CancelScope(shield=True):
             try:
                 for statement, arguments in [("BEGIN IMMEDIATE", ()), *statements, ("COMMIT", ())]:
@@ -110,9 +124,14 @@ class Database:
         if self._recent:
             self._recent.commit()
 
-    async def checkpoint(self) -> None:
-        """Commit the recent rows, and move the log into the file."""
-        await self._free_writer().execute_fetchall("PRAGMA wal_checkpoint(PASSIVE)")
+    def flush(self) -> None:
+        """Move the log into the file, and save the memory. It waits for the disk, so it is for a thread; the other
+        steps may go on beside it."""
+        self._unflushed = 0
+        with self._flushing:
+            if self._flusher:
+                self._flusher.execute("PRAGMA wal_checkpoint(PASSIVE)")
+        self.memory.save()
 
     async def set_fact(self, key: str, value: str) -> None:
         await self.apply([storing.setting_fact(key, value)])
@@ -138,12 +157,6 @@ class Database:
                 pool.append(connection)
             else:
                 connection.close()
-
-    def _free_writer(self) -> aiosqlite.Connection:
-        if self._writer is None:
-            raise sqlite3.OperationalError("the index is not open")
-        self.commit_recent()
-        return self._writer
 
 
 def _with_functions(connection: sqlite3.Connection) -> sqlite3.Connection:

@@ -65,13 +65,13 @@ def take_over(state: StateFolder, old_index: Path) -> None:
 
 
 class Memory:
-    """Any thread may read. Only the indexer writes, from a thread, except that `keep` just notes."""
+    """Any thread may read. Only the indexer writes, and never on the event loop: `keep` just notes."""
 
     def __init__(self, state: StateFolder) -> None:
         self._state = state
         self._writer: sqlite3.Connection | None = None
         self._reader: sqlite3.Connection | None = None
-        self._reading = threading.Lock()
+        self._reading, self._writing = threading.Lock(), threading.Lock()
         self._unsaved: dict[tuple[str, str], Version] = {}
 
     def open(self) -> None:
@@ -91,33 +91,28 @@ class Memory:
     def close(self) -> None:
         with suppress(sqlite3.Error):
             self.save()
-        with self._reading:
+        with self._reading, self._writing:
             for connection in filter(None, (self._reader, self._writer)):
                 connection.close()
             self._reader = self._writer = None
 
     def keep(self, versions: Iterable[Version]) -> None:
         """They can be read at once, and are stored by the next `save`."""
-        self._unsaved |= {(version.id, version.digest): version for version in versions}
+        self._unsaved.update({(version.id, version.digest): version for version in versions})
 
     def save(self) -> None:
-        if versions := list(self._unsaved.values()):
-            now = time.time()
+        if unsaved := dict(self._unsaved):
             with self._transaction() as connection:
-                statement = "INSERT INTO versions VALUES (?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET kept = excluded.kept"
-                connection.executemany(statement, [(*version, now) for version in versions])
-            for version in versions:
-                del self._unsaved[version.id, version.digest]
+                _store(connection, unsaved.values())
+            for key in unsaved:
+                self._unsaved.pop(key, None)
 
     def displace(self, found: Collection[Version], absent: Collection[str], seen: float) -> None:
         """Outside edits are about to replace these versions, and to add these entities."""
-        self.keep(found)
-        self.save()
-        rows = [
-            *((each.id, each.digest, each.path, seen) for each in found),
-            *((each, None, None, seen) for each in absent),
-        ]
+        rows: list[tuple[object, ...]] = [(each.id, each.digest, each.path, seen) for each in found]
+        rows += [(entity_id, None, None, seen) for entity_id in absent]
         with self._transaction() as connection:
+            _store(connection, found)
             connection.executemany("INSERT INTO displaced (id, digest, path, seen) VALUES (?, ?, ?, ?)", rows)
 
     def remember(self, memos: Mapping[str, str]) -> None:
@@ -159,8 +154,17 @@ class Memory:
 
     @contextmanager
     def _transaction(self) -> Iterator[sqlite3.Connection]:
-        if self._writer is None:
-            raise sqlite3.OperationalError("the memory is not open")
-        with self._writer:
-            self._writer.execute("BEGIN IMMEDIATE")
-            yield self._writer
+        with self._writing:
+            if self._writer is None:
+                raise sqlite3.OperationalError("the memory is not open")
+            with self._writer:
+                self._writer.execute("BEGIN IMMEDIATE")
+                yield self._writer
+
+
+def _store(connection: sqlite3.Connection, versions: Iterable[Version]) -> None:
+    statement = (
+        "INSERT INTO versions VALUES (?, ?, ?, ?, ?) ON CONFLICT (id, digest) DO UPDATE SET kept = excluded.kept"
+    )
+    now = time.time()
+    connection.executemany(statement, [(*version, now) for version in versions])

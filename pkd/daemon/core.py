@@ -14,11 +14,12 @@ from pkd.daemon.indexer import Indexer
 from pkd.daemon.long_work import LongWork
 from pkd.daemon.notices import Notices
 from pkd.daemon.plans import Order
+from pkd.daemon.start_failures import why_none_starts
 from pkd.daemon.watcher import Watcher
 from pkd.daemon.writer import Writer
 from pkd.index.connections import is_damage
 from pkd.model.errors import NoProject, StorageFailed
-from pkd.model.values import Json
+from pkd.model.values import Json, present
 from pkd.rules.transaction import Transaction
 from pkd.rules.view import View
 from pkd.store.journal import THIS_BOOT, Journal
@@ -142,7 +143,7 @@ class Core:
             "runtime": "daemon" if self.endpoint else "in-process",
             "endpoint": self.endpoint,
             "actors": actors,
-        }
+        } | present(no_daemon_because=None if self.endpoint else why_none_starts(str(self.project.root)))
 
     async def _supervise_indexer(self, scope: anyio.CancelScope) -> None:
         """Under a scope of its own, because the writer needs the indexer until its last write is done."""

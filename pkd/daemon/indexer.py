@@ -33,7 +33,6 @@ from pkd.tools.call import Progress, Result, no_progress
 _REPAIR_SECONDS = 1
 _BUILDER_SECONDS = 0.01
 _FEW = 64  # files that may be read, or have their rows made, on the event loop
-_WHOLE, _SLICE = 1000, 100  # files of a write that readers see all at once, and of each slice of a larger one
 
 
 class Indexer(Actor):
@@ -194,11 +193,10 @@ class Indexer(Actor):
 
     async def record(self, write: Write) -> str | None:
         """Index what the writer has put on disk. Returns why that failed, if it did."""
-        paths, problem = list(write.revisions), None
-        step = len(paths) if len(paths) <= _WHOLE else _SLICE
+        problem = None
         try:
-            for start in range(0, len(paths), step or 1):
-                await self._record(await self._rows_of(write, paths[start : start + step]))
+            for paths in write.slices():
+                await self._record(await self._rows_of(write, paths))
                 await self._flush_if_due()
         except Exception as error:
             log.error("A write is on disk, but the index could not follow: %s", error)

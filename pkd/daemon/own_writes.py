@@ -1,6 +1,6 @@
 """Telling the writer's own work from outside edits."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -11,6 +11,9 @@ from pkd.rules.transaction import Transaction
 from pkd.schema.catalog import Catalog
 from pkd.store import layout
 from pkd.store.project import Project
+
+_WHOLE_FILES = 1000
+_SLICE_FILES, _SLICE_BYTES = 100, 100_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,6 +41,20 @@ class Write:
         revisions = {path: revision for write in writes for path, revision in write.revisions.items()}
         entities = {path: entity for write in writes for path, entity in write.entities.items()}
         return cls(revisions, entities, set().union(*(write.names for write in writes)), writes[0].catalog)
+
+    def slices(self) -> Iterator[list[str]]:
+        """The files, as they are to be indexed. Readers see a write of ordinary size all at once."""
+        if len(self.revisions) <= _WHOLE_FILES:
+            yield list(self.revisions)
+            return
+        paths, size = list[str](), 0
+        for path in self.revisions:
+            paths.append(path)
+            size += len(self.entities[path].document.text) if path in self.entities else 0
+            if len(paths) >= _SLICE_FILES or size >= _SLICE_BYTES:
+                yield paths
+                paths, size = [], 0
+        yield paths
 
     def needs_no_parsing(self, paths: Iterable[str], catalog: Catalog) -> bool:
         """Whether each of these files goes, or holds an entity that was read with these schemas."""

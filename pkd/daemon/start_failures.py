@@ -1,6 +1,7 @@
 """Why there is no daemon. Clients carry on without one, so doctor and `pkd status` must say."""
 
 import os
+import threading
 from contextlib import suppress
 from pathlib import Path
 
@@ -23,7 +24,8 @@ def why_none_starts(root: str) -> str | None:
     try:
         if (sockets := private_folder()) is None:
             return "There is no private folder for its socket; set XDG_RUNTIME_DIR to a folder of yours."
-        listen_at(trial := os.path.join(sockets, f"trial-{os.getpid()}.sock")).close()
+        trial = os.path.join(sockets, f"trial-{threading.get_native_id()}.sock")
+        listen_at(trial).close()
         os.unlink(trial)
     except OSError as error:
         return f"Its socket cannot be made: {error.strerror or error}."

@@ -20,6 +20,7 @@ from pkd.index.storing import Statement
 from pkd.store.project import Project
 
 _CHANGES_NAMED = 200
+_ONE_SAVE = 8  # entities and files; so few are stored sooner than a thread can be asked
 
 
 class Rows(NamedTuple):
@@ -101,7 +102,11 @@ class Updating:
         self._being_stored = {*batch.edited, *batch.ids, *batch.in_blocks} if batch.edited else set()
         self.note_changed(self._being_stored)
         try:
-            await self._database.apply(statements)
+            if len(batch.ids) + len(batch.replaced) <= _ONE_SAVE:
+                await self._database.apply_recent(statements)
+                self._database.commit_recent()
+            else:
+                await self._database.apply(statements)
         finally:
             self._being_stored = set()
         if batch.edited:

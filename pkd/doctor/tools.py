@@ -47,6 +47,7 @@ def _generated_schemas(view: View) -> Iterator[Finding]:
 
 _CHECKS = checks.CHECKS | {"generated": _generated_schemas} | drift_checks.CHECKS | git_checks.CHECKS
 REMEDIES = checks.REMEDIES | drift_checks.REMEDIES | git_checks.REMEDIES
+REMEDIES["no_daemon"] = "Remove the cause. In CI or a sandbox, nothing needs to be done."
 
 
 @domain.task(writes=False, common=True, always=True, indexed=False)
@@ -107,6 +108,8 @@ async def _sweep(call: Call) -> None:
 
 
 def _daemon(health: Json) -> Iterator[Finding]:
+    if cause := health.get("no_daemon_because"):
+        yield Finding("no_daemon", INFO, ".pkd", 1, f"No daemon can start, so each call reads all files anew. {cause}")
     for name, actor in health["actors"].items():
         if actor["restarts"]:
             message = f"The {name} failed {counted(actor['restarts'], 'time')}: {actor['last_error']}"

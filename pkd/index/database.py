@@ -122,6 +122,7 @@ class Database:
 
     def commit_recent(self) -> None:
         if self._recent:
+            self._unflushed += self._recent.holds_rows
             self._recent.commit()
 
     def flush(self) -> None:

@@ -75,7 +75,10 @@ class AmbiguousId(PkdError):
 class DuplicateId(PkdError):
     """The id is taken, or several files hold it."""
 
-    remedy = "Give one of the files another id, or delete the copy."
+    remedy: str = Advice(
+        "Merge the files with run_pk_doctor's fix, or give one of them another id.",
+        "Merge the files with `pkd doctor --fix`, or give one of them another id.",
+    )
 
 
 class ValidationFailed(PkdError):

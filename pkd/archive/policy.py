@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import groupby
 
-from pkd.archive.packing import pack as pack
 from pkd.index import census, tiers
 from pkd.index.tiers import Candidate
 from pkd.model.contract import LONGEST_RETENTION_DAYS, Contract, Retention

@@ -164,7 +164,7 @@ def with_project(*, starts_daemon: bool = True) -> Decorator:
             except BrokenPipeError:
                 raise  # the reader has seen enough, and click ends quietly
             except OSError as error:
-                pkd.report(StorageFailed(f"{error.filename or 'The system refused'}: {error.strerror or error}."))
+                pkd.report(StorageFailed.because(error, "The system refused"))
             context.exit(1)
 
         return run

@@ -4,14 +4,14 @@ import json
 import os
 import socket
 import sys
-from contextlib import suppress
 
 from pkd.client.locations import listen_at, private_folder, socket_name, try_lock
 from pkd.client.repository import Door, knock
 
-TAKEN, REFUSED = b"taken", b"refused"  # a running daemon's answers to a worktree that is handed to it
+TAKEN, REFUSED = b"taken", b"refused"  # by a running daemon; it refuses a worktree in which it cannot write
 
 _ANSWER_SECONDS = 15
+_KNOCKS = 3
 
 
 class Terms:
@@ -58,9 +58,16 @@ class Ownership:
     def hand_to_daemon(self, terms: Terms) -> None:
         """To the repository's daemon, or to a new one. Clients can connect at once, and wait in the socket's queue."""
         try:
-            reached = knock(self.root)
-            if not (isinstance(reached, socket.socket) and self._hand_through(reached, terms)):
-                self._start_daemon(terms, reached if isinstance(reached, Door) else None)
+            door = None
+            for _ in range(_KNOCKS):
+                if not isinstance(reached := knock(self.root), socket.socket):
+                    door = reached
+                    break
+                if (answer := self._hand_through(reached, terms)) == TAKEN:
+                    return
+                if answer == REFUSED:
+                    break
+            self._start_daemon(terms, door)
         finally:
             self.release()
 
@@ -73,16 +80,18 @@ class Ownership:
         self.listener.close()
         os.close(self.lock)
 
-    def _hand_through(self, door: socket.socket, terms: Terms) -> bool:
-        """False where that daemon will surely not serve this worktree: it is ending, or cannot write here."""
-        with door, suppress(ConnectionError):
-            door.settimeout(_ANSWER_SECONDS)
-            socket.send_fds(door, [json.dumps([self.root, vars(terms)]).encode()], [self.lock, self.listener.fileno()])
+    def _hand_through(self, door: socket.socket, terms: Terms) -> bytes:
+        """The daemon's answer; none from one that was just ending."""
+        with door:
             try:
-                return door.recv(len(REFUSED)) == TAKEN
+                door.settimeout(_ANSWER_SECONDS)
+                request = json.dumps([self.root, vars(terms)]).encode()
+                socket.send_fds(door, [request], [self.lock, self.listener.fileno()])
+                return door.recv(len(REFUSED))
             except TimeoutError:
-                return True  # it holds the lock now, and is only slow
-        return False
+                return TAKEN  # it holds the lock now, and is only slow
+            except ConnectionError:
+                return b""
 
     def _start_daemon(self, terms: Terms, door: Door | None) -> None:
         import subprocess  # most processes never start a daemon, and should not pay for this

@@ -61,6 +61,7 @@ class Daemon:
 
     def stop(self, reason: str) -> None:
         self._stopped_because = reason
+        self._shut_door()
         for worktree in filter(None, self._held.values()):
             worktree.stop(reason)
 
@@ -96,11 +97,15 @@ class Daemon:
         """The door is shut before the last lock is free, so the next client starts a fresh daemon."""
         del self._held[ownership]
         if not self._held:
-            if self._door:
-                anyio.notify_closing(self._door.listener)
-                self._door.shut()
+            self._shut_door()
             self._is_empty.set()
         ownership.release()
+
+    def _shut_door(self) -> None:
+        if door := self._door:
+            self._door = None
+            anyio.notify_closing(door.listener)
+            door.shut()
 
     async def _await_first_index(self) -> None:
         with suppress(Exception):  # its own callers are told
@@ -114,10 +119,10 @@ class Daemon:
 
     async def _answer_door(self, listener: socket.socket, tasks: TaskGroup) -> None:
         listener.setblocking(False)
-        while self._held:
+        while self._door:
             with suppress(BlockingIOError, ConnectionError, anyio.ClosedResourceError):
                 await anyio.wait_readable(listener)
-                if self._held:
+                if self._door:
                     tasks.start_soon(self._take_worktree, listener.accept()[0], tasks)
 
     async def _take_worktree(self, caller: socket.socket, tasks: TaskGroup) -> None:
@@ -128,7 +133,9 @@ class Daemon:
                 return  # it only asked whether anyone is here
             root, terms = json.loads(request)
             ownership = Ownership.inherit(root, *descriptors)
-            if self._held and not self._stopped_because and _can_be_served_from_here(ownership):
+            if not self._door:
+                ownership.release()
+            elif _can_be_served_from_here(ownership):
                 self._held[ownership] = None
                 tasks.start_soon(self._serve_another, ownership, Terms(**terms))
                 caller.send(TAKEN)

@@ -17,6 +17,7 @@ from pkd.model.values import Json, counted, did_you_mean
 from pkd.rules.transaction import Transaction
 from pkd.rules.view import View
 from pkd.schema.catalog import FLAT, GENERATED
+from pkd.store.git_process import GitRefused
 from pkd.tools.call import Call
 from pkd.tools.definition import Domain
 
@@ -47,7 +48,6 @@ def _generated_schemas(view: View) -> Iterator[Finding]:
 
 _CHECKS = checks.CHECKS | {"generated": _generated_schemas} | drift_checks.CHECKS | git_checks.CHECKS
 REMEDIES = checks.REMEDIES | drift_checks.REMEDIES | git_checks.REMEDIES
-REMEDIES["no_daemon"] = "Remove the cause. In CI or a sandbox, nothing needs to be done."
 
 
 @domain.task(writes=False, common=True, always=True, indexed=False)
@@ -90,11 +90,14 @@ async def _examine(call: Call, names: list[str]) -> list[Finding]:
     for done, name in enumerate(names):
         await call.progress(done, len(names), f"Checking {name}")
         findings += await _run_check(call, name) if name in _CHECKS else _daemon(call.runtime.health())
-    return findings
+    return list(dict.fromkeys(findings))
 
 
 async def _run_check(call: Call, name: str) -> list[Finding]:
-    findings = await call.read(lambda view: list(_CHECKS[name](view)))
+    try:
+        findings = await call.read(lambda view: list(_CHECKS[name](view)))
+    except GitRefused:
+        return await call.read(lambda view: list(_CHECKS["git"](view)))  # which says what git said
     if name == "index" and findings:
         # A file that was being written just now is no fault: only what is still behind a moment later counts.
         await _sweep(call)
@@ -109,7 +112,9 @@ async def _sweep(call: Call) -> None:
 
 def _daemon(health: Json) -> Iterator[Finding]:
     if cause := health.get("no_daemon_because"):
-        yield Finding("no_daemon", INFO, ".pkd", 1, f"No daemon can start, so each call reads all files anew. {cause}")
+        yield Finding(
+            "daemon_unhealthy", INFO, ".pkd", 1, f"No daemon can start, so each call reads all files anew. {cause}"
+        )
     for name, actor in health["actors"].items():
         if actor["restarts"]:
             message = f"The {name} failed {counted(actor['restarts'], 'time')}: {actor['last_error']}"

@@ -4,7 +4,7 @@ import os
 import sqlite3
 import threading
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 
 import aiosqlite
 import anyio
@@ -142,7 +142,10 @@ class Database:
         """The index as it is now, for one thread, whatever is written meanwhile. Not to be held across an await."""
         recent = self._recent
         if recent and recent.holds_rows and threading.get_ident() == self._loop_thread:
-            yield Reader(recent.connection, self.memory, self.folder_findings, recent.make_searchable)
+            with closing(
+                Reader(recent.connection, self.memory, self.folder_findings, recent.make_searchable)
+            ) as reader:
+                yield reader
             return
         pool = self._readers
         try:
@@ -151,7 +154,8 @@ class Database:
             connection = _with_functions(connect(self._path, read_only=True))
         try:
             connection.execute("BEGIN")
-            yield Reader(connection, self.memory, self.folder_findings)
+            with closing(Reader(connection, self.memory, self.folder_findings)) as reader:
+                yield reader
         finally:
             connection.rollback()
             if pool is self._readers and len(pool) < _IDLE_READERS:

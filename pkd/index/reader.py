@@ -73,12 +73,19 @@ class Reader:
         self.make_searchable = make_searchable
         self._connection, self._memory = connection, memory
         self._folder_findings = folder_findings
+        self._cursors: list[sqlite3.Cursor] = []
+
+    def close(self) -> None:
+        """A cursor that was not read to its end would keep the connection at this snapshot for the next reader."""
+        for cursor in self._cursors:
+            cursor.close()
 
     def all(self, query: str, *arguments: Any) -> list[Any]:
         return self._connection.execute(query, arguments).fetchall()
 
     def each(self, query: str, *arguments: Any) -> Iterator[Any]:
-        return self._connection.execute(query, arguments)
+        self._cursors.append(cursor := self._connection.execute(query, arguments))
+        return cursor
 
     def column(self, query: str, *arguments: Any) -> list[Any]:
         return [row[0] for row in self.all(query, *arguments)]

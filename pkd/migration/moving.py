@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator
 
-from pkd.archive import policy
+from pkd.archive import packing, policy
 from pkd.migration.run import Run
 from pkd.model.advice import Advice
 from pkd.model.contract import LOG_ENTRY
@@ -47,7 +47,7 @@ def archive_payload(run: Run, operation: Json) -> None:
                 id=row.id,
             )
     for members in policy.in_packs(iter(chosen.values())):
-        run.packed.update(policy.pack(tx, members).get("archived", []))
+        run.packed.update(packing.pack(tx, members).get("archived", []))
 
 
 def _movable(path: str) -> str:

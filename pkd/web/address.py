@@ -61,7 +61,7 @@ class Address:
             _write_private(state.file(_KEPT_FILE), orjson.dumps({"port": self.port, "token": self.token}))
             _write_private(opener := state.file(_OPENER_FILE), redirect.encode())
         except OSError as error:
-            raise StorageFailed(f"The token cannot be kept: {error}.") from None
+            raise StorageFailed.because(error, "The token cannot be kept") from None
         return {"url": url, "mcp_url": self.mcp_url, "token": self.token, "opener": opener.as_uri()}
 
 

@@ -55,7 +55,7 @@ class Site:
         self.for_strangers = Starlette(routes=[static], exception_handlers={404: self._ask_for_token})
 
     async def _show(self, page: Page, request: Request) -> Response:
-        visit = Visit(self._core, {**request.query_params, **request.path_params})
+        visit = Visit(self._core, _query_of(request) | request.path_params)
         context: Json = {"query": visit.query}
         try:
             context["alerts"] = (await visit.call("list_drift", limit=1))["alerts"]
@@ -120,6 +120,12 @@ class _RevalidatedFiles(StaticFiles):
         response = super().file_response(*arguments, **options)
         response.headers["cache-control"] = "no-cache"
         return response
+
+
+def _query_of(request: Request) -> dict[str, str]:
+    """A repeated parameter is one with commas, which a filter applies or refuses."""
+    query = request.query_params
+    return {name: ",".join(dict.fromkeys(filter(None, query.getlist(name)))) for name in query}
 
 
 def _json_object(body: bytes) -> Json:

@@ -130,3 +130,12 @@ async def test_a_real_tree_opens_as_the_census_has_it(command, real_tree, shared
         row["id"] for row in found if row["kind"] in kinds
     ]
     assert subprocess.check_output(["git", "status", "--porcelain"], cwd=root) == b""
+
+
+async def test_rows_that_one_call_left_unread_keep_no_later_call_in_the_past(root):
+    paths = [write_entity(root, f"BACK-{number}", title="Before") for number in range(3)]
+    async with running(root) as pkd:
+        unread = [await pkd.core.read(lambda view: view.index.each_row("")) for _ in range(3)]
+        edit(paths[0], "Before", "After")
+        await pkd.settle()
+        assert ((await pkd("get_entity", id="BACK-0"))["title"], len(unread)) == ("After", 3)

@@ -3,7 +3,9 @@
 import errno
 import itertools
 import random
+import resource
 import shutil
+import sys
 
 import pytest
 
@@ -206,3 +208,27 @@ async def test_a_new_project_in_a_deleted_ones_place_does_not_get_its_spare_stat
         return folder
 
     assert spare_folder() != spare_folder()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it limits another process")
+async def test_where_the_index_cannot_grow_an_acknowledged_item_is_never_said_not_to_exist(command):
+    async with command.mcp() as agent:
+
+        async def call(tool, **arguments):
+            return (await agent.call_tool(tool, arguments)).structured_content
+
+        await call("stats")
+        pid = (await call("gateway_health"))["pid"]
+        resource.prlimit(pid, resource.RLIMIT_FSIZE, (100_000, resource.RLIM_INFINITY))
+        made, codes = [], set()
+        while len(made) < 200 and not codes:
+            if "code" in (reply := await call("create_workitem", title="Acknowledged")):
+                break
+            made.append(reply["id"])
+            await call("list_drift")  # which has the index commit
+            codes = {(await call("get_entity", id=each)).get("code") for each in made} - {None}
+        assert made
+        assert codes and codes <= {"storage_failed", "not_indexed"}
+        resource.prlimit(pid, resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY, resource.RLIM_INFINITY))
+        assert (await call("run_pk_doctor"))["findings"] == []
+        assert [(await call("get_entity", id=each))["id"] for each in made] == made

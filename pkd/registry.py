@@ -3,9 +3,10 @@
 import importlib
 
 from pkd.tools.definition import TOOLS, Tool
-from pkd.tools.gateway import tools_of
+from pkd.tools.discovery import tools_of
 
 _MODULES = {
+    "tools": ["batches"],
     "work": ["briefing", "claiming", "closing", "items"],
     "entities": [
         "changing",

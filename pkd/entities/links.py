@@ -1,6 +1,5 @@
 """Links between entities: making them, removing them and following them."""
 
-from itertools import islice
 from typing import Annotated, Literal
 
 from pkd.index.reader import Row
@@ -14,7 +13,7 @@ from pkd.rules.fields import holds_several
 from pkd.rules.transaction import Transaction
 from pkd.rules.view import Link, View
 from pkd.tools.definition import Domain
-from pkd.tools.paging import checked_limit, offset, slice_of
+from pkd.tools.paging import slice_of
 
 domain = Domain("entity")
 
@@ -94,21 +93,15 @@ def traverse_relations(
         relation = binding.relation
         if binding.reverse and direction != "both":
             direction = "in" if direction == "out" else "out"
-    steps = islice(
-        graph.traverse(view, start.id, relation, direction, depth), offset(cursor) + checked_limit(limit) + 1
-    )
-    return slice_of([_row(view, step.id) | step._asdict() for step in steps], limit, cursor)
+    steps = list(graph.traverse(view, start.id, relation, direction, depth))
+    return slice_of(steps, limit, cursor, lambda step: _row(view, step.id) | step._asdict())
 
 
 @domain.read()
 def get_backlinks(view: View, id: str, limit: int = 200, cursor: str | None = None) -> Json:
     """What points at an entity: reference fields, Bindings, and mentions of its id in text."""
     links = sorted(graph.backlinks(view, view.row(id).id), key=lambda link: (link[1] == MENTIONS, link[1], link[0]))
-    rows = [
-        _row(view, other) | {"relation": relation}
-        for other, relation in links[: offset(cursor) + checked_limit(limit) + 1]
-    ]
-    return slice_of(rows, limit, cursor)
+    return slice_of(links, limit, cursor, lambda link: _row(view, link[0]) | {"relation": link[1]})
 
 
 def _links_between(view: View, source: str, relation: str, target: str) -> list[Link]:

@@ -2,11 +2,15 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from pkd.index.reader import EACH, SHADOWED, Reader, Row, packed
 from pkd.model.errors import InvalidArgument
 from pkd.model.values import Json
+
+Sort = Literal["created", "oldest", "updated", "priority", "due"]
+
+_UNTOUCHED = "+e.changed <= ? AND NOT EXISTS (SELECT 1 FROM comments WHERE subject = e.id AND timestamp > ?)"
 
 
 class Conditions:
@@ -29,12 +33,33 @@ class Conditions:
     def add_cursor(self, columns: str, cursor: str | None) -> None:
         if cursor is not None:
             time, bar, entity_id = cursor.partition("|")
-            if not bar:
+            if not bar or "|" in entity_id:
                 raise InvalidArgument("The cursor is not one that pkd gave.", "Pass next_cursor unchanged.")
             self.add(f"({columns}) < (?, ?)", time, entity_id)
 
     def __str__(self) -> str:
         return " AND ".join(self._parts)
+
+
+@dataclass(frozen=True)
+class Order:
+    """By a key, and where that is the same, by birth."""
+
+    by: Sort = "created"
+    ranks: Sequence[str] = ()  # the priorities, the most urgent first
+    usual_rank: int = 0  # of an entity that has a state, and none of them
+
+    @property
+    def is_descending(self) -> bool:
+        return self.by in ("created", "updated")
+
+    def key(self) -> tuple[str, list[str]]:
+        """An SQL expression that gives a text, and its arguments."""
+        if self.by == "priority" and self.ranks:
+            cases = " ".join(f"WHEN ? THEN '{rank:04}'" for rank in range(len(self.ranks)))
+            usual = f"iif(e.state IS NULL, '9999', '{self.usual_rank:04}')"
+            return f"CASE e.urgency {cases} ELSE {usual} END", list(self.ranks)
+        return {"updated": "coalesce(e.changed, '')", "due": "coalesce(e.due, '~')"}.get(self.by, "e.born"), []
 
 
 @dataclass
@@ -51,12 +76,29 @@ class Filters:
     since: str | None = None
     until: str | None = None
     fields: Json = field(default_factory=dict)  # a spec field equals the value or, as a list, holds it
+    open_too: bool = False  # besides `states`, whatever is not in a final one
+    types: Sequence[str] | None = None
+    priorities: Sequence[str] | None = None
+    untouched_since: str | None = None  # by a change or a comment
+    order: Order = field(default_factory=Order)
+
+    @property
+    def is_tallied(self) -> bool:
+        """Whether every condition is on a column of `tallies`."""
+        narrower = (self.labels, self.tier, self.since, self.until, self.fields, self.untouched_since)
+        return self.ids is None and not any(narrower)
 
     def conditions(self) -> Conditions:
         where = Conditions("NOT e.shadowed")
         where.add_any("e.kind", self.kinds)
         where.add_any("+e.contract", self.contracts)
-        where.add_any("e.state", self.states)
+        if self.open_too:
+            where.add(f"(e.open OR e.state IN {EACH})", packed(self.states or ()))
+        else:
+            where.add_any("e.state", self.states)
+        where.add_any("e.type", self.types)
+        where.add_any("e.urgency", self.priorities)
+        where.add(_UNTOUCHED, self.untouched_since, self.untouched_since)
         where.add_any("e.owner", self.owners)
         where.add("e.discriminator = ?", self.discriminator)
         where.add(f"e.id IN {EACH}", None if self.ids is None else packed(self.ids))
@@ -76,6 +118,47 @@ def newest_first(reader: Reader, filters: Filters, cursor: str | None = None, li
     where = filters.conditions()
     where.add_cursor("e.born, e.id", cursor)
     return reader.each_row(f"WHERE {where} ORDER BY e.born DESC, e.id DESC LIMIT ?", *where.arguments, limit)
+
+
+def in_order(reader: Reader, filters: Filters, cursor: str | None = None, limit: int = -1) -> Iterator[Row]:
+    """`cursor` is what `cursor_after` gave for the same order."""
+    order = filters.order
+    if order.by == "created":
+        return newest_first(reader, filters, cursor, limit)
+    where, (key, ranks) = filters.conditions(), order.key()
+    direction, beyond = ("DESC", "<") if order.is_descending else ("ASC", ">")
+    if cursor is not None:
+        if len(place := cursor.rsplit("|", 3)) != 4 or place[3] != order.by:
+            raise InvalidArgument("The cursor is not one that pkd gave for this sort.", "Pass next_cursor unchanged.")
+        where.add(f"({key}, e.born, e.id) {beyond} (?, ?, ?)", *ranks, *place[:3])
+    sorting = ", ".join(f"{each} {direction}" for each in dict.fromkeys([key, "e.born", "e.id"]))
+    first = f"SELECT n FROM {_source(filters)} WHERE {where} ORDER BY {sorting} LIMIT ?"
+    return reader.each_row(f"WHERE n IN ({first}) ORDER BY {sorting}", *where.arguments, *ranks, limit, *ranks)
+
+
+def cursor_after(reader: Reader, order: Order, row: Row) -> str:
+    """A place, not a count, so that a page follows on whatever was written meanwhile."""
+    if order.by == "created":
+        return f"{row.born}|{row.id}"
+    key, ranks = order.key()
+    value = reader.value(f"SELECT {key} FROM entities e WHERE n = ?", *ranks, row.n)
+    return f"{value}|{row.born}|{row.id}|{order.by}"
+
+
+def count_of(reader: Reader, filters: Filters) -> int:
+    where = filters.conditions()
+    counting = "total(count) FROM tallies e" if filters.is_tallied else f"count(*) FROM {_source(filters)}"
+    return int(reader.value(f"SELECT {counting} WHERE {where}", *where.arguments))
+
+
+def _source(filters: Filters) -> str:
+    """For going through every match. SQLite would take a narrower index, and then read each row."""
+    is_covered = filters.kinds and filters.ids is None and not (filters.labels or filters.owners)
+    return "entities e INDEXED BY entities_by_kind" if is_covered else "entities e"
+
+
+def held_values(reader: Reader, column: Literal["type", "urgency"]) -> list[str]:
+    return reader.column(f"SELECT DISTINCT {column} FROM tallies WHERE typeof({column}) = 'text'")
 
 
 class Event(NamedTuple):

@@ -43,7 +43,10 @@ CREATE TABLE entities (
 CREATE INDEX entities_by_id ON entities (id);
 CREATE INDEX entities_by_file ON entities (file);
 CREATE INDEX entities_by_age ON entities (born, id);
-CREATE INDEX entities_by_kind ON entities (kind, born, id);
+-- With all that filters ask about, so that going through a whole kind reads no row.
+CREATE INDEX entities_by_kind ON entities (
+    kind, born, id, shadowed, open, state, type, urgency, changed, due, warm_from, location
+);
 CREATE INDEX entities_by_state ON entities (state, kind, born, id) WHERE state IS NOT NULL;
 CREATE INDEX entities_by_variant ON entities (kind, discriminator, born, id) WHERE discriminator IS NOT NULL;
 CREATE INDEX entities_by_owner ON entities (owner, born, id) WHERE owner IS NOT NULL;
@@ -51,6 +54,45 @@ CREATE INDEX entities_by_change ON entities (changed);
 CREATE INDEX entities_ready ON entities (kind, priority, unblocks DESC, born, id) WHERE priority IS NOT NULL AND blockers = 0;
 CREATE INDEX entities_shadowed ON entities (n) WHERE shadowed;
 CREATE INDEX entities_tampered ON entities (id) WHERE tampered;
+
+-- How many entities there are of each sort, so that a listing's total takes no counting.
+CREATE TABLE tallies (
+    key TEXT PRIMARY KEY,  -- the columns below, exactly as they are spelled
+    kind TEXT, contract TEXT, discriminator TEXT, state TEXT COLLATE NOCASE, open INTEGER, owner TEXT COLLATE NOCASE,
+    type TEXT COLLATE NOCASE, urgency TEXT COLLATE NOCASE, shadowed INTEGER, count INTEGER
+) WITHOUT ROWID;
+
+-- A row that is put in here is added to the tallies.
+CREATE VIEW tallying AS SELECT kind, contract, discriminator, state, open, owner, type, urgency, shadowed, count FROM tallies;
+CREATE TRIGGER tally INSTEAD OF INSERT ON tallying BEGIN
+    INSERT INTO tallies VALUES (
+        json_array(
+            new.kind, new.contract, new.discriminator, new.state, new.open, new.owner, new.type, new.urgency, new.shadowed
+        ),
+        new.kind, new.contract, new.discriminator, new.state, new.open, new.owner, new.type, new.urgency, new.shadowed,
+        new.count
+    ) ON CONFLICT DO UPDATE SET count = count + excluded.count;
+END;
+CREATE TRIGGER tally_emptied AFTER UPDATE OF count ON tallies WHEN new.count = 0 BEGIN
+    DELETE FROM tallies WHERE key = new.key;
+END;
+CREATE TRIGGER tally_added AFTER INSERT ON entities BEGIN
+    INSERT INTO tallying VALUES
+    (new.kind, new.contract, new.discriminator, new.state, new.open, new.owner, new.type, new.urgency, new.shadowed, 1);
+END;
+CREATE TRIGGER tally_removed AFTER DELETE ON entities BEGIN
+    INSERT INTO tallying VALUES
+    (old.kind, old.contract, old.discriminator, old.state, old.open, old.owner, old.type, old.urgency, old.shadowed, -1);
+END;
+CREATE TRIGGER tally_shadowed AFTER UPDATE OF shadowed ON entities WHEN new.shadowed != old.shadowed BEGIN
+    INSERT INTO tallying VALUES
+    (old.kind, old.contract, old.discriminator, old.state, old.open, old.owner, old.type, old.urgency, old.shadowed, -1),
+    (new.kind, new.contract, new.discriminator, new.state, new.open, new.owner, new.type, new.urgency, new.shadowed, 1);
+END;
+
+-- For an open entity, each key word of its title, beside all of them: see titles.py.
+CREATE TABLE title_words (word TEXT, n INTEGER, words TEXT, PRIMARY KEY (word, n)) WITHOUT ROWID;
+CREATE INDEX title_words_by_entity ON title_words (n);
 
 CREATE TABLE contents (n INTEGER PRIMARY KEY, spec TEXT NOT NULL, text TEXT NOT NULL);
 

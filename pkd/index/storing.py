@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 import orjson
 
+from pkd.index import titles
 from pkd.index.reader import EACH, packed
 from pkd.index.records import Batch, RowNumbers
 from pkd.index.tables import COLUMNS
@@ -47,6 +48,7 @@ _REMOVE_STALE = (
     "INSERT INTO touched_seals SELECT id, log FROM followed WHERE n IN stale",
     "INSERT INTO old_words SELECT n FROM stale",
     *(f"DELETE FROM {table} WHERE n IN stale" for table in COLUMNS if "n" in COLUMNS[table] and table != "new_words"),
+    "DELETE FROM title_words WHERE n IN stale",
     "DELETE FROM stale",
 )
 
@@ -137,6 +139,7 @@ def _inserting(table: str, columns: tuple[str, ...]) -> str:
 
 
 _INSERTS = {table: _inserting(table, columns) for table, columns in COLUMNS.items()}
+_INSERT_TITLE_WORDS = _inserting("title_words", ("word", "n", "words"))
 _TOUCH_SEALS = _inserting("touched_seals", ("id", "log"))
 
 
@@ -167,6 +170,8 @@ def _adding(batch: Batch) -> Iterator[Statement]:
     for table in dict.fromkeys(["contents", *batch.rows]):  # an entity's row takes some columns from its contents
         if rows := batch.rows[table]:
             yield _INSERTS[table], (orjson.dumps(rows, default=tuple).decode(),)
+    if title_words := list(titles.rows_for(batch.rows["entities"])):
+        yield _INSERT_TITLE_WORDS, (packed(title_words),)
     yield f"INSERT OR IGNORE INTO touched SELECT * FROM {EACH}", (packed(batch.ids | batch.in_blocks),)
     if batch.seals:
         yield _TOUCH_SEALS, (packed(batch.seals),)

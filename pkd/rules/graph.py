@@ -21,7 +21,8 @@ def traverse(view: View, start: str, relation: str | None, direction: str, depth
     """Breadth first; each entity once. A field that states a relation backwards, such as `blocked_by`,
     follows that relation the other way."""
     backwards = relation in view.catalog.inverses
-    stored = next((each.relation for each in view.catalog.references if each.field == relation), relation)
+    own_field = view.contract(view.row(start)).references.get(relation or "")
+    stored = own_field.relation if own_field else view.catalog.inverses.get(relation or "", relation)
     sides = [side for side in ("out", "in") if direction in (side, "both") or stored == RELATED]
     seen, frontier = {start}, [start]
     for level in range(1, depth + 1):

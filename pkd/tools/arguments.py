@@ -1,6 +1,7 @@
 """A tool's arguments: their JSON Schema from its signature, and their values from what models really send."""
 
 import inspect
+import re
 import types
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -19,6 +20,34 @@ from pkd.schema.coerce import Coercion, coercion
 _JSON_TYPES = {str: "string", int: "integer", float: "number", bool: "boolean", dict: "object", list: "array"}
 _PYTHON_TYPES: dict[str, tuple[type, ...]] = {name: (type_,) for type_, name in _JSON_TYPES.items()} | {
     "number": (int, float)
+}
+
+# What other trackers call an argument. Where a tool has several of these, the first is meant.
+_OTHER_NAMES = {
+    "criteria_met": "criteria acceptance_criteria checked numbers met",
+    "numbers": "criteria criteria_met criterion indexes indices items number",
+    "acceptance_criteria": "criteria acceptance checklist ac definition_of_done",
+    "blocked_by": "depends_on dependencies deps blockers requires after needs",
+    "description": "body text details content desc notes",
+    "text": "query q search body comment message content note",
+    "note": "comment message reason summary text body",
+    "title": "name summary subject",
+    "parent": "epic epic_id parent_id container",
+    "container": "epic epic_id parent parent_id scope",
+    "to_state": "state status to",
+    "resolution": "state status to_state outcome",
+    "state": "status",
+    "assignee": "owner assigned_to",
+    "owner": "assignee assigned_to",
+    "labels": "tags label",
+    "label": "tags tag",
+    "type": "kind issue_type",
+    "due": "due_date deadline",
+    "sort": "order order_by sort_by",
+    "id": "ids item item_id workitem workitem_id issue_id task_id entity_id",
+    "from_id": "from source",
+    "to_id": "to target",
+    "set": "fields changes updates spec",
 }
 
 
@@ -94,9 +123,8 @@ def parameters_of(function: Callable[..., Any]) -> Iterator[Parameter]:
         elif parameter.default is parameter.empty:
             yield Parameter(parameter.name, schema_for(hint), required=True, read_by=_read_by(hint))
         else:
-            yield Parameter(
-                parameter.name, schema_for(hint) | present(default=parameter.default), read_by=_read_by(hint)
-            )
+            default = None if parameter.name == "limit" else parameter.default  # without one, a page is what fits
+            yield Parameter(parameter.name, schema_for(hint) | present(default=default), read_by=_read_by(hint))
 
 
 def schema_for(hint: Any) -> Json:
@@ -118,7 +146,7 @@ def bind(tool: str, parameters: dict[str, Parameter], given: Json) -> Json:
     bound = {}
     for name, value in given.items():
         if name not in parameters:
-            message = f"{tool} has no argument {name!r:.80}.{did_you_mean(name, parameters)}"
+            message = f"{tool} has no argument {name!r:.80}.{_hint(name, parameters)}"
             raise InvalidArgument(message, f"Its arguments are: {', '.join(parameters) or 'none'}.", field=name)
         if value is not None:
             bound[name] = parameters[name].accept(value)
@@ -126,6 +154,12 @@ def bind(tool: str, parameters: dict[str, Parameter], given: Json) -> Json:
         if parameter.required and name not in bound:
             raise InvalidArgument(f"{tool} needs the argument {name!r}.", field=name)
     return bound
+
+
+def _hint(name: str, parameters: dict[str, Parameter]) -> str:
+    spelling = re.sub(r"(?<=[a-z])(?=[A-Z])|[- ]", "_", name[:100]).lower()
+    meant = (each for each, others in _OTHER_NAMES.items() if spelling in others.split() and each in parameters)
+    return did_you_mean(next(meant, spelling), parameters)
 
 
 def _read_by(hint: Any) -> ReadBy | None:

@@ -9,11 +9,14 @@ from typing import Any, Literal, TypeVar
 from pkd.model.errors import UnknownTool
 from pkd.model.values import Json, did_you_mean
 from pkd.tools.arguments import Parameter, bind, parameters_of
+from pkd.tools.fitting import fitting
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _TEXT = {"type": "string"}
 _OF_EVERY_WRITE = {name: Parameter(name, _TEXT) for name in ("actor", "expected_revision", "idempotency_key")}
+
+_OVERWRITING = ("update_", "edit_")  # every write takes expected_revision, and these list it
 
 TOOLS: dict[str, "Tool"] = {}
 
@@ -25,7 +28,7 @@ class Tool:
     mode: Literal["read", "write", "task"]
     writes: bool
     common: bool = False  # listed by default
-    creates: bool = False  # offers idempotency_key in place of expected_revision
+    creates: bool = False  # lists idempotency_key, which every write takes
     slow: bool = False  # runs in a thread, so that other calls are answered meanwhile
     always: bool = False  # answers while the settings are unreadable
     indexed: bool = True  # waits until the index equals the files
@@ -45,8 +48,10 @@ class Tool:
     @cached_property
     def input_schema(self) -> Json:
         shared = ["actor"] if self.writes else []
-        if self.mode == "write":
-            shared.append("idempotency_key" if self.creates else "expected_revision")
+        if self.mode == "write" and self.creates:
+            shared.append("idempotency_key")
+        elif self.mode == "write" and self.name.startswith(_OVERWRITING):
+            shared.append("expected_revision")
         listed = [self._accepted[name] for name in dict.fromkeys([*self.own_parameters, *shared])]
         schema: Json = {"type": "object", "properties": {each.name: each.schema for each in listed}}
         required = [each.name for each in listed if each.required]
@@ -84,7 +89,10 @@ class Domain:
 
     def _declare(self, mode: Any, writes: bool, traits: dict[str, bool]) -> Callable[[Function], Function]:
         def declare(function: Function) -> Function:
-            TOOLS[function.__name__] = Tool(function, self.name, mode, writes, **traits)
+            is_listing = mode == "read" and {"limit", "cursor"} <= inspect.signature(function).parameters.keys()
+            TOOLS[function.__name__] = Tool(
+                fitting(function) if is_listing else function, self.name, mode, writes, **traits
+            )
             return function
 
         return declare

@@ -6,7 +6,7 @@ from datetime import timedelta
 from typing import Annotated, Literal, TypedDict, Unpack
 
 from pkd.index import census
-from pkd.index.filters import Filters, newest_first
+from pkd.index.filters import Filters, Order, Sort, newest_first
 from pkd.model.contract import Contract
 from pkd.model.errors import InvalidArgument, UnknownKind
 from pkd.model.times import normal_time, parse_duration
@@ -16,10 +16,17 @@ from pkd.rules.view import View
 from pkd.tools import vocabulary
 from pkd.tools.arguments import Several
 
-Since = Annotated[str, "ISO time, or an age such as 2d"]
+Since = Annotated[str, "ISO time, or age: 2d"]
 
 
-class SharedFilters(TypedDict, total=False):
+class TriageFilters(TypedDict, total=False):
+    type: Several | None
+    priority: Several | None
+    stale: Annotated[str | None, "untouched for, e.g. 14d"]
+    sort: Sort | None
+
+
+class SharedFilters(TriageFilters, total=False):
     kind: str | None
     state: Several | None
     owner: Several | None
@@ -31,15 +38,22 @@ class SharedFilters(TypedDict, total=False):
 
 
 def filters_for(view: View, fields: Json | None = None, **given: Unpack[SharedFilters]) -> Filters:
-    """`fields` are spec fields that must equal, or hold, a value. Of several states or owners any will do, and
-    of several labels all must be there. An empty text is a filter that was left out."""
+    """`fields` are spec fields that must equal, or hold, a value. Of several labels all must be there, and
+    of several of anything else any will do. An empty text is a filter that was left out."""
     filters = _of_kind(view, given.get("kind"))
     contracts = _contracts_in(view, filters)
     filters.fields = {
         name: _field_value(view, filters, contracts, name, value) for name, value in (fields or {}).items() if value
     }
     if states := between_commas(given.get("state")):
-        filters.states = vocabulary.states(view, states, contracts, filters.kinds)
+        filters.states, filters.open_too = vocabulary.states(view, states, contracts, filters.kinds)
+    if types := between_commas(given.get("type")):
+        filters.types = vocabulary.field_values(view, "type", types, contracts)
+    if priorities := between_commas(given.get("priority")):
+        filters.priorities = vocabulary.field_values(view, "priority", priorities, contracts)
+    if sort := given.get("sort"):
+        filters.order = _order(sort, contracts)
+    filters.untouched_since = moment(view, "stale", given.get("stale"))
     if owners := as_list(given.get("owner") or None):
         filters.owners = vocabulary.people(view, "owner", owners)
     if container := given.get("container"):
@@ -66,6 +80,15 @@ def moment(view: View, name: str, text: str | None) -> str | None:
     if not (time := normal_time(text)):
         raise InvalidArgument(f"{name}: {text!r:.80} is neither an ISO time nor an age such as 2d.", field=name)
     return f"{time[:10]}T23:59:59.999999+00:00" if name == "until" and len(text.strip()) <= 10 else time
+
+
+def _order(sort: Sort, contracts: Sequence[Contract]) -> Order:
+    ranked = (each for each in contracts if vocabulary.choices_for([each], "priority"))
+    ranking = max(ranked, key=lambda contract: contract.lifecycle is not None, default=None)
+    if sort != "priority" or ranking is None:
+        return Order(sort)
+    levels = vocabulary.choices_for([ranking], "priority")
+    return Order(sort, sorted(levels, key=ranking.rank_of), ranking.rank_of(None))
 
 
 def _of_kind(view: View, kind: str | None) -> Filters:

@@ -1,15 +1,18 @@
 """The reading tools' pages, and the shapes of their rows."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from itertools import islice
+from typing import TypeVar
 
-from pkd.index.filters import Filters, newest_first
+from pkd.index.filters import Filters, count_of, cursor_after, in_order
 from pkd.index.reader import Row
 from pkd.model import limits
 from pkd.model.errors import InvalidArgument
-from pkd.model.values import Json
+from pkd.model.values import Json, present
 from pkd.rules.view import View
 from pkd.tools.gaps import gaps_in
 
+Item = TypeVar("Item")
 Shape = Callable[[Row], Json]
 
 
@@ -28,23 +31,35 @@ def page(
     shape: Shape | None = None,
     keep: Callable[[Row], bool] | None = None,
 ) -> Json:
-    """Newest first. `keep` is for conditions that SQL cannot state; it too applies before the limit."""
+    """In the filters' order. `keep` is for conditions that SQL cannot state; it too applies before the limit."""
     limit = checked_limit(limit)
-    rows = newest_first(view.index, filters, cursor, -1 if keep else limit + 1)
-    found = [row for row, _ in zip(filter(keep, rows) if keep else rows, range(limit + 1), strict=False)]
-    last = found[limit - 1] if len(found) > limit else None
+    rows = in_order(view.index, filters, cursor, -1 if keep else limit + 1)
+    found = list(islice(filter(keep, rows) if keep else rows, limit + 1))
+    if cursor is None and len(found) <= limit:
+        total = len(found)
+    else:
+        total = sum(map(keep, in_order(view.index, filters))) if keep else count_of(view.index, filters)
     listed = {
         "result": list(map(shape or view.summary, found[:limit])),
-        "next_cursor": last and f"{last.born}|{last.id}",
+        "next_cursor": cursor_after(view.index, filters.order, found[limit - 1]) if len(found) > limit else None,
+        "total": total,
     }
-    return listed | gaps_in(view, filters.kinds, filters.states)
+    return listed | gaps_in(view, filters.kinds, None if filters.open_too else filters.states)
 
 
-def slice_of(items: list[Json], limit: int, cursor: str | None) -> Json:
-    """A page of a list that is ranked or computed, where the cursor is a position."""
-    start, limit = offset(cursor), checked_limit(limit)
-    more = len(items) > start + limit
-    return {"result": items[start : start + limit], "next_cursor": str(start + limit) if more else None}
+def slice_of(items: Sequence[Item], limit: int, cursor: str | None, shape: Callable[[Item], Json]) -> Json:
+    """A page of a whole list that is ranked or computed, where the cursor is a position."""
+    start = offset(cursor)
+    end = start + checked_limit(limit)
+    rows = list(map(shape, items[start:end]))
+    return {"result": rows, "next_cursor": str(end) if len(items) > end else None, "total": len(items)}
+
+
+def triage_summary(view: View, row: Row) -> Json:
+    """A summary with what work is sorted and chosen by."""
+    spec = view.spec(row)
+    chosen_by = {"priority": spec.get("priority"), "type": spec.get("type"), "assignee": row.owner}
+    return view.summary(row) | chosen_by | present(due=spec.get("due"))
 
 
 def offset(cursor: str | None) -> int:

@@ -6,6 +6,7 @@ from difflib import get_close_matches
 from functools import lru_cache
 
 from pkd.index import vocabulary
+from pkd.index.filters import held_values
 from pkd.index.records import person_id
 from pkd.model.contract import LOG_ENTRY, Contract
 from pkd.model.errors import InvalidArgument
@@ -34,13 +35,36 @@ def choices_for(contracts: Iterable[Contract], field: str) -> list[str]:
     return [str(choice) for schema in schemas for choice in schema.get("enum") or as_list(schema.get("const"))]
 
 
-def states(view: View, words: Sequence[str], contracts: Sequence[Contract], kinds: Sequence[str] | None) -> list[str]:
-    known = [state for contract in contracts if contract.lifecycle for state in contract.lifecycle.steps]
-    known += choices_for(contracts, "state")
-    found = []
+def states(
+    view: View, words: Sequence[str], contracts: Sequence[Contract], kinds: Sequence[str] | None
+) -> tuple[list[str], bool]:
+    """The states, and whether `open` asks for every one that is not final. `closed` stands for the final ones.
+    Where the kind that was asked for has a state of such a name, that one is meant."""
+    lifecycles = [contract.lifecycle for contract in contracts if contract.lifecycle]
+    known = [*(state for lifecycle in lifecycles for state in lifecycle.steps), *choices_for(contracts, "state")]
+    found: list[str] = []
+    open_too = False
     for word in words:
         is_known = _plain(word) in map(_plain, known)
-        found += spelled("state", word, known if is_known else [*known, *vocabulary.states(view.index, kinds)])
+        is_group = bool(lifecycles) and not (is_known and kinds)
+        if is_group and _plain(word) == "open":
+            open_too = True
+        elif is_group and _plain(word) == "closed":
+            found += dict.fromkeys(state for lifecycle in lifecycles for state in sorted(lifecycle.terminal))
+        else:
+            found += spelled("state", word, known if is_known else [*known, *vocabulary.states(view.index, kinds)])
+    return found, open_too
+
+
+def field_values(view: View, field: str, words: Sequence[str], contracts: Sequence[Contract]) -> list[str]:
+    """For `type` and `priority`. Where no schema lists the values, any may exist."""
+    if not (choices := choices_for(contracts, field)):
+        return list(words)
+    held = {_plain(value): value for value in held_values(view.index, "type" if field == "type" else "urgency")}
+    found = []
+    for word in words:
+        stored = [held[_plain(word)]] if _plain(word) in held else []
+        found += spelled(field, word, [*choices, *stored])
     return found
 
 

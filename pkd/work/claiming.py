@@ -1,7 +1,8 @@
 """Agents as a team: what is ready, and one winner a claim."""
 
+from functools import partial
 from itertools import islice
-from typing import Annotated
+from typing import Annotated, Unpack
 
 from pkd.entities.progress import criteria_of
 from pkd.index.reader import Row
@@ -16,14 +17,17 @@ from pkd.rules.view import View
 from pkd.store.claims import Claim, Claims
 from pkd.tools.arguments import Several
 from pkd.tools.definition import Domain
+from pkd.tools.filters import TriageFilters, filters_for
 from pkd.tools.gaps import gaps_in
-from pkd.tools.paging import checked_limit, offset, slice_of
+from pkd.tools.paging import checked_limit, offset, slice_of, triage_summary
 from pkd.work.closing import in_short
-from pkd.work.ready import halted_by, is_deferred, ready_rows
+from pkd.work.ready import count_unstarted, halted_by, is_deferred, ready_in_order, ready_matching, ready_rows
 
 domain = Domain("workitem")
 
 STARTED = "in-progress"
+
+_COUNTED_UP_TO = 300  # unstarted items; each must be judged to be counted
 
 
 class NothingReady(NotFound):
@@ -55,12 +59,23 @@ def claim_kept(tx: Transaction, before: Entity | None, after: Entity) -> None:
 
 @domain.read(common=True)
 def ready_work(
-    view: View, owner: Several | None = None, container: str | None = None, limit: int = 20, cursor: str | None = None
+    view: View,
+    owner: Several | None = None,
+    container: str | None = None,
+    limit: int = 20,
+    cursor: str | None = None,
+    **triage: Unpack[TriageFilters],
 ) -> Json:
-    """What to do next: backlog items with no open blocker, by priority, then what they unblock, then age."""
-    count = offset(cursor) + checked_limit(limit) + 1
-    rows = islice(ready_rows(view, owner, container, count), count)
-    return slice_of([work_summary(view, row) for row in rows], limit, cursor) | gaps_in(view, [WORK_ITEM], states=[])
+    """What to do next, best first: backlog items that wait for no blocker, child or date."""
+    filters = filters_for(view, kind=WORK_ITEM, owner=owner, container=container, **triage)
+    needed = offset(cursor) + checked_limit(limit) + 1
+    ready = ready_in_order(view, filters) if triage.get("sort") else ready_matching(view, filters, needed)
+    is_counted = count_unstarted(view, filters) <= _COUNTED_UP_TO
+    rows = list(islice(ready, None if is_counted else needed))
+    listed = slice_of(rows, limit, cursor, partial(triage_summary, view))
+    if not is_counted and len(rows) == needed:
+        listed["total"] = None
+    return listed | gaps_in(view, [WORK_ITEM], states=[])
 
 
 @domain.write(common=True, creates=True)
@@ -85,11 +100,6 @@ def claim_workitem(
             except AlreadyClaimed:
                 continue
     raise NothingReady("No work is ready that is unassigned or yours.")
-
-
-def work_summary(view: View, row: Row) -> Json:
-    spec = view.spec(row)
-    return view.summary(row) | {"priority": spec.get("priority"), "type": spec.get("type"), "assignee": row.owner}
 
 
 def _is_free_for(view: View, row: Row, me: str) -> bool:

@@ -1,22 +1,23 @@
 """Work items."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Unpack
 
 from pkd.entities.links import link_entities
 from pkd.index.reader import Row
 from pkd.kinds.names import WORK_ITEM
 from pkd.model.criteria import with_criteria
-from pkd.model.edges import BLOCKS, PARENT
+from pkd.model.edges import BLOCKS, PARENT, stated_edges
 from pkd.model.values import Json, between_commas, present
 from pkd.rules import graph
 from pkd.rules.transaction import Transaction
 from pkd.rules.view import View
 from pkd.tools.arguments import Labels, Several, Tags, Texts
 from pkd.tools.definition import Domain
-from pkd.tools.filters import filters_for
+from pkd.tools.filters import TriageFilters, filters_for
 from pkd.tools.paging import flat, page
 from pkd.tools.vocabulary import choices_for
 from pkd.tools.writing import edited, moved, usual
+from pkd.work.similar import similar_work
 
 domain = Domain("workitem")
 
@@ -60,7 +61,10 @@ def create_workitem(
         defer_until=defer_until or None,
     )
     body = with_criteria(None, acceptance_criteria or [])  # where a new description leaves them alone
-    return {"id": tx.create(WORK_ITEM, spec, body, labels, slug=slug_summary).id}
+    item = tx.create(WORK_ITEM, spec, body, labels, slug=slug_summary)
+    linked = {end for edge in stated_edges(item) for end in (edge.source, edge.target)}
+    similar = [{"id": row.id, "title": row.title, "state": row.state} for row in similar_work(tx, title, linked)]
+    return {"id": item.id, "similar": similar}
 
 
 @domain.write(common=True)
@@ -111,13 +115,14 @@ def get_workitem(view: View, id: str) -> Json:
 def query_workitems(
     view: View,
     state: Several | None = None,
-    type: str | None = None,
     assignee: Several | None = None,
     limit: int = 50,
     cursor: str | None = None,
+    container: str | None = None,
+    **triage: Unpack[TriageFilters],
 ) -> Json:
     """List work items with all their fields, newest first."""
-    filters = filters_for(view, {"type": type}, kind=WORK_ITEM, state=state, owner=assignee)
+    filters = filters_for(view, kind=WORK_ITEM, state=state, owner=assignee, container=container, **triage)
     return page(view, filters, limit, cursor, lambda row: _with_links(view, row))
 
 

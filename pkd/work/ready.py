@@ -2,16 +2,17 @@
 
 import heapq
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from itertools import islice
 
-from pkd.index.filters import Filters
+from pkd.index.filters import Filters, count_of, in_order
 from pkd.index.queue import Turn, queue
 from pkd.index.reader import Row
 from pkd.kinds.names import WORK_ITEM
 from pkd.model.edges import BLOCKS, PARENT
 from pkd.model.times import parse_time
 from pkd.rules import graph
-from pkd.rules.view import View
+from pkd.rules.view import Link, View
 from pkd.store.claims import Claims
 from pkd.tools.arguments import Several
 from pkd.tools.filters import filters_for
@@ -26,11 +27,18 @@ def ready_rows(view: View, owner: Several | None, container: str | None, expecte
 
 
 def ready_matching(view: View, filters: Filters, expected: int) -> Iterator[Row]:
+    """By priority, then by how many open items each one blocks, then by age."""
     stored = queue(view.index, filters, _halting_states(view))
-    candidates = (turn.row for turn in _with_changes(view, stored, filters))
-    while rows := list(islice(candidates, min(expected, _CHECKED_TOGETHER))):
-        yield from _free(view, rows)
-        expected = _CHECKED_TOGETHER
+    return _each_free(view, (turn.row for turn in _with_changes(view, stored, filters)), expected)
+
+
+def ready_in_order(view: View, filters: Filters) -> Iterator[Row]:
+    """In the filters' own order. Not for a batch."""
+    return _each_free(view, in_order(view.index, _unstarted(view, filters)), _CHECKED_TOGETHER)
+
+
+def count_unstarted(view: View, filters: Filters) -> int:
+    return count_of(view.index, _unstarted(view, filters))
 
 
 def ready_among(view: View, ids: Iterable[str]) -> list[Row]:
@@ -47,6 +55,12 @@ def halted_by(view: View, ancestors: list[Row]) -> Row | None:
 def is_deferred(view: View, row: Row) -> bool:
     until = parse_time(view.spec(row).get("defer_until"))
     return until is not None and until > view.now
+
+
+def _each_free(view: View, candidates: Iterator[Row], expected: int) -> Iterator[Row]:
+    while rows := list(islice(candidates, min(expected, _CHECKED_TOGETHER))):
+        yield from _free(view, rows)
+        expected = _CHECKED_TOGETHER
 
 
 def _free(view: View, unstarted: list[Row]) -> list[Row]:
@@ -68,6 +82,11 @@ def _free(view: View, unstarted: list[Row]) -> list[Row]:
         return not (claims and claims.held_elsewhere(entity_id))
 
     return [row for row in unstarted if is_free(row.id)]
+
+
+def _unstarted(view: View, filters: Filters) -> Filters:
+    lifecycle = view.catalog.named(WORK_ITEM).lifecycle
+    return replace(filters, states=[lifecycle.initial] if lifecycle else [])
 
 
 def _halting_states(view: View) -> list[str]:
@@ -99,13 +118,19 @@ def _is_unstarted_work(view: View, row: Row) -> bool:
 
 
 def _turn(view: View, row: Row) -> Turn:
-    """As the index has it, where only links without dates count towards what an item unblocks."""
     stored = view.index.row(row.id)
     rank = view.contract(row).rank_of(view.spec(row).get("priority"))
     links = view.links([row.id], BLOCKS, outgoing=True)
-    blocked = {link.other for link in links if not (link.edge.valid_from or link.edge.valid_until)}
+    blocked = {link.other for link in links if _counts_in_the_order(link)}
     unblocks = sum(other.open for other in map(view.find, blocked) if other)
     return Turn(rank, -unblocks, stored.born if stored else view.now_text, row)
+
+
+def _counts_in_the_order(link: Link) -> bool:
+    """The index breaks ties only by links that have no dates, and name both ends by their present ids."""
+    edge = link.edge
+    is_by_present_ids = (edge.source.lower(), edge.target.lower()) == (link.own.lower(), link.other.lower())
+    return is_by_present_ids and not (edge.valid_from or edge.valid_until)
 
 
 def _place(turn: Turn) -> tuple[int, int, str]:

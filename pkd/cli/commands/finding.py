@@ -16,19 +16,34 @@ _owner_option = filter_option(
     multiple=True,
     help="Assigned to, or owned by, this person. Repeat it for any of several.",
 )
-_container_option = id_option("--in", "container", help="Directly in this scope, or under this parent.")
+_container_option = id_option("--in", "container", help="In this scope, or under this parent, at any depth.")
+
+
+def _triage_options(command: Callback) -> Callback:
+    orders = click.Choice(["created", "oldest", "updated", "priority", "due"], case_sensitive=False)
+    for option in (
+        filter_option("--sort", type=orders, help="The newest, oldest, last changed, most urgent or soonest first."),
+        filter_option("--stale", metavar="AGE", help="With no change or comment for this long, such as 14d."),
+        filter_option("-p", "--priority", metavar="LEVELS", multiple=True, help="At any of these. Repeatable."),
+        filter_option("-t", "--type", metavar="TYPES", multiple=True, help="Of any of these types. Repeatable."),
+    ):
+        command = option(command)
+    return command
 
 
 def _filter_options(command: Callback) -> Callback:
     for option in (
         period_options,
+        _triage_options,
         filter_option("--tier", type=click.Choice(["hot", "warm", "cold"]), help="In this tier of the archive."),
         filter_option(
             "-l", "--label", metavar="KEY[=VALUE]", multiple=True, help="With all of these labels. Repeatable."
         ),
         _container_option,
         _owner_option,
-        filter_option("-s", "--state", metavar="STATES", multiple=True, help="In any of these states. Repeatable."),
+        filter_option(
+            "-s", "--state", metavar="STATES", multiple=True, help="In any of these, or open or closed. Repeatable."
+        ),
     ):
         command = option(command)
     return command
@@ -37,7 +52,10 @@ def _filter_options(command: Callback) -> Callback:
 @click.command(
     "list",
     epilog=examples(
-        "pkd list -s in-progress,review -o sam", "pkd list decisions -s accepted", "pkd list all --since 2d"
+        "pkd list -t bug --sort priority",
+        "pkd list -s in-progress,review --stale 14d",
+        "pkd list decisions -s accepted",
+        "pkd list all --since 2d",
     ),
 )
 @click.argument("kind", required=False, shell_complete=completing("kinds"))
@@ -72,10 +90,11 @@ def search(pkd: Invocation, words: tuple[str, ...], kind: str | None, limit: int
 @click.command(epilog=examples("pkd ready", "pkd ready --in CalmQuietLake -n 5"))
 @_owner_option
 @_container_option
+@_triage_options
 @limit_option(20)
 @with_project()
 def ready(pkd: Invocation, limit: int, **filters: Any) -> None:
-    """List the work that nothing blocks, best first."""
+    """List the work that waits for nothing, best first."""
     _answer(pkd, pkd.listing("ready_work", limit, **filters), "entities", "No work is ready.")
 
 

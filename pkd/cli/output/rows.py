@@ -22,7 +22,8 @@ def say_ending(page: Json, if_empty: str | None, verb: str) -> None:
     if if_empty and not page["result"]:
         hint(if_empty)
     elif page["next_cursor"]:
-        hint(f"These are the first {len(page['result']):,}; -n 0 {verb} all.")
+        of_all = f" of {page['total']:,}" if page.get("total") else ""
+        hint(f"These are the first {len(page['result']):,}{of_all}; -n 0 {verb} all.")
     if "incomplete" in page:
         warn(page["incomplete"])
 

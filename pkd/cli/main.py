@@ -23,6 +23,8 @@ SECTIONS = {
         "ready": "finding",
         "show": "reading",
         "brief": "reading",
+        "resume": "reading",
+        "report": "reading",
         "log": "finding",
         "graph": "graph",
         "ui": "ui",

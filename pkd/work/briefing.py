@@ -1,164 +1,191 @@
 """The briefing: what to know first, within a budget."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from itertools import islice
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
-from pkd.index.filters import Event, EventFilters, Filters, events, newest_first
+from pkd.entities.progress import progress_of
+from pkd.entities.reading import lost_pack, lost_text_note
+from pkd.index import activity, comments
+from pkd.index.comments import Comment
+from pkd.index.filters import Filters, newest_first
 from pkd.index.reader import Row
 from pkd.kinds.decisions import DECISION
 from pkd.kinds.gates import gates_of, outcome_of
 from pkd.kinds.names import WORK_ITEM
-from pkd.model.edges import BLOCKS, MENTIONS, PARENT, SUPERSEDES
+from pkd.model.comments import is_comment
+from pkd.model.document import body_of
+from pkd.model.edges import BLOCKS, MENTIONS, PARENT
 from pkd.model.errors import InvalidArgument
-from pkd.model.values import Json, as_text, counted
+from pkd.model.values import Json, as_list, as_text
 from pkd.rules import graph
 from pkd.rules.view import View
 from pkd.tools.definition import Domain
+from pkd.tools.gaps import gaps_in
+from pkd.work import standing
+from pkd.work.fitting import GATHERED, Section, fitted, listing, passage
+from pkd.work.prose import age, joined, named, person, shortened, span, with_names
 from pkd.work.ready import ready_rows
+from pkd.work.recent import change_lines, latest_events
+from pkd.work.standing import BLOCKED, STALLED_AFTER
 
 domain = Domain("workitem")
 
 _CHARACTERS_A_TOKEN = 4
 _LEAST_TOKENS = 50
-_GATHERED = 15  # lines of one section, at most
-_FIRST_ROUND = 3  # lines that every section gets before any gets more
-_SHORT_LINE = 700  # a longer one waits until every section has had its first lines
-_NOTE_ROOM = 120
-
-
-@dataclass
-class _Section:
-    title: str
-    lines: list[str]
-    has_more: bool = False
-    shown: int = 0
+_FEW = 5  # lines of a list that matters less
+_LONGEST_FIELD = 240
+_LONGEST_COMMENT = 600
+_LIKE_A_SECTION = re.compile("^## ", re.MULTILINE)
+_TOLD_ELSEWHERE = ("state", "priority", "assignee", PARENT, BLOCKS, "blocked_by", "children")
 
 
 @domain.read(common=True)
 def get_briefing(view: View, id: str | None = None, budget_tokens: int = 2000) -> Json:
-    """What to know first. For an entity: its text, blockers, decisions in force, risks, gates and history.
-    Without an id: work in progress, what is ready, and what changed."""
+    """What to know first about the project or, with an id, about one entity: its text, blockers and decisions."""
     if budget_tokens < _LEAST_TOKENS:
         raise InvalidArgument(f"budget_tokens must be at least {_LEAST_TOKENS}.", field="budget_tokens")
     row = view.row(id) if id else None
-    heading = f"# {_line(view, row)}" if row else f"# {view.project.root.name}"
-    sections = [section for section in (_about(view, row) if row else _overview(view)) if section.lines]
-    text, omitted = _fitted(heading, sections, budget_tokens * _CHARACTERS_A_TOKEN)
+    heading = joined("# ", _line(view, row, with_progress=True) if row else view.project.root.name)
+    sections = list(_about(view, row) if row else _overview(view))
+    text, omitted = fitted(heading, sections, budget_tokens * _CHARACTERS_A_TOKEN)
     return {"id": row and row.id, "text": text, "tokens": -(-len(text) // _CHARACTERS_A_TOKEN), "omitted": omitted}
 
 
-def _about(view: View, row: Row) -> Iterator[_Section]:
-    def rows(title: str, found: Iterable[Row], *fields: str) -> _Section:
-        return _section(title, (f"- {_line(view, each, *fields)}" for each in found))
-
-    entity, parents = view.load(row), graph.ancestors(view, row.id)
-    links = [link for each in (row, *parents) for link in graph.all_links(view, each.id)]
-    related = [other for name in dict.fromkeys(link.other for link in links) if (other := view.find(name))]
-    own = {link.other for link in links if link.own == row.id and link.edge.relation not in (PARENT, BLOCKS, MENTIONS)}
+def _about(view: View, row: Row) -> Iterator[Section]:
+    parents, names = graph.ancestors(view, row.id), view.names([row.id])
+    related = standing.related_to(view, [row, *parents])
+    decisions = [each for each in standing.current_decisions(view, [row, *related]) if each.id != row.id]
+    in_force = [each for each in decisions if standing.is_in_force(view, each)]
     risks = [each for each in related if each.contract == "Risk"]
     gates = gates_of(view, row.id)
+    handover = next(iter(comments.latest_on(view.index, names, 1, handovers=True)), None)
+    children = sorted(view.linked(row.id, PARENT, outgoing=False), key=lambda child: (not child.open, child.born))
 
-    skipped = {entity.contract.title_field, "state", "priority", PARENT, BLOCKS, "blocked_by", "children"}
-    fields = [
-        f"{name}: {value}"
-        for name, value in entity.spec.items()
-        if name not in skipped and value != entity.body.strip()
-    ]
-    prose = [*sorted(fields, key=lambda field: len(field) < 60), *([] if row.location else [entity.body])]
     if drift := view.drift.open.get(row.id):
-        yield _Section("Drift", [f"- {drift.change} outside the tools; see list_drift"])
-    yield _Section("Text", [line for line in "\n".join(prose).split("\n") if line.strip()])
-    yield rows("Open blockers", graph.inherited_blockers(view, [row.id])[row.id])
-    yield rows(
-        "Decisions in force",
-        _in_force(view, [each for each in (row, *related) if each.kind == DECISION], row),
-        "decision",
-    )
-    yield rows("Parents", parents)
-    yield _section(
-        "Gates", (f"- {gate.id} {gate.title}: {outcome_of(view, gate.id) or 'not evaluated'}" for gate in gates)
-    )
-    yield rows(
-        "Risks", (each for each in risks if view.spec(each).get("risk_status") != "closed"), "impact", "mitigation"
-    )
-    yield rows("Children", sorted(view.linked(row.id, PARENT, outgoing=False), key=lambda child: not child.open))
-    yield rows("Blocks", view.linked(row.id, BLOCKS, outgoing=True))
-    yield _section("History", map(_event_line, view.history(row.id, _GATHERED + 1)))
-    yield rows(
-        "Related",
-        (each for each in related if each.id in own and each.kind != DECISION and each not in [*risks, *gates]),
-    )
+        yield Section("Drift", [f"- {drift.change} outside the tools; see list_drift"])
+    if row.state == BLOCKED:
+        yield Section("Blocked", [standing.why_blocked(view, row)])
+    yield passage("Text", _text(view, row), "get_entity has all")
+    if handover:
+        yield _handover(view, handover, "resume_work has all", says_on_what=False)
+    yield _rows(view, "Open blockers", graph.inherited_blockers(view, [row.id])[row.id])
+    yield _rows(view, "Decisions in force", in_force, "decision")
+    yield _rows(view, "Proposed decisions", (each for each in decisions if each not in in_force))
+    latest = (each for each in comments.latest_on(view.index, names, _FEW + 2) if each != handover)
+    yield listing("Latest comments", map(_comment_line, latest), "list_comments has all", _FEW)
+    yield _rows(view, "Parents", parents)
+    yield listing("Gates", (f"- {named(view, gate)}: {outcome_of(view, gate.id) or 'not evaluated'}" for gate in gates))
+    open_risks = (each for each in risks if view.spec(each).get("risk_status") != "closed")
+    yield _rows(view, "Risks", open_risks, "impact", "mitigation")
+    yield _rows(view, "Children", children)
+    yield _rows(view, "Blocks", view.linked(row.id, BLOCKS, outgoing=True))
+    history = (event for event in latest_events(view, names) if not is_comment(event.event_type))
+    yield listing("History", change_lines(view, history), most=2 * _FEW)
+    own = {link.other for link in graph.all_links(view, row.id) if link.edge.relation not in (PARENT, BLOCKS, MENTIONS)}
+    others = (each for each in related if each.id in own and each.kind != DECISION and each not in [*risks, *gates])
+    yield _rows(view, "Related", others)
 
 
-def _overview(view: View) -> Iterator[_Section]:
-    def newest(title: str, kind: str, states: Sequence[str], *fields: str) -> _Section:
-        found = newest_first(view.index, Filters(kinds=[kind], states=states), limit=_GATHERED + 1)
-        return _section(title, (f"- {_line(view, row, *fields)}" for row in found))
-
+def _overview(view: View) -> Iterator[Section]:
+    work = Filters(kinds=[WORK_ITEM])
     lifecycle = view.catalog.named(WORK_ITEM).lifecycle
     assert lifecycle
-    started = [state for state in lifecycle.steps if state != lifecycle.initial and state not in lifecycle.terminal]
+    going = [state for state in standing.started_states(view) if state != BLOCKED]
+    blocked = activity.last_changed_first(view.index, replace(work, states=[BLOCKED]), GATHERED + 1)
+    waiting = map(view.row, activity.waiting_ids(view.index, replace(work, states=[lifecycle.initial]), _FEW + 1))
     alerts = (drift for drift in view.drift.open.values() if drift.is_alert)
-    yield _section("Open drift", (f"- {drift.key}: {drift.change} outside the tools" for drift in alerts))
-    yield newest("In progress", WORK_ITEM, started, "assignee")
-    yield _section("Ready", (f"- {_line(view, row)}" for row in ready_rows(view, None, None, _GATHERED + 1)))
-    yield newest("Recent decisions", DECISION, ["accepted", "proposed"], "decision")
-    yield _section("Recent changes", map(_event_line, events(view.index, EventFilters(), _GATHERED + 1)))
+
+    yield listing("Open drift", (f"- {drift.key}: {drift.change} outside the tools" for drift in alerts))
+    yield Section("Gaps", list(gaps_in(view, [WORK_ITEM], states=[]).values()))
+    yield _in_progress(view, activity.last_changed_first(view.index, replace(work, states=going), GATHERED + 1))
+    yield listing("Blocked", (_blocked_line(view, row) for row in blocked))
+    if handover := comments.latest_handover(view.index):
+        on_an_item = handover.subject and view.find(handover.subject)
+        yield _handover(view, handover, f"{'list_comments' if on_an_item else 'resume_work'} has all")
+    yield _rows(view, "Ready", ready_rows(view, None, None, GATHERED + 1))
+    yield listing("Waiting for other work", (_blocked_line(view, row) for row in waiting), most=_FEW)
+    yield from _recent_decisions(view)
+    yield listing("Recent changes", change_lines(view, latest_events(view)), most=2 * _FEW)
 
 
-def _in_force(view: View, decisions: list[Row], besides: Row) -> list[Row]:
-    """Each decision, or whatever has come to replace it."""
-    line = [
-        [each, *(view.find(step.id) for step in graph.traverse(view, each.id, SUPERSEDES, "in", 100))]
-        for each in decisions
+def _in_progress(view: View, rows: list[Row]) -> Section:
+    idle = {row: age(view, activity.last_touched(view.index, row)) for row in rows}
+
+    def line(row: Row) -> str:
+        stale = f" | stale: untouched for {span(idle[row])}" if idle[row] >= STALLED_AFTER else ""
+        waits = joined(" | ", standing.why_blocked(view, row)) if graph.open_blockers(view, row.id) else ""
+        return joined("- ", _line(view, row), stale, waits)
+
+    section = listing("In progress", map(line, rows))
+    if len(rows) > 1 and (least := min(idle.values())) >= STALLED_AFTER:
+        warning = f"All of these are stale: none was touched for {span(least)}. Check before you rely on them."
+        return replace(section, lines=[warning, *section.lines])
+    return section
+
+
+def _recent_decisions(view: View) -> Iterator[Section]:
+    lifecycle = view.catalog.named(DECISION).lifecycle
+    if not lifecycle:
+        return
+    in_force = [state for state in lifecycle.steps if state != lifecycle.initial and state not in lifecycle.terminal]
+    for title, states, fields in (
+        ("Latest decisions in force", in_force, ["decision"]),
+        ("Proposed decisions", [lifecycle.initial], []),
+    ):
+        found = newest_first(view.index, Filters(kinds=[DECISION], states=states), limit=_FEW + 1)
+        yield listing(title, (joined("- ", _line(view, row, *fields)) for row in found), most=_FEW)
+
+
+def _text(view: View, row: Row) -> str:
+    """Its long fields, its short ones, and its body."""
+    if pack := lost_pack(view, row):
+        return lost_text_note(pack)
+    body, skipped = body_of(view.index.text(row)), (view.contract(row).title_field, *_TOLD_ELSEWHERE)
+    fields = [
+        f"{name}: {_field(view, value)}"
+        for name, value in view.spec(row).items()
+        if name not in skipped and value not in (body.strip(), [], {})
     ]
-    current = {row.id: row for rows in line for row in rows if row and row.open and row.id != besides.id}
-    return sorted(current.values(), key=lambda row: row.state != "accepted")
+    text = "\n".join([*sorted(fields, key=lambda field: len(field) < 60), body])
+    return _LIKE_A_SECTION.sub("### ", text)
 
 
-def _section(title: str, lines: Iterable[str]) -> _Section:
-    gathered = list(islice(lines, _GATHERED + 1))
-    return _Section(title, gathered[:_GATHERED], len(gathered) > _GATHERED)
+def _field(view: View, value: object) -> str:
+    """Prose stays as it was written; a reference is named."""
+    texts = map(as_text, as_list(value))
+    return ", ".join(text if " " in text else with_names(view, text) for text in texts)
 
 
-def _line(view: View, row: Row, *fields: str) -> str:
+def _handover(view: View, handover: Comment, the_rest: str, *, says_on_what: bool = True) -> Section:
+    subject = view.find(handover.subject) if says_on_what and handover.subject else None
+    on = f", on {named(view, subject)}" if subject else ""
+    lead = f"By {person(handover.actor)}, {span(age(view, handover.timestamp))} ago{on}:"
+    quoted = [f"> {line}" for line in handover.text.split("\n") if line.strip()]
+    return Section("Latest handover", [lead, *quoted], the_rest=the_rest)
+
+
+def _rows(view: View, title: str, rows: Iterable[Row], *fields: str) -> Section:
+    return listing(title, (joined("- ", _line(view, row, *fields)) for row in rows))
+
+
+def _line(view: View, row: Row, *fields: str, with_progress: bool = False) -> str:
     spec = view.spec(row)
-    marks = ", ".join(filter(None, [row.state, as_text(spec.get("priority") or ""), "cold" if row.location else None]))
-    details = "".join(f" | {name}: {_short(spec[name], 240)}" for name in fields if name in spec)
-    return f"{_short(row.title or row.kind, 200)} [{marks or row.contract}] {row.id}{details}"
-
-
-def _event_line(event: Event) -> str:
-    return f"- {event.timestamp[:16]} {_short(event.actor, 40)}: {_short(event.summary or event.event_type, 160)}"
-
-
-def _short(value: object, length: int) -> str:
-    text = " ".join(str(value)[: 2 * length].split())
-    return text if len(text) <= length else text[: length - 1] + "…"
-
-
-def _fitted(heading: str, sections: list[_Section], budget: int) -> tuple[str, dict[str, int]]:
-    """Every section gets its first lines before any gets the rest, so a long text cannot hide a blocker."""
-    heading = heading[: budget // 2]
-    room = budget - len(heading) - min(_NOTE_ROOM, budget // 3)
-    for most in (1, _FIRST_ROUND, None):
-        for section in sections:
-            for line in section.lines[section.shown : most]:
-                cost = len(line) + 1 + (0 if section.shown else len(section.title) + 5)
-                if cost > (min(room, _SHORT_LINE) if most else room):
-                    if not most and (kept := len(line) - (cost - room) - 1) > _NOTE_ROOM:
-                        section.lines[section.shown : section.shown + 1] = [line[:kept] + "…", line[kept:]]
-                        section.shown, room = section.shown + 1, 0
-                    break
-                room -= cost
-                section.shown += 1
-    parts = [heading, *(f"## {each.title}\n" + "\n".join(each.lines[: each.shown]) for each in sections if each.shown)]
-    omitted = {each.title: left for each in sections if (left := len(each.lines) + each.has_more - each.shown)}
-    cut = [
-        f"{each.title} ({'more' if each.has_more else counted(omitted[each.title], 'line')})"
-        for each in sections
-        if each.title in omitted
+    progress = progress_of(view, row) if with_progress else None
+    marks = [
+        row.state or row.contract,
+        as_text(spec.get("priority") or ""),
+        person(row.owner) if row.owner and row.open else "",
+        f"{progress['done']}/{progress['total']} done" if progress else "",
+        "cold" if row.location else "",
     ]
-    text = "\n\n".join(parts + ([f"Left out: {', '.join(cut)}."] if cut else []))
-    return text if len(text) <= budget else text[: budget - 1] + "…", omitted
+    details = [joined(f" | {name}: ", shortened(spec[name], _LONGEST_FIELD)) for name in fields if name in spec]
+    return joined(named(view, row), " [", shortened(joined(*marks, between=", "), _LONGEST_FIELD), "]", *details)
+
+
+def _blocked_line(view: View, row: Row) -> str:
+    return joined("- ", _line(view, row), " | ", standing.why_blocked(view, row))
+
+
+def _comment_line(comment: Comment) -> str:
+    return joined(f"- {comment.timestamp[:16]} {person(comment.actor)}: ", shortened(comment.text, _LONGEST_COMMENT))

@@ -1,13 +1,14 @@
-"""What an agent is told when it connects."""
+"""What an agent is told when it connects. Clients may show only the first line."""
 
 INSTRUCTIONS = """\
-pkd is this project's memory: work items, decisions and their history, as Markdown in git.
-1. Start with get_briefing. Search (search_entities) before you create or decide anything.
-2. Take work with claim_workitem (no id: the best ready item), then read get_briefing(id).
-3. Move it with transition_workitem: review, then done. Moving to backlog releases it.
-4. File what you discover with create_workitem, and link_entities (blocks, parent). Use apply_batch for many.
-5. Record choices with record_decision; replace one with supersede_decision. Use log_event for handovers.
-Change files under context/ only through these tools. A hand edit shows in `notices`: see list_drift, and ask \
-the user before you revert theirs.
+Project memory and work tracker: start with get_briefing, or resume_work if you lost your context.
+- claim_workitem (no id: the best ready item) gives its text and criteria.
+- check_criteria ticks them; close_workitem closes from any open state.
+- add_comment notes findings. Stopping early? Add one with handover=true.
+- search_entities before you create_workitem or record_decision.
+- Plan an epic in one apply_batch: each create_workitem takes parent, blocked_by ("$0" is the first one's id) and \
+acceptance_criteria.
+- undo_events takes back a write. get_report sums up for people.
+Change context/ only through these tools. A hand edit shows in `notices`: ask the user before you revert theirs.
 An id's token (such as BoldSwiftCrow) works as the id. Errors carry a remedy: follow it.
 list_gateway_tools finds the tools that are not listed."""

@@ -131,7 +131,7 @@ def test_show_gives_fields_body_and_links_from_both_sides(project):
     assert "priority high" in words
     assert "# Steps" in words
     assert f"blocks {HOSTILE}" in words
-    assert f"child {LOGIN}" in " ".join(project("show", "WideField").stdout.split())
+    assert LOGIN in project("show", "WideField").stdout.partition("Children  0/2 done")[2]
 
 
 def test_raw_gives_the_file_byte_for_byte(project):

@@ -61,7 +61,7 @@ async def test_the_default_list_is_small_and_every_tool_is_callable_all_the_same
         assert not (await default.call_tool("list_gates", {})).is_error
         assert not (await default.call_tool("call_gateway_tool", {"name": "list_gates"})).is_error
         total = (await default.call_tool("gateway_health", {})).structured_content["tool_count"]
-    assert len(listed[0]) <= 32
+    assert len(listed[0]) <= 36
     assert len(json.dumps([tool.model_dump(by_alias=True, exclude_none=True) for tool in listed[0]])) <= 16_000
     assert {"create_gate", "query_workitems"} <= {tool.name for tool in listed[1]} - {tool.name for tool in listed[0]}
     assert len(listed[1]) < len(listed[2]) == total

@@ -21,6 +21,8 @@ async def tour(call, root):
     await call("claim_workitem")
     await call("add_comment", id=item, text="Begun")
     await call("list_comments", id=item)
+    await call("resume_work")
+    await call("get_report")
     spare = await made("create_workitem", title="Spare", acceptance_criteria=["It is toured"])
     await call("check_criteria", id=spare, numbers=[1])
     await on(spare, "close_workitem", "reopen_entity", "delete_entity")

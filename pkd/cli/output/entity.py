@@ -1,25 +1,62 @@
 """How one entity looks."""
 
+import re
+from typing import NamedTuple
+
 from pkd.cli.invocation import Invocation
+from pkd.cli.output.comments import say_comments
 from pkd.cli.output.layout import say_cut, say_markdown, say_wrapped
 from pkd.cli.output.rows import headline, is_worth_drawing, kind_of
 from pkd.cli.output.terminal import Styled, bold, dim, hint, lines_of, say, say_fields, state
 from pkd.cli.output.wording import relation_label, relative_time, value_text
 from pkd.client.client import Json
+from pkd.model.criteria import Criterion, criteria_in
 from pkd.model.values import as_list
 
 _LONGEST_INLINE = 80
+_SHOWN_APART = ("state", "children", "blocked_by")
+# A text's last section, where it holds only the criteria, which are listed with their numbers.
+_LISTED_CRITERIA = re.compile(r"^#+ Acceptance criteria\n++(?:- \[[ xX]\] \S.*+\n*+)++\Z", re.MULTILINE | re.IGNORECASE)
 
 
-def say_entity(pkd: Invocation, entity: Json, body: str, link_pages: list[Json]) -> None:
-    shown_already: tuple[object, ...] = (entity["title"], body, "", [], {}, None)
-    spec = {name: value for name, value in entity["spec"].items() if name != "state" and value not in shown_already}
+class Links(NamedTuple):
+    """Pages of traverse_relations."""
+
+    children: Json
+    blockers: Json
+    outgoing: Json
+    incoming: Json
+
+
+def say_entity(pkd: Invocation, entity: Json, body: str, links: Links) -> None:
+    description = entity["spec"].get("description")
+    is_text = isinstance(description, str) and description != entity["title"]
+    prose = [description if is_text else "", body]
+
+    _say_heading(entity)
+    _say_fields(pkd, entity, besides=[description if is_text else "", body.strip()])
+    for text in dict.fromkeys(_LISTED_CRITERIA.sub("", text).strip() for text in prose):
+        if text:
+            say()
+            say_markdown(text)
+    _say_criteria(criteria_in(prose))
+    _say_children(pkd, entity["progress"], links.children)
+    _say_blockers(pkd, links.blockers)
+    _say_links(pkd, [links.outgoing, links.incoming])
+    say_comments(pkd, entity["comments"], entity.get("more_comments"))
+    say()
+    say(dim(pkd.path(entity["storage_location"] or entity["path"])))
+
+
+def _say_fields(pkd: Invocation, entity: Json, besides: list[str]) -> None:
+    shown_already: tuple[object, ...] = (entity["title"], *besides, "", [], {}, None)
+    spec = {
+        name: value for name, value in entity["spec"].items() if name not in _SHOWN_APART and value not in shown_already
+    }
     if labels := entity["labels"].items():
         spec["labels"] = [key if value is True else f"{key}={value_text(value)}" for key, value in labels]
     texts = {name: pkd.names.in_text(value_text(value)) for name, value in spec.items()}
     long = [name for name, text in texts.items() if "\n" in text or len(text) > _LONGEST_INLINE]
-
-    _say_heading(entity)
     if len(texts) > len(long):
         say()
         say_fields({name: text for name, text in texts.items() if name not in long})
@@ -28,12 +65,6 @@ def say_entity(pkd: Invocation, entity: Json, body: str, link_pages: list[Json])
         say(bold(name))
         for item in as_list(spec[name]):
             _say_value(item, is_item=isinstance(spec[name], list))
-    if body:
-        say()
-        say_markdown(body)
-    _say_links(pkd, link_pages)
-    say()
-    say(dim(pkd.path(entity["storage_location"] or entity["path"])))
 
 
 def _say_heading(entity: Json) -> None:
@@ -44,6 +75,8 @@ def _say_heading(entity: Json) -> None:
     say(*([state(entity["state"]), dim(" · ")] if entity["state"] else []), dim(facts))
     if drift := entity.get("drift"):
         say(Styled(f"Changed outside the tools ({drift}); see `pkd drift`.", "red"))
+    if lost := entity.get("incomplete"):
+        say_wrapped(Styled(lost, "red"))
 
 
 def _say_value(value: object, *, is_item: bool) -> None:
@@ -53,12 +86,45 @@ def _say_value(value: object, *, is_item: bool) -> None:
         say_wrapped("- " * (is_item and not position), line, indent=4 if is_item and position else 2)
 
 
+def _say_criteria(criteria: list[Criterion]) -> None:
+    if criteria:
+        say()
+        say(bold("Criteria"), dim(f"  {sum(each.done for each in criteria)}/{len(criteria)} done"))
+    for each in criteria:
+        say_wrapped(f"{each.number}. ", Styled("[x] ", "green") if each.done else "[ ] ", each.text, indent=2)
+
+
+def _say_children(pkd: Invocation, progress: Json | None, page: Json) -> None:
+    if page["result"]:
+        say()
+        say(bold("Children"), _progress(progress, " done"))
+    for row in page["result"]:
+        say_cut("  ", *headline(pkd, row), _progress(pkd.names.entity(row["id"]).get("progress")))
+    if page["next_cursor"]:
+        hint("  There are more; `pkd list --all --in ID` shows them.")
+
+
+def _progress(progress: Json | None, word: str = "") -> Styled:
+    return dim(f"  {progress['done']}/{progress['total']}{word}" if progress else "")
+
+
+def _say_blockers(pkd: Invocation, page: Json) -> None:
+    if page["result"]:
+        say()
+        say(bold("Blocked by"))
+    for row in page["result"]:
+        say_cut("  ", *headline(pkd, row))
+    if page["next_cursor"]:
+        hint("  There are more; `pkd graph` shows them.")
+
+
 def _say_links(pkd: Invocation, pages: list[Json]) -> None:
     rows = [row for page in pages for row in page["result"] if is_worth_drawing(row)]
     links = [(relation_label(row["relation"], row["direction"]), row) for row in rows]
+    links = [(label, row) for label, row in links if label not in ("child", "blocked by")]
     if links:
         say()
-        say(bold("links"))
+        say(bold("Links"))
     width = max((len(label) for label, _ in links), default=0)
     for label, row in links:
         say_cut(dim(f"  {label:<{width}}  "), *headline(pkd, row))

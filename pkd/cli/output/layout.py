@@ -49,15 +49,15 @@ def say_wrapped(*parts: Part, indent: int = 0) -> None:
         console.print(line, soft_wrap=True)
 
 
-def say_markdown(text: str) -> None:
+def say_markdown(text: str, indent: int = 0) -> None:
     """As it was typed, with its headings in bold and its prose broken between words."""
     is_code = False
     for line in lines_of(text):
         is_code ^= line.startswith("```")
         if is_code or line.startswith("|"):
-            say(line)
+            say(" " * indent, line)
         else:
-            say_wrapped(bold(line) if line.startswith("#") else line)
+            say_wrapped(bold(line) if line.startswith("#") else line, indent=indent if line else 0)
 
 
 @contextmanager

@@ -1,4 +1,4 @@
-"""One entity: its text, fields, links and history."""
+"""One entity: its text, fields, comments, links and history."""
 
 from pkd.model.document import body_of
 from pkd.model.errors import PkdError, UnknownKind
@@ -8,6 +8,7 @@ from pkd.web.pages import Visit
 
 _LINKS = 50
 _EVENTS = 20
+_COMMENTS = 30
 _SHORT_TEXT = 100
 
 
@@ -28,10 +29,17 @@ async def entity(visit: Visit) -> Json:
         "passages": {name: value for name, value in passages.items() if value != body.strip()},
         "facts": {name: value for name, value in fields.items() if name not in passages},
         "next_states": (contract.get("steps") or {}).get(found["state"], []),
+        "comments": await _comments(visit, found),
         "picture": draw(incoming, outgoing),
         "backlinks": await visit.call("get_backlinks", id=own, limit=_LINKS),
         "history": await visit.call("query_events", subject=own, limit=_EVENTS),
     }
+
+
+async def _comments(visit: Visit, found: Json) -> Json:
+    """One page, oldest first. A cursor leads to earlier ones."""
+    page = await visit.call("list_comments", id=found["id"], limit=_COMMENTS, cursor=visit.query.get("cursor") or None)
+    return page | {"result": page["result"][::-1]}
 
 
 async def _contract(visit: Visit, found: Json) -> Json:

@@ -1,0 +1,71 @@
+"""Entities, people and times as they are named in sentences."""
+
+from datetime import timedelta
+
+from pkd.index.reader import Row
+from pkd.model.ids import ID_IN_TEXT, PERSON_PREFIXES, short_id
+from pkd.model.times import parse_time
+from pkd.model.values import counted
+from pkd.rules.view import View
+
+_LONGEST_TITLE = 200
+_SPANS = {
+    "year": timedelta(days=365),
+    "month": timedelta(days=30),
+    "day": timedelta(days=1),
+    "hour": timedelta(hours=1),
+}
+
+
+class Shortened(str):
+    """A text of which something was cut."""
+
+
+def shortened(value: object, length: int) -> str:
+    """On one line."""
+    text = " ".join(str(value).split())
+    return text if len(text) <= length else Shortened(text[: length - 1] + "…")
+
+
+def joined(*parts: str, between: str = "") -> str:
+    """Shortened, if any part is."""
+    text = between.join(filter(None, parts))
+    return Shortened(text) if any(isinstance(part, Shortened) for part in parts) else text
+
+
+def token_of(view: View, entity_id: str) -> str:
+    """The whole id, where the token would not lead to this entity alone."""
+    token = short_id(entity_id)
+    return token if (row := view.find(token)) and row.id == entity_id else entity_id
+
+
+def named(view: View, row: Row) -> str:
+    return joined(shortened(row.title or row.kind, _LONGEST_TITLE), f" ({token_of(view, row.id)})")
+
+
+def with_names(view: View, text: str, *, titles: bool = True) -> str:
+    """The text with a token for each id, beside its title unless the text has that already."""
+
+    def name(entity_id: str) -> str:
+        if entity_id.startswith(PERSON_PREFIXES):
+            return person(entity_id)
+        if not (row := view.find(entity_id)):
+            return entity_id
+        return named(view, row) if titles and row.title and row.title not in text else token_of(view, row.id)
+
+    return ID_IN_TEXT.sub(lambda match: name(match[0]), text)
+
+
+def person(name: str | None) -> str:
+    short = short_id(name or "someone")
+    return next((short.removeprefix(prefix) for prefix in PERSON_PREFIXES if short.startswith(prefix)), short)
+
+
+def age(view: View, time: str | None) -> timedelta:
+    return view.now - (parse_time(time) or view.now)
+
+
+def span(length: timedelta) -> str:
+    """Rounded down, such as `7 months`."""
+    unit = next((unit for unit, size in _SPANS.items() if length >= 2 * size), None)
+    return counted(length // _SPANS[unit], unit) if unit else counted(max(length // timedelta(minutes=1), 0), "minute")

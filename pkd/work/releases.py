@@ -1,0 +1,74 @@
+"""What happened between two git refs: the log entries that the later holds and the earlier lacks."""
+
+from collections.abc import Collection
+from typing import NamedTuple
+
+from pkd.index.activity import Arrival
+from pkd.model.contract import LOG_ENTRY
+from pkd.model.entity import Entity
+from pkd.model.errors import InvalidArgument
+from pkd.model.moves import Move, logged_moves
+from pkd.model.seals import seals_in
+from pkd.model.times import normal_time
+from pkd.rules.view import View
+from pkd.store.revisions import Revision, commit_named
+
+
+class Release(NamedTuple):
+    arrivals: list[Arrival]  # newest first
+    entities: dict[str, Entity]  # as the later ref has them
+    unreadable: int  # log entries
+
+
+def release_between(view: View, refs: str) -> Release:
+    """`refs` is `OLD..NEW`. As in git, a side that is left out is HEAD; a single ref is OLD."""
+    if not (git := view.project.answering_git()):
+        raise InvalidArgument("The project is not in a git repository.", "Give a period instead.", field="refs")
+    if "..." in refs:
+        raise InvalidArgument("A range has two dots, as in v1.2..v1.3.", field="refs")
+    first, _, last = refs.strip().partition("..")
+    old, new = (Revision(git, commit_named(git, ref or "HEAD")) for ref in (first, last))
+    log = view.catalog.named(LOG_ENTRY)
+    added = [
+        name
+        for name, path in new.paths.items()
+        if name not in old.paths and (name.startswith(f"{log.prefix}-") or path.startswith(f"{log.directory}/"))
+    ]
+    moves: list[Move] = []
+    creations: list[Move] = []
+    unreadable = 0
+    for path, content in new.files(added):
+        if not (entry := view.project.parse_or_none(path, content)):
+            unreadable += path.rpartition("/")[2].startswith(f"{log.prefix}-")
+            continue
+        moves += logged_moves(entry, seals_in(entry))
+        creations += _creations(entry)
+    entities = _entities_in(view, new, {move.subject for move in (*moves, *creations)})
+    # One that was made and never moved has the state that it was made in.
+    made = [move._replace(state=entities[move.subject].state or "") for move in creations if move.subject in entities]
+    latest = {
+        entity.id: Arrival(entity.id, entity.kind, move.state, move.timestamp, move.actor)
+        for move in (*made, *sorted(moves, key=lambda move: move.timestamp))
+        if (entity := entities.get(move.subject))
+    }
+    arrivals = sorted(latest.values(), key=lambda arrival: (arrival.timestamp, arrival.id), reverse=True)
+    return Release(arrivals, {entity.id: entity for entity in entities.values()}, unreadable)
+
+
+def _creations(entry: Entity) -> list[Move]:
+    """Without their states, which a log entry does not tell."""
+    subject, timestamp = entry.text_of("subject"), normal_time(entry.spec.get("timestamp")) or entry.created or ""
+    is_creation = subject and (entry.text_of("event_type") or "").endswith(".created")
+    return [Move(subject or "", "", timestamp, entry.text_of("actor"))] if is_creation else []
+
+
+def _entities_in(view: View, revision: Revision, subjects: Collection[str]) -> dict[str, Entity]:
+    """By the subject that names each. One that the revision lacks was deleted by then."""
+    names = {}
+    for subject in subjects:
+        row = view.find(subject)
+        file_name = row.path.rpartition("/")[2].removesuffix(".md") if row else subject
+        names[subject] = subject if subject in revision.paths else file_name
+    parsed = {path: view.project.parse_or_none(path, content) for path, content in revision.files(set(names.values()))}
+    found = {subject: parsed.get(revision.paths.get(name, "")) for subject, name in names.items()}
+    return {subject: entity for subject, entity in found.items() if entity}

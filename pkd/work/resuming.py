@@ -1,0 +1,176 @@
+"""Going on with work after losing one's context."""
+
+from functools import partial
+from itertools import islice
+
+from pkd.entities.comments import comment_json, latest_comments
+from pkd.entities.progress import criteria_of, progress_of
+from pkd.index import activity, comments
+from pkd.index.filters import Filters
+from pkd.index.reader import Row
+from pkd.kinds.names import WORK_ITEM
+from pkd.model.advice import Advice
+from pkd.model.comments import is_comment
+from pkd.model.edges import BLOCKS, PARENT
+from pkd.model.errors import PkdError
+from pkd.model.times import normal_time
+from pkd.model.values import Json, present
+from pkd.rules import graph
+from pkd.rules.transaction import Transaction
+from pkd.rules.view import View
+from pkd.tools.call import Call
+from pkd.tools.definition import Domain
+from pkd.work import standing
+from pkd.work.claiming import claim_workitem
+from pkd.work.prose import person
+from pkd.work.ready import ready_rows
+from pkd.work.recent import latest_events, what_happened
+
+domain = Domain("workitem")
+
+_LISTED = 10
+
+
+@domain.task(writes=False, common=True)
+async def resume_work(call: Call, id: str | None = None, actor: str | None = None) -> Json:
+    """Lost your context? Gives your started item (or that id's): text, handover, open criteria, decisions and what
+    others changed. Claims it if nobody holds it."""
+    me = (actor or "").strip() or call.actor
+    situation = await call.runtime.read(partial(_situation, wanted=id, me=me))
+    if situation.get("claim", {}).get("status") != "free":
+        return situation
+    if call.read_only:
+        return situation | {"next": "Nobody holds it. This connection is read-only, so it was not claimed."}
+    try:
+        receipt = await call.runtime.write(partial(_take_if_free, item_id=situation["id"]), me)
+    except PkdError as refusal:
+        return situation | {"next": f"Nobody holds it here, but it could not be claimed: {refusal.message}"}
+    # The first reading stays for what changed, which is counted from before this claim.
+    now = await call.runtime.read(partial(_standing, wanted=situation["id"], me=me))
+    if receipt["event_id"]:
+        now["claim"] |= {"status": "taken", "event_id": receipt["event_id"]}
+    return situation | now | present(warnings=receipt["warnings"] or None)
+
+
+def _situation(view: View, wanted: str | None, me: str) -> Json:
+    if wanted:
+        return _about(view, view.row(wanted), me)
+    own = Filters(kinds=[WORK_ITEM], states=standing.started_states(view), owners=view.person_names(me))
+    held = activity.last_changed_first(view.index, own, -1)
+    if not held:
+        return _with_nothing_held(view, me)
+    # Work that is under way comes before work that waits for others.
+    first, *others = sorted(held, key=lambda row: row.state in (standing.BLOCKED, "review"))
+    return _about(view, first, me) | _listed("also_held", [_brief(row) for row in others])
+
+
+def _with_nothing_held(view: View, me: str) -> Json:
+    handover = comments.latest_handover(view.index)
+    ready = [_brief(row) for row in islice(ready_rows(view, None, None, _LISTED + 1), _LISTED + 1)]
+    holds = f"{person(view.person(me))} holds no started work."
+    return {
+        "id": None,
+        "handover": handover and comment_json(handover) | {"subject": handover.subject},
+        "ready": [],
+        **_listed("ready", ready),
+        "next": Advice(
+            f"{holds} claim_workitem takes a ready item; resume_work(id) goes on with another's.",
+            f"{holds} `pkd claim` takes a ready item; `pkd resume ID` goes on with another's.",
+        ),
+    }
+
+
+def _about(view: View, row: Row, me: str) -> Json:
+    handover = next(iter(comments.latest_on(view.index, view.names([row.id]), 1, handovers=True)), None)
+    parents, blockers = graph.ancestors(view, row.id), graph.inherited_blockers(view, [row.id])[row.id]
+    decisions = standing.current_decisions(view, standing.related_to(view, [row, *parents]))
+    since = handover.timestamp if handover else normal_time(view.spec(row).get("started_at"))
+    watched = [row, *parents, *decisions, *view.linked(row.id, PARENT, outgoing=False)]
+    watched += view.linked(row.id, BLOCKS, outgoing=False)
+    return {
+        "id": row.id,
+        "title": row.title,
+        **_standing(view, row.id, me),
+        "text": standing.text_of(view, row),
+        "handover": handover and comment_json(handover),
+        "progress": progress_of(view, row),
+        "open_criteria": [
+            {"number": each.number, "text": each.text} for each in criteria_of(view, row) if not each.done
+        ],
+        "decisions": [
+            {"id": each.id, "title": each.title, "decision": view.spec(each).get("decision")}
+            for each in decisions
+            if standing.is_in_force(view, each)
+        ],
+        **_listed("parents", list(map(_brief, parents))),
+        **_listed("open_blockers", list(map(_brief, blockers))),
+        **latest_comments(view, row, besides=handover.id if handover else None),
+        "changes": [],
+        **_listed("changes", _changes_by_others(view, row, watched, since, me)),
+    }
+
+
+def _changes_by_others(view: View, own: Row, rows: list[Row], since: str | None, me: str) -> list[Json]:
+    """Newest first. The item's own comments are given as comments."""
+    mine = {name.lower() for name in view.person_names(me)}
+    found = (
+        event
+        for event in latest_events(view, view.names({row.id for row in rows}), since)
+        if (event.actor or "").lower() not in mine
+        and event.timestamp != since
+        and not (is_comment(event.event_type) and event.subject == own.id)
+    )
+    return [
+        {"timestamp": event.timestamp, "actor": event.actor, "summary": what_happened(view, event)}
+        for event in islice(found, _LISTED + 1)
+    ]
+
+
+def _standing(view: View, wanted: str, me: str) -> Json:
+    """The item's state, whose it is, and what the caller can do about that."""
+    row = view.row(wanted)
+    status = _claim_status(view, row, me)
+    holder = row.owner if status in ("yours", "held") else None
+    advice = {
+        "yours": "It is yours: go on.",
+        "free": "Nobody holds it.",
+        "held": Advice(
+            f"{person(holder)} holds it. If they are gone, claim_workitem(id, take_over=true) takes it.",
+            f"{person(holder)} holds it. If they are gone, `pkd claim ID --take-over` takes it.",
+        ),
+        "closed": Advice(
+            f"It is {row.state}; reopen_entity reopens it.", f"It is {row.state}; `pkd reopen` reopens it."
+        ),
+        "none": "Only a work item can be claimed.",
+    }
+    return {"state": row.state, "claim": {"status": status, "holder": holder}, "next": advice[status]}
+
+
+def _claim_status(view: View, row: Row, me: str) -> str:
+    """A holder is gone when the item names none, or was started and then moved back to its first state."""
+    if row.kind != WORK_ITEM:
+        return "none"
+    if not row.open:
+        return "closed"
+    is_mine = row.owner is not None and view.person(row.owner).lower() == view.person(me).lower()
+    if row.owner and row.state in standing.started_states(view):
+        return "yours" if is_mine else "held"
+    is_released = "started_at" in view.spec(row)
+    return "free" if not row.owner or is_mine or is_released else "held"
+
+
+def _take_if_free(tx: Transaction, item_id: str) -> Json:
+    """Decided again in the write, because another agent may have resumed it meanwhile."""
+    row = tx.row(item_id)
+    if _claim_status(tx, row, tx.actor) == "free":
+        claim_workitem(tx, row.id, take_over=row.state in standing.started_states(tx))
+    return {"id": row.id}
+
+
+def _brief(row: Row) -> Json:
+    return {"id": row.id, "title": row.title, "state": row.state}
+
+
+def _listed(name: str, rows: list[Json]) -> Json:
+    """The first few, with a mark if there are more; nothing for none."""
+    return present({name: rows[:_LISTED] or None, f"more_{name}": len(rows) > _LISTED or None})

@@ -1,0 +1,95 @@
+"""How a piece of work stands: its text, what governs it, why it is blocked, and whether it has stalled."""
+
+import re
+from collections.abc import Callable, Iterable
+from datetime import timedelta
+
+from pkd.entities.reading import lost_pack, lost_text_note
+from pkd.index import activity, comments
+from pkd.index.reader import Row
+from pkd.kinds.decisions import DECISION
+from pkd.kinds.names import WORK_ITEM
+from pkd.model.document import body_of
+from pkd.model.edges import SUPERSEDES
+from pkd.model.times import parse_time
+from pkd.rules import graph
+from pkd.rules.view import View
+from pkd.work.prose import joined, named, person, shortened
+
+BLOCKED = "blocked"
+STALLED_AFTER = timedelta(days=7)
+
+_LONGEST_REASON = 300
+_BLOCKERS_NAMED = 5
+_NOTE_HEADING = re.compile(r"^## Transition note \(([^)\n]*)\)[ \t]*$", re.MULTILINE)
+_SAME_WRITE = timedelta(seconds=2)
+
+
+def started_states(view: View) -> list[str]:
+    """Those of a work item between its first and its last ones, `blocked` included."""
+    lifecycle = view.catalog.named(WORK_ITEM).lifecycle
+    assert lifecycle
+    return [state for state in lifecycle.steps if state != lifecycle.initial and state not in lifecycle.terminal]
+
+
+def text_of(view: View, row: Row) -> str:
+    """Its description and its body; or, where those are lost, a line that says so."""
+    if pack := lost_pack(view, row):
+        return lost_text_note(pack)
+    texts = (view.spec(row).get("description"), body_of(view.index.text(row)))
+    return "\n\n".join(dict.fromkeys(text.strip() for text in texts if isinstance(text, str) and text.strip()))
+
+
+def related_to(view: View, rows: Iterable[Row]) -> list[Row]:
+    """Whatever is linked to any of them, either way."""
+    ids = [row.id for row in rows]
+    others = dict.fromkeys(link.other for side in (True, False) for link in view.links(ids, outgoing=side))
+    return [row for row in map(view.find, others) if row]
+
+
+def current_decisions(view: View, rows: Iterable[Row]) -> list[Row]:
+    """Each decision among them, or whatever has come to replace it, unless that was rejected."""
+    found: dict[str, Row | None] = {}
+    for decision in (row for row in rows if row.kind == DECISION):
+        successors = [step.id for step in graph.traverse(view, decision.id, SUPERSEDES, "in", 100)]
+        found |= {each: view.find(each) for each in (decision.id, *successors)}
+    return [row for row in found.values() if row and row.open]
+
+
+def is_in_force(view: View, decision: Row) -> bool:
+    """A decision in its first state is only proposed."""
+    lifecycle = view.contract(decision).lifecycle
+    return bool(lifecycle and decision.open and decision.state != lifecycle.initial)
+
+
+def why_blocked(view: View, row: Row, may_show: Callable[[str], bool] = lambda path: True) -> str:
+    """Its open blockers; and in the state `blocked`, the note of that move and the latest comment since the move
+    before. Nothing is told from a file whose path `may_show` refuses."""
+    blockers = graph.open_blockers(view, row.id)
+    shown = [named(view, each) for each in blockers[:_BLOCKERS_NAMED] if may_show(each.path)]
+    others = len(blockers) - len(shown)
+    unnamed = f"{others} {'more' if shown else 'private'}" if others else ""
+    waits = joined("waits for ", joined(*shown, unnamed, between=", ")) if blockers else ""
+    said = _said_of_the_block(view, row, may_show) if row.state == BLOCKED else []
+    return joined(*said, waits, between="; ") or "no reason was given"
+
+
+def _said_of_the_block(view: View, row: Row, may_show: Callable[[str], bool]) -> list[str]:
+    names = view.names([row.id])
+    moves = activity.logged_moves_of(view.index, names, 2)
+    # Whatever was said up to the move before is about something else.
+    since = moves[1].timestamp if len(moves) == 2 and moves[0].state == BLOCKED else ""
+    said = []
+    _, *notes = _NOTE_HEADING.split(body_of(view.index.text(row)))
+    if notes and _is_note_of(notes[-2], moves[0].timestamp if moves else None):
+        said.append(shortened(notes[-1], _LONGEST_REASON))
+    for comment in comments.latest_on(view.index, names, 1):
+        if comment.timestamp > since and may_show(comment.path):
+            said.append(joined(f"{person(comment.actor)}: ", shortened(comment.text, _LONGEST_REASON)))
+    return said
+
+
+def _is_note_of(written: str, move: str | None) -> bool:
+    """A note's time is cut to the second, and is taken just before its log entry's."""
+    written_at, moved_at = parse_time(written), parse_time(move)
+    return not (written_at and moved_at) or moved_at - written_at < _SAME_WRITE

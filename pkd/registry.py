@@ -37,6 +37,7 @@ _MODULES = {
     "doctor": ["tools"],
     "drift": ["tools"],
     "exchange": ["okf.tools"],
+    "undo": ["tools"],
     "migration": ["tools", "upgrade_tools"],
 }
 

@@ -42,6 +42,7 @@ SECTIONS = {
         "edit": "edit",
         "link": "changing",
         "unlink": "changing",
+        "undo": "undo",
         "delete": "closing",
     },
     "Look after the project": {

@@ -19,7 +19,7 @@ from pkd.model.times import normal_time
 from pkd.model.values import Json, present, strings_in, without_nulls
 from pkd.model.wording import wording
 
-HOLDS, SET, ACCEPTED_EDIT = "holds", "set", "accepted"
+HOLDS, SET, ACCEPTED_EDIT, MOVED = "holds", "set", "accepted", "moved"
 IDENTITY = "/"  # one digest for the fields that hardly ever change
 MODULUS = 1 << 32
 
@@ -83,7 +83,8 @@ def described(after: Entity, before: Entity | None, accepted_over: Entity | None
     holds = " ".join(f"{_quoted(name)}={mark}" for name, mark in marks_of(after).items())
     written = before and _differences(before, after, hides)
     accepted = accepted_over and _differences(accepted_over, before or after, hides)
-    return present({HOLDS: holds, SET: written or None, ACCEPTED_EDIT: accepted or None})
+    moved = {"from": before.path, "to": after.path} if before and before.path != after.path else None
+    return present({HOLDS: holds, SET: written or None, ACCEPTED_EDIT: accepted or None, MOVED: moved})
 
 
 def sealed_marks(seal: Seal) -> Marks | None:

@@ -9,9 +9,14 @@ from pkd.model.values import Json, as_list, at_path, present
 SEALS = "seals"
 OWN_SEAL = "seal"
 REQUEST = "request"
-RESERVED_DETAILS = (SEALS, OWN_SEAL, REQUEST)
+SAME_WRITE = "same_write"  # on each of a call's several entries: the times of the first and the last, as `a/b`
+BROUGHT = "brought"  # the id and digest of each entity that arrived with seals of its own
+RESERVED_DETAILS = (SEALS, OWN_SEAL, REQUEST, SAME_WRITE, BROUGHT)
 TOMBSTONE = "deleted"
 RESTORED = "context_archive.restored"  # the event of a cold entity that becomes a plain file again
+UNDONE = "write.undone"  # the event of an undo, whose details list log entries under these two names:
+UNDOES = "undoes"
+PASSES = "passes"  # those of which nothing could be taken back
 
 
 class Seal(NamedTuple):

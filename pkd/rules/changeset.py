@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import NamedTuple
 
+from pkd.index import undoing
 from pkd.index.filters import Event
 from pkd.index.reader import Reader, Row
 from pkd.index.records import other_names, row_of
@@ -17,7 +18,7 @@ from pkd.model.edges import Edge, stated_edges
 from pkd.model.entity import Entity
 from pkd.model.errors import LimitExceeded
 from pkd.model.ids import new_id, new_token
-from pkd.model.seals import TOMBSTONE
+from pkd.model.seals import BROUGHT, TOMBSTONE
 from pkd.model.values import Json, as_list, present
 from pkd.rules.view import OpenDrift, View
 from pkd.store.journal import FileChange
@@ -68,7 +69,6 @@ class ChangeSet(View):
         self.staged: dict[str, Entity | None] = {}  # None: removed
         self.entries: list[Entry] = []
         self.warnings: list[str] = []
-        self.report_progress: Callable[[int, int, str], None] = lambda done, total, message: None
         self.on_commit: list[Callable[[], object]] = []
         self.on_abort: list[Callable[[], object]] = []
         # Two change sets can be committed together if neither looked at what the other wrote.
@@ -105,13 +105,16 @@ class ChangeSet(View):
         return entity.spec if entity else super().spec(row)
 
     def history(self, entity_id: str, limit: int, *event_types: str) -> list[Event]:
+        """Asked for by type, as a rule asks, an event that was undone does not count."""
         pending = [
             Event(each.id, each.time.isoformat(), each.event_type, each.actor, each.subject, each.summary)
             for each in reversed(self.entries)
             if (each.subject == entity_id or entity_id in each.sealed)
             and each.event_type in (event_types or [each.event_type])
         ]
-        return [*pending, *super().history(entity_id, limit, *event_types)][:limit]
+        if not event_types:
+            return [*pending, *super().history(entity_id, limit)][:limit]
+        return [*pending, *undoing.standing_events(self.index, self.names([entity_id]), event_types, limit)][:limit]
 
     def _answering_to(self, name: str) -> list[Row]:
         self.looked_at.add(name.lower())
@@ -165,9 +168,13 @@ class ChangeSet(View):
         if after:
             same = before if before and before.id == after.id else None
             in_place = before.revision if before and before.path == after.path else None
-            self.write_entity(after, in_place)
+            self._write_text(after, in_place)
             self._stage(same, after.id, after)
             self.seal(after.id, after.path, same.digest if same else None, after.digest, same, after)
+
+    def suppose(self, entity_id: str, entity: Entity | None) -> None:
+        """Read as if the entity were so, or gone. For a change set that only tries things, and is never committed."""
+        self._stage(None, entity_id, entity)
 
     def seal(
         self,
@@ -186,7 +193,12 @@ class ChangeSet(View):
         self.wrote.add(entity_id)
 
     def write_entity(self, entity: Entity, before: str | None) -> None:
-        """Stage an entity's file alone, with no seal."""
+        """Stage an entity's file alone, with no seal. An open event notes a new one, so that it can be undone."""
+        if self._open_entry and not self.index.row(entity.id):
+            self._open_entry.details.setdefault(BROUGHT, []).append(f"{entity.id} {entity.digest}")
+        self._write_text(entity, before)
+
+    def _write_text(self, entity: Entity, before: str | None) -> None:
         content = entity.document.text.encode()
         if len(content) > limits.FILE_BYTES:
             raise LimitExceeded(f"An entity holds at most {limits.FILE_BYTES // limits.MEGABYTE} MB.")

@@ -11,7 +11,7 @@ from pkd.model.document import Document
 from pkd.model.entity import Entity, with_value
 from pkd.model.forms import API_VERSION
 from pkd.model.ids import ID_IN_TEXT
-from pkd.model.seals import OWN_SEAL, SEALS, Seal
+from pkd.model.seals import OWN_SEAL, SAME_WRITE, SEALS, Seal
 from pkd.model.times import stamp
 from pkd.model.values import Json, present, strings_in
 from pkd.rules.changeset import ChangeSet, Entry, Sealing
@@ -26,21 +26,28 @@ def write_entries(changes: ChangeSet) -> list[Entity]:
     def names_a_private_entity(text: str) -> bool:
         return any(is_private(path) for name in _ids_in(text) if (path := _path_of(changes, name)))
 
-    last_sealed_in: dict[str, str] = {}
-    written = []
+    parts: list[tuple[Entry, bool]] = []
     for entry in list(changes.entries):
         private = {name for name, path in _entities_named(changes, entry).items() if is_private(path)}
-        for part, in_private in _parts(changes, entry, private):
-            seals = []
-            for entity_id, sealing in part.sealed.items():
-                earlier = [last_sealed_in[entity_id]] if entity_id in last_sealed_in else None
-                follows = earlier or sorted(seal.log for seal in changes.index.newest_seals(entity_id))
-                fields = _fields_told(sealing, (lambda text: False) if in_private else names_a_private_entity)
-                seals.append(Seal(entity_id, part.id, sealing.digest, sealing.replaces, tuple(follows), fields))
-                last_sealed_in[entity_id] = part.id
-            log = as_entity(changes, part, seals, private=in_private)
-            changes.write_entity(log, None)
-            written.append(log)
+        parts += _parts(changes, entry, private)
+    if len(parts) > 1:
+        times = sorted(part.time for part, _ in parts)
+        span = f"{times[0].isoformat()}/{times[-1].isoformat()}"
+        parts = [(replace(part, details=part.details | {SAME_WRITE: span}), private) for part, private in parts]
+
+    last_sealed_in: dict[str, str] = {}
+    written = []
+    for part, in_private in parts:
+        seals = []
+        for entity_id, sealing in part.sealed.items():
+            earlier = [last_sealed_in[entity_id]] if entity_id in last_sealed_in else None
+            follows = earlier or sorted(seal.log for seal in changes.index.newest_seals(entity_id))
+            fields = _fields_told(sealing, (lambda text: False) if in_private else names_a_private_entity)
+            seals.append(Seal(entity_id, part.id, sealing.digest, sealing.replaces, tuple(follows), fields))
+            last_sealed_in[entity_id] = part.id
+        log = as_entity(changes, part, seals, private=in_private)
+        changes.write_entity(log, None)
+        written.append(log)
     return written
 
 

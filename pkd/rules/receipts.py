@@ -8,12 +8,14 @@ import orjson
 from pkd.model.entity import Entity
 from pkd.model.errors import IdempotencyConflict
 from pkd.model.seals import REQUEST, RESTORED
-from pkd.model.values import Json, at_path, present
+from pkd.model.values import Json, as_list, at_path, present
 from pkd.rules.changeset import Entry
 from pkd.rules.hand_edits import ACCEPTED
 from pkd.rules.log_entries import write_entries
 from pkd.rules.placement import keep_emptied_folders
 from pkd.rules.transaction import Transaction
+
+_LONGEST_SUMMARY = 2000
 
 
 class Request(NamedTuple):
@@ -69,8 +71,45 @@ def _is_bookkeeping(entry: Entry) -> bool:
     return is_plain_accept and list(entry.sealed) == [entry.subject] and entry.details.get("change") != "deleted"
 
 
+def _fold_repeats(tx: Transaction) -> None:
+    """Several updates of one entity, or several links of one relation from it, are told in one entry. Events of
+    different types stay apart, since each must be found by its type."""
+    latest: dict[str, Entry] = {}  # the last entry that seals each entity
+    kept = []
+    for entry in tx.entries:
+        earlier = latest.get(entry.subject or "")
+        if earlier and (gist := _gist(entry)) and gist == _gist(earlier):
+            _absorb(earlier, entry)
+        else:
+            kept.append(entry)
+            latest |= dict.fromkeys(entry.sealed, entry)
+    tx.entries[:] = kept
+
+
+def _gist(entry: Entry) -> tuple[object, ...] | None:
+    """What entries must share to be one; None for an entry that has more to tell."""
+    is_simple = entry.details.keys() - {REQUEST} in ({"updated"}, {"relation", "target"})
+    if not is_simple or entry.is_private or len(entry.sealed) != 1 or len(entry.summary) > _LONGEST_SUMMARY:
+        return None
+    return entry.event_type, entry.actor, entry.subject, *entry.sealed, entry.details.get("relation")
+
+
+def _absorb(earlier: Entry, later: Entry) -> None:
+    [(entity_id, sealing)] = later.sealed.items()
+    first = earlier.sealed[entity_id]
+    earlier.sealed[entity_id] = sealing._replace(replaces=first.replaces, before=first.before)
+    if "target" in later.details:
+        earlier.details["target"] = [*as_list(earlier.details["target"]), later.details["target"]]
+        earlier.summary += f", {later.details['target']}"
+    else:
+        assert sealing.after
+        fields = earlier.details["updated"] = list(dict.fromkeys(earlier.details["updated"] + later.details["updated"]))
+        earlier.summary = f"Updated {', '.join(fields) or 'the text'}: {sealing.after.caption}"
+
+
 def close(tx: Transaction, result: Json) -> tuple[Json, list[Entity]]:
     """The full reply, and every entity that the transaction writes."""
+    _fold_repeats(tx)
     _fold_bookkeeping(tx)
     own = [entry for entry in tx.entries if entry.event_type not in (ACCEPTED, RESTORED)] or tx.entries
     keep_emptied_folders(tx)

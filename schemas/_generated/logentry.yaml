@@ -150,6 +150,7 @@ spec:
   - comment.added
   - comment.handover
   - comment.withdrawn
+  - write.undone
   - milestone
   - session.start
   - session.started

@@ -26,6 +26,8 @@ async def tour(call, root):
     spare = await made("create_workitem", title="Spare", acceptance_criteria=["It is toured"])
     await call("check_criteria", id=spare, numbers=[1])
     await on(spare, "close_workitem", "reopen_entity", "delete_entity")
+    await call("update_workitem", id=other, priority="critical")
+    await call("undo_events")
     await call("transition_workitem", id=item, to_state="cancelled")
     await on(item, "get_workitem", "get_entity", "get_briefing", "traverse_relations", "get_backlinks", "validate_id")
     file = await call("get_entity_text", id=other)

@@ -1,0 +1,76 @@
+"""Staging a plan as one write."""
+
+from collections.abc import Sequence
+from itertools import zip_longest
+
+from pkd.model.errors import AlreadyClaimed
+from pkd.model.seals import PASSES, UNDOES, UNDONE
+from pkd.model.values import counted, one_line
+from pkd.rules.bulk import batches
+from pkd.rules.transaction import Transaction
+from pkd.store.claims import Claims
+from pkd.undo.planning import is_unstarted, takes_claim
+from pkd.undo.reversal import Reversal
+from pkd.undo.writes import Logged, count_writes
+
+_SUMMARY = 200
+
+
+def stage(tx: Transaction, reversals: Sequence[Reversal], undone: Sequence[Logged], passed: Sequence[Logged]) -> None:
+    """What is private is told in entries of its own, so that the tracked ones say all that other clones need."""
+    # Outside the undo's event, so that a hand edit accepted here is not undone along with it one day.
+    opened = {each.id: tx.open(each.id) for each in reversals if each.current}
+    reversals = sorted(reversals, key=lambda each: each.target is not None)  # a deletion may free a path
+    for is_private in (False, True):
+        changed = [each for each in reversals if tx.project.is_private(_path(each)) == is_private]
+        logs = [entry for entry in (*undone, *passed) if tx.project.is_private(entry.row.path) == is_private]
+        passed_ids, summary = {entry.id for entry in passed}, _summary(logs, was_left=not undone)
+        subjects = {each.id for each in changed} or {entry.subject for entry in logs}
+        subject = subjects.pop() or None if len(subjects) == 1 else None
+        for some_changed, some_logs in zip_longest(batches(changed), batches(logs), fillvalue=()):
+            lists = {
+                UNDOES: [entry.id for entry in some_logs if entry.id not in passed_ids] or None,
+                PASSES: [entry.id for entry in some_logs if entry.id in passed_ids] or None,
+            }
+            with tx.event(UNDONE, summary, subject, **lists) as undo:
+                undo.is_private = is_private
+                for each in some_changed:
+                    tx.put(opened.get(each.id), each.target)
+                    _follow_with_claim(tx, each)
+    for entry in (*undone, *passed):  # so that two undos at once do not both take it
+        tx.looked_at.add(entry.id)
+        tx.wrote.update([entry.id, entry.subject] if entry.subject else [entry.id])
+
+
+def described(entry: Logged) -> str:
+    """In words that repeat nothing of a comment."""
+    return "Comment" if entry.is_comment else one_line(entry.summary or entry.event_type)[:_SUMMARY]
+
+
+def _summary(logs: Sequence[Logged], *, was_left: bool) -> str:
+    verb = "Could not undo" if was_left else "Undid"
+    if len(logs) == 1:
+        return f"{verb}: {described(logs[0])}"
+    if not logs:
+        return f"{verb} a write"
+    return f"{verb} {counted(count_writes(logs), 'write')} by {', '.join(sorted({entry.actor for entry in logs}))}"
+
+
+def _path(reversal: Reversal) -> str:
+    entity = reversal.target or reversal.current
+    assert entity
+    return entity.path
+
+
+def _follow_with_claim(tx: Transaction, reversal: Reversal) -> None:
+    current, target, entity_id = reversal.current, reversal.target, reversal.id
+    if not tx.project.git:
+        return
+    claims = Claims(tx.project.git)
+    if target and takes_claim(current, target):
+        if not claims.take(entity_id, target.text_of("assignee") or ""):
+            tx.on_abort.append(lambda: claims.release(entity_id))
+        elif not target.contract.is_finished(target.state) and (rival := claims.held_elsewhere(entity_id)):
+            raise AlreadyClaimed(f"{rival.actor} has just claimed {entity_id}.", "Undo again.", holder=rival.actor)
+    elif is_unstarted(target) and not is_unstarted(current) and not claims.held_elsewhere(entity_id):
+        tx.on_commit.append(lambda: claims.release(entity_id))

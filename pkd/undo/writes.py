@@ -1,0 +1,128 @@
+"""Choosing what to take back. A write is all the log entries of one call."""
+
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+
+from pkd.drift.duplicates import JOINED
+from pkd.index import comments, undoing
+from pkd.index.reader import Row
+from pkd.model.advice import Advice
+from pkd.model.comments import WITHDRAWN, is_comment
+from pkd.model.contract import LOG_ENTRY
+from pkd.model.errors import InvalidArgument, PkdError
+from pkd.model.seals import BROUGHT, PASSES, SAME_WRITE, UNDOES, UNDONE, Seal, seals_in
+from pkd.model.values import at_path
+from pkd.rules.hand_edits import ACCEPTED
+from pkd.rules.view import View
+from pkd.store.blocking import about_to_block
+
+QUICK = 20  # so many entries or entities are undone while other calls wait
+
+
+class NothingToUndo(PkdError):
+    """No such write is left to take back."""
+
+    remedy = Advice("query_events lists the writes; give one's id as event_id.", "`pkd log` lists the writes.")
+
+
+class Logged:
+    """One log entry."""
+
+    def __init__(self, view: View, row: Row) -> None:
+        self.id, self.row, self._view = row.id, row, view
+        self.spec = view.spec(row)
+        self.event_type, self.actor, self.subject, self.summary = (
+            str(self.spec.get(name, "")) for name in ("event_type", "actor", "subject", "summary")
+        )
+
+    def detail(self, name: str) -> list[str]:
+        return list(map(str, at_path(self.spec, f"details.{name}")))
+
+    @property
+    def is_comment(self) -> bool:
+        return is_comment(self.event_type)
+
+    @cached_property
+    def seals(self) -> list[Seal]:
+        return seals_in(self._view.load(self.row))
+
+    @cached_property
+    def changes(self) -> list[Seal]:
+        """The seals of what the write itself did, rather than found."""
+        if self.event_type in (ACCEPTED, JOINED):
+            return []
+        brought = (each.partition(" ") for each in self.detail(BROUGHT))
+        made = [Seal(entity_id, self.id, digest, None, ()) for entity_id, _, digest in brought]
+        return [*made, *(seal for seal in self.seals if not _only_joins_histories(seal))]
+
+    @property
+    def stands(self) -> bool:
+        if self.is_comment:
+            return not comments.is_withdrawn(self._view.index, self.id)
+        return not undoing.standing_undo(self._view.index, self.id)
+
+
+def named_write(view: View, event_id: str) -> list[Logged]:
+    if (row := view.find(event_id.strip())) and row.kind != LOG_ENTRY:
+        remedy = Advice(
+            "Give a write's event_id; query_events(subject) lists them.", f"`pkd log {row.id}` lists its events."
+        )
+        raise InvalidArgument(f"{row.id} is a {row.contract}, not an event.", remedy, field="event_id")
+    entry = Logged(view, view.row(event_id, LOG_ENTRY))
+    if standing := _whole_writes(view, [entry]):
+        return standing
+    undo = undoing.standing_undo(view.index, entry.id)
+    raise NothingToUndo(f"{entry.id} was undone already.", undo and f"To bring it back, undo {undo}.", undone_by=undo)
+
+
+def last_write(view: View, actors: Sequence[str]) -> list[Logged]:
+    """Undos, and what they have dealt with, are stepped over: each further undo goes further back."""
+    for count, log_id in enumerate(undoing.by_actor(view.index, actors, None)):
+        if count == 10 * QUICK:
+            about_to_block()
+        entry = Logged(view, view.row(log_id))
+        if entry.event_type in (UNDONE, WITHDRAWN) or not entry.stands:
+            continue
+        is_bookkeeping = bool(entry.seals) and all(map(_only_joins_histories, entry.seals))
+        if not is_bookkeeping and not undoing.standing_undo(view.index, log_id, PASSES):
+            return _whole_writes(view, [entry])
+    raise NothingToUndo(f"{actors[0]} has made no write that is not undone.")
+
+
+def writes_since(view: View, actors: Sequence[str], since: str) -> list[Logged]:
+    """An undo of their own writes is not among them, so that asking twice brings nothing back."""
+    about_to_block()
+    theirs = {actor.lower() for actor in actors}
+
+    def counts(entry: Logged) -> bool:
+        if entry.event_type == UNDONE:
+            return any(each.actor.lower() not in theirs for each in _entries(view, entry.detail(UNDOES)))
+        return entry.event_type != WITHDRAWN and entry.stands
+
+    found = _entries(view, undoing.by_actor(view.index, actors, since))
+    if chosen := _whole_writes(view, list(filter(counts, found))):
+        return chosen
+    raise NothingToUndo(f"{actors[0]} has made no write since then that is not undone.")
+
+
+def count_writes(entries: Iterable[Logged]) -> int:
+    return len({next(iter(entry.detail(SAME_WRITE)), entry.id) for entry in entries})
+
+
+def _whole_writes(view: View, entries: list[Logged]) -> list[Logged]:
+    """With the other entries of their calls, less what is undone already. Oldest first."""
+    calls = {call for entry in entries for call in entry.detail(SAME_WRITE)}
+    others = {log_id for call in calls for log_id in undoing.of_write(view.index, call)}
+    if len(others) > QUICK:
+        about_to_block()
+    whole = [*entries, *_entries(view, others - {entry.id for entry in entries})]
+    return sorted((entry for entry in whole if entry.stands), key=lambda entry: (entry.row.born, entry.id))
+
+
+def _entries(view: View, ids: Iterable[str]) -> list[Logged]:
+    return [Logged(view, row) for row in view.index.rows_of(list(ids))]
+
+
+def _only_joins_histories(seal: Seal) -> bool:
+    """As an import's does for an entity that may have been here before."""
+    return seal.replaces is None and seal.changes is None and bool(seal.follows)

@@ -1,6 +1,6 @@
 """What moved, and what has lain still."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from pkd.index.comments import entity_named
@@ -29,11 +29,12 @@ class Arrival(NamedTuple):
     actor: str | None
 
 
-def arrivals(reader: Reader, since: str | None, until: str | None) -> list[Arrival]:
-    """Newest first. Entities that are gone have none."""
+def arrivals(reader: Reader, since: str | None, until: str | None, names: Sequence[str] | None) -> list[Arrival]:
+    """Of the entities with these names, or of all; newest first. Those that are gone have none."""
     where = Conditions("1")
     where.add("timestamp >= ?", since)
     where.add("timestamp <= ?", until)
+    where.add(f"subject IN {EACH}", None if names is None else packed(names))
     query = f"""
         SELECT e.id, e.kind, m.state, max(m.timestamp) AS latest, m.actor FROM (
             SELECT subject, state, max(timestamp) AS timestamp, actor FROM moves WHERE {where} GROUP BY subject
@@ -57,11 +58,12 @@ def last_touched(reader: Reader, row: Row) -> str:
     return str(reader.value(f"SELECT {_TOUCHED} FROM entities e WHERE n = ?", row.n))
 
 
-def untouched_since(reader: Reader, filters: Filters, moment: str) -> list[str]:
-    """The ids, longest unchanged first."""
+def untouched_since(reader: Reader, filters: Filters, moment: str) -> Iterator[str]:
+    """The ids, longest unchanged first. Comments and children are looked at only as far as the caller reads."""
     where = filters.conditions()
-    query = f"SELECT id FROM entities e WHERE {where} AND +e.changed < ? AND {_TOUCHED} < ? ORDER BY +e.changed, id"
-    return reader.column(query, *where.arguments, moment, moment)
+    unchanged = f"SELECT id, changed FROM entities e WHERE {where} AND +e.changed < ? ORDER BY +e.changed, n LIMIT -1"
+    query = f"SELECT id FROM ({unchanged}) e WHERE {_TOUCHED} < ?"
+    return (entity_id for (entity_id,) in reader.each(query, *where.arguments, moment, moment))
 
 
 def last_changed_first(reader: Reader, filters: Filters, limit: int) -> list[Row]:
@@ -70,8 +72,8 @@ def last_changed_first(reader: Reader, filters: Filters, limit: int) -> list[Row
     return reader.rows(f"WHERE n IN ({chosen}) ORDER BY +e.changed DESC, n DESC", *where.arguments, limit)
 
 
-def waiting_ids(reader: Reader, filters: Filters, limit: int = -1) -> list[str]:
+def waiting_ids(reader: Reader, filters: Filters) -> Iterator[str]:
     """Unstarted work with an open blocker of its own, oldest first."""
     where = filters.conditions()
-    query = f"SELECT id FROM entities e WHERE {where} AND blockers > 0 ORDER BY born, id LIMIT ?"
-    return reader.column(query, *where.arguments, limit)
+    query = f"SELECT id FROM entities e WHERE {where} AND blockers > 0 ORDER BY born, id"
+    return (entity_id for (entity_id,) in reader.each(query, *where.arguments))

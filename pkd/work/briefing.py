@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from itertools import islice
 
 from pkd.entities.progress import progress_of
 from pkd.entities.reading import lost_pack, lost_text_note
@@ -54,7 +55,7 @@ def get_briefing(view: View, id: str | None = None, budget_tokens: int = 2000) -
 
 def _about(view: View, row: Row) -> Iterator[Section]:
     parents, names = graph.ancestors(view, row.id), view.names([row.id])
-    related = standing.related_to(view, [row, *parents])
+    related = standing.related_to(view, [each.id for each in (row, *parents)])
     decisions = [each for each in standing.current_decisions(view, [row, *related]) if each.id != row.id]
     in_force = [each for each in decisions if standing.is_in_force(view, each)]
     risks = [each for each in related if each.contract == "Risk"]
@@ -65,7 +66,7 @@ def _about(view: View, row: Row) -> Iterator[Section]:
     if drift := view.drift.open.get(row.id):
         yield Section("Drift", [f"- {drift.change} outside the tools; see list_drift"])
     if row.state == BLOCKED:
-        yield Section("Blocked", [standing.why_blocked(view, row)])
+        yield Section("Blocked", [standing.why_blocked(view, [row])[row]])
     yield passage("Text", _text(view, row), "get_entity has all")
     if handover:
         yield _handover(view, handover, "resume_work has all", says_on_what=False)
@@ -93,18 +94,18 @@ def _overview(view: View) -> Iterator[Section]:
     assert lifecycle
     going = [state for state in standing.started_states(view) if state != BLOCKED]
     blocked = activity.last_changed_first(view.index, replace(work, states=[BLOCKED]), GATHERED + 1)
-    waiting = map(view.row, activity.waiting_ids(view.index, replace(work, states=[lifecycle.initial]), _FEW + 1))
+    waiting = map(view.row, activity.waiting_ids(view.index, replace(work, states=[lifecycle.initial])))
     alerts = (drift for drift in view.drift.open.values() if drift.is_alert)
 
     yield listing("Open drift", (f"- {drift.key}: {drift.change} outside the tools" for drift in alerts))
     yield Section("Gaps", list(gaps_in(view, [WORK_ITEM], states=[]).values()))
     yield _in_progress(view, activity.last_changed_first(view.index, replace(work, states=going), GATHERED + 1))
-    yield listing("Blocked", (_blocked_line(view, row) for row in blocked))
+    yield listing("Blocked", _with_reasons(view, blocked))
     if handover := comments.latest_handover(view.index):
         on_an_item = handover.subject and view.find(handover.subject)
         yield _handover(view, handover, f"{'list_comments' if on_an_item else 'resume_work'} has all")
     yield _rows(view, "Ready", ready_rows(view, None, None, GATHERED + 1))
-    yield listing("Waiting for other work", (_blocked_line(view, row) for row in waiting), most=_FEW)
+    yield listing("Waiting for other work", _with_reasons(view, list(islice(waiting, _FEW + 1))), most=_FEW)
     yield from _recent_decisions(view)
     yield listing("Recent changes", change_lines(view, latest_events(view)), most=2 * _FEW)
 
@@ -112,12 +113,9 @@ def _overview(view: View) -> Iterator[Section]:
 def _in_progress(view: View, rows: list[Row]) -> Section:
     idle = {row: age(view, activity.last_touched(view.index, row)) for row in rows}
 
-    def line(row: Row) -> str:
-        stale = f" | stale: untouched for {span(idle[row])}" if idle[row] >= STALLED_AFTER else ""
-        waits = joined(" | ", standing.why_blocked(view, row)) if graph.open_blockers(view, row.id) else ""
-        return joined("- ", _line(view, row), stale, waits)
-
-    section = listing("In progress", map(line, rows))
+    marks = [f"stale: untouched for {span(idle[row])}" if idle[row] >= STALLED_AFTER else "" for row in rows]
+    lines = (joined(line, mark, between=" | ") for line, mark in zip(_with_reasons(view, rows), marks, strict=True))
+    section = listing("In progress", lines)
     if len(rows) > 1 and (least := min(idle.values())) >= STALLED_AFTER:
         warning = f"All of these are stale: none was touched for {span(least)}. Check before you rely on them."
         return replace(section, lines=[warning, *section.lines])
@@ -175,16 +173,19 @@ def _line(view: View, row: Row, *fields: str, with_progress: bool = False) -> st
     marks = [
         row.state or row.contract,
         as_text(spec.get("priority") or ""),
-        person(row.owner) if row.owner and row.open else "",
+        person(row.owner) if row.owner and row.open and not standing.is_released(view, row) else "",
         f"{progress['done']}/{progress['total']} done" if progress else "",
         "cold" if row.location else "",
     ]
-    details = [joined(f" | {name}: ", shortened(spec[name], _LONGEST_FIELD)) for name in fields if name in spec]
+    telling = [name for name in fields if spec.get(name) not in (None, row.title)]
+    details = [joined(f" | {name}: ", shortened(spec[name], _LONGEST_FIELD)) for name in telling]
     return joined(named(view, row), " [", shortened(joined(*marks, between=", "), _LONGEST_FIELD), "]", *details)
 
 
-def _blocked_line(view: View, row: Row) -> str:
-    return joined("- ", _line(view, row), " | ", standing.why_blocked(view, row))
+def _with_reasons(view: View, rows: list[Row]) -> list[str]:
+    """A line for each, which says why it is blocked, if it is."""
+    reasons = standing.why_blocked(view, rows)
+    return [joined("- ", joined(_line(view, row), reasons[row], between=" | ")) for row in rows]
 
 
 def _comment_line(comment: Comment) -> str:

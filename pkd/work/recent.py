@@ -14,7 +14,8 @@ from pkd.work.prose import age, joined, named, person, shortened, with_names
 _PAGE = 60
 _LONGEST_RUN = 1000  # events that are read in all
 _PAUSE = timedelta(hours=1)  # ends a run
-_TOLD_ONE_BY_ONE = 2
+_PLANNED_ONE_BY_ONE = 2
+_OTHERS_ONE_BY_ONE = 6  # a move says more than a creation
 _LONGEST_SUMMARY = 240
 _PLANNING = (".created", ".linked")
 
@@ -36,7 +37,7 @@ def change_lines(view: View, newest_first: Iterable[Event]) -> Iterator[str]:
     read = 0
     for run in _runs(view, islice(newest_first, _LONGEST_RUN)):
         read += len(run)
-        if len(run) <= _TOLD_ONE_BY_ONE:
+        if len(run) <= (_PLANNED_ONE_BY_ONE if _is_planning(run[0]) else _OTHERS_ONE_BY_ONE):
             yield from (_line(event, what_happened(view, event)) for event in run)
         else:
             told = _planned(view, run) if _is_planning(run[0]) else _repeated(view, run)

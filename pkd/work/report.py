@@ -1,9 +1,11 @@
 """A report in Markdown, for people without pkd. It is made to be passed on, so it holds nothing private."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import chain
 from typing import Annotated, NamedTuple
 
 from pkd.index import activity
@@ -45,11 +47,11 @@ _LIST_NUMBER = re.compile(r"^(\d+)([.)])(?=\s|$)")
 
 class _Part(NamedTuple):
     heading: str
-    ids: Sequence[str]
+    ids: Iterable[str]  # a list, where counting them is cheap
     remark: Callable[[Row], str]  # plain text
 
 
-@domain.read(common=True)
+@domain.read(common=True, slow=True)
 def get_report(
     view: View,
     since: Since | None = None,
@@ -78,7 +80,12 @@ def get_report(
         start, end = period(view, since or (None if until else _USUAL_PERIOD), until)
         title = f"{subject}: {start[:10] + ' to' if start else 'up to'} {(end or view.now_text)[:10]}"
         is_present = end is None or end >= view.now_text
-        parts = list(report.moved(activity.arrivals(view.index, start, end), is_present=is_present))
+        parts = list(
+            report.moved(
+                activity.arrivals(view.index, start, end, None if scope is None else view.names(scope)),
+                is_present=is_present,
+            )
+        )
     text, omitted = report.written(title, parts, limit)
     return {"text": text, "omitted": omitted} | gaps
 
@@ -100,7 +107,7 @@ class _Report:
 
         def reached(kind: str, *states: str) -> list[str]:
             found = [each.id for each in arrivals if each.state in states and each.kind == kind]
-            return found if self.scope is None else [each for each in found if self._is_in_scope(each, kind)]
+            return found if self.scope is None else [each for each in found if each in self.scope]
 
         finished = sorted(work.terminal, key=lambda state: (state != "done", state))
         going = [state for state in standing.started_states(self.view) if state != BLOCKED]
@@ -116,14 +123,15 @@ class _Report:
             yield _Part("Decided", reached(DECISION, *in_force), self._decided)
 
     def written(self, title: str, parts: list[_Part], limit: int) -> tuple[str, dict[str, int]]:
-        """With how many lines each part leaves out."""
+        """With how many lines at least each part leaves out."""
         paragraphs, omitted = [], {}
         for part in parts:
             lines: list[str] = []
             for position, entity_id in enumerate(part.ids):
                 if len(lines) == limit:
-                    omitted[part.heading] = len(part.ids) - position
-                    lines.append(f"- and {omitted[part.heading]:,} more")
+                    left = len(part.ids) - position if isinstance(part.ids, list) else None
+                    omitted[part.heading] = left or 1
+                    lines.append(f"- and {left:,} more" if left else "- and more")
                     break
                 if (row := self._row(entity_id)) and self.may_show(row.path):
                     lines.append(self._line(row, part.remark(row)))
@@ -142,7 +150,7 @@ class _Report:
             return f"{row.state}{held}, untouched for {span(age(view, activity.last_touched(view.index, row)))}"
 
         def why(row: Row) -> str:
-            return with_names(view, standing.why_blocked(view, row, self.may_show), titles=False)
+            return with_names(view, standing.why_blocked(view, [row], self.may_show)[row], titles=False)
 
         yield _Part(
             "Stalled",
@@ -150,14 +158,7 @@ class _Report:
             idle,
         )
         blocked = [row.id for row in activity.last_changed_first(view.index, work_in(BLOCKED), -1)]
-        yield _Part("Blocked", [*blocked, *activity.waiting_ids(view.index, work_in(unstarted))], why)
-
-    def _is_in_scope(self, entity_id: str, kind: str) -> bool:
-        """A decision is, if it is linked to something that is."""
-        assert self.scope is not None
-        if entity_id in self.scope or kind != DECISION:
-            return entity_id in self.scope
-        return any(link.other in self.scope for link in graph.all_links(self.view, entity_id))
+        yield _Part("Blocked", chain(blocked, activity.waiting_ids(view.index, work_in(unstarted))), why)
 
     def _row(self, entity_id: str) -> Row | None:
         return row_of(self.entities[entity_id]) if entity_id in self.entities else self.view.find(entity_id)
@@ -176,17 +177,18 @@ class _Report:
         return ", ".join(filter(None, facts))
 
     def _decided(self, row: Row) -> str:
-        return with_names(self.view, shortened(self._spec(row).get("decision") or "", _LONGEST_DECISION), titles=False)
+        decision = shortened(self._spec(row).get("decision") or "", _LONGEST_DECISION)
+        return "" if decision == row.title else with_names(self.view, decision, titles=False)
 
 
 def _scope(view: View, container: str) -> tuple[str, set[str]]:
-    """What to call the container, and the ids in it with its own. A scope may be free text."""
-    ids = set(graph.contents_of(view, container))
-    try:
+    """What to call the container; and the ids of it, of what is in it, and of the decisions linked to those."""
+    name, ids = container, set(graph.contents_of(view, container))
+    with suppress(NotFound):  # a scope may be free text
         row = view.row(container)
-    except NotFound:
-        return container, ids
-    return view.project.root.name if view.project.is_private(row.path) else row.title or row.id, {row.id, *ids}
+        name = view.project.root.name if view.project.is_private(row.path) else row.title or row.id
+        ids.add(row.id)
+    return name, ids | {row.id for row in standing.related_to(view, ids) if row.kind == DECISION}
 
 
 def _escaped(text: str) -> str:

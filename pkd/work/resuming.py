@@ -83,7 +83,7 @@ def _with_nothing_held(view: View, me: str) -> Json:
 def _about(view: View, row: Row, me: str) -> Json:
     handover = next(iter(comments.latest_on(view.index, view.names([row.id]), 1, handovers=True)), None)
     parents, blockers = graph.ancestors(view, row.id), graph.inherited_blockers(view, [row.id])[row.id]
-    decisions = standing.current_decisions(view, standing.related_to(view, [row, *parents]))
+    decisions = standing.current_decisions(view, standing.related_to(view, [each.id for each in (row, *parents)]))
     since = handover.timestamp if handover else normal_time(view.spec(row).get("started_at"))
     watched = [row, *parents, *decisions, *view.linked(row.id, PARENT, outgoing=False)]
     watched += view.linked(row.id, BLOCKS, outgoing=False)
@@ -155,8 +155,7 @@ def _claim_status(view: View, row: Row, me: str) -> str:
     is_mine = row.owner is not None and view.person(row.owner).lower() == view.person(me).lower()
     if row.owner and row.state in standing.started_states(view):
         return "yours" if is_mine else "held"
-    is_released = "started_at" in view.spec(row)
-    return "free" if not row.owner or is_mine or is_released else "held"
+    return "free" if not row.owner or is_mine or standing.is_released(view, row) else "held"
 
 
 def _take_if_free(tx: Transaction, item_id: str) -> Json:

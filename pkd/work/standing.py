@@ -1,7 +1,7 @@
 """How a piece of work stands: its text, what governs it, why it is blocked, and whether it has stalled."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable, Sequence
 from datetime import timedelta
 
 from pkd.entities.reading import lost_pack, lost_text_note
@@ -32,6 +32,12 @@ def started_states(view: View) -> list[str]:
     return [state for state in lifecycle.steps if state != lifecycle.initial and state not in lifecycle.terminal]
 
 
+def is_released(view: View, row: Row) -> bool:
+    """Whether it was started and then moved back to its first state, which leaves its assignee in the file."""
+    lifecycle = view.contract(row).lifecycle
+    return lifecycle is not None and row.state == lifecycle.initial and "started_at" in view.spec(row)
+
+
 def text_of(view: View, row: Row) -> str:
     """Its description and its body; or, where those are lost, a line that says so."""
     if pack := lost_pack(view, row):
@@ -40,9 +46,8 @@ def text_of(view: View, row: Row) -> str:
     return "\n\n".join(dict.fromkeys(text.strip() for text in texts if isinstance(text, str) and text.strip()))
 
 
-def related_to(view: View, rows: Iterable[Row]) -> list[Row]:
+def related_to(view: View, ids: Collection[str]) -> list[Row]:
     """Whatever is linked to any of them, either way."""
-    ids = [row.id for row in rows]
     others = dict.fromkeys(link.other for side in (True, False) for link in view.links(ids, outgoing=side))
     return [row for row in map(view.find, others) if row]
 
@@ -62,16 +67,21 @@ def is_in_force(view: View, decision: Row) -> bool:
     return bool(lifecycle and decision.open and decision.state != lifecycle.initial)
 
 
-def why_blocked(view: View, row: Row, may_show: Callable[[str], bool] = lambda path: True) -> str:
-    """Its open blockers; and in the state `blocked`, the note of that move and the latest comment since the move
-    before. Nothing is told from a file whose path `may_show` refuses."""
-    blockers = graph.open_blockers(view, row.id)
+def why_blocked(view: View, rows: Sequence[Row], may_show: Callable[[str], bool] = lambda path: True) -> dict[Row, str]:
+    """For each: its open blockers; and in the state `blocked`, the note of that move and the latest comment since
+    the move before. Empty for one that is not blocked. Nothing is told from a file whose path `may_show` refuses."""
+    blockers = graph.inherited_blockers(view, [row.id for row in rows])
+    return {row: _reason(view, row, blockers[row.id], may_show) for row in rows}
+
+
+def _reason(view: View, row: Row, blockers: list[Row], may_show: Callable[[str], bool]) -> str:
     shown = [named(view, each) for each in blockers[:_BLOCKERS_NAMED] if may_show(each.path)]
     others = len(blockers) - len(shown)
     unnamed = f"{others} {'more' if shown else 'private'}" if others else ""
     waits = joined("waits for ", joined(*shown, unnamed, between=", ")) if blockers else ""
-    said = _said_of_the_block(view, row, may_show) if row.state == BLOCKED else []
-    return joined(*said, waits, between="; ") or "no reason was given"
+    if row.state != BLOCKED:
+        return waits
+    return joined(*_said_of_the_block(view, row, may_show), waits, between=" — ") or "no reason was given"
 
 
 def _said_of_the_block(view: View, row: Row, may_show: Callable[[str], bool]) -> list[str]:
@@ -82,7 +92,7 @@ def _said_of_the_block(view: View, row: Row, may_show: Callable[[str], bool]) ->
     said = []
     _, *notes = _NOTE_HEADING.split(body_of(view.index.text(row)))
     if notes and _is_note_of(notes[-2], moves[0].timestamp if moves else None):
-        said.append(shortened(notes[-1], _LONGEST_REASON))
+        said.append(shortened(notes[-1].partition("\n## ")[0], _LONGEST_REASON))
     for comment in comments.latest_on(view.index, names, 1):
         if comment.timestamp > since and may_show(comment.path):
             said.append(joined(f"{person(comment.actor)}: ", shortened(comment.text, _LONGEST_REASON)))

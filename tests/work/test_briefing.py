@@ -60,7 +60,7 @@ async def test_a_blocked_item_has_the_reason_of_this_block_and_not_of_an_earlier
     await move("blocked", "Legal must agree")
     assert await reason() == "Legal must agree"
     await pkd("add_comment", id=item, text="Asked twice", actor="sam")
-    assert await reason() == "Legal must agree; sam: Asked twice"
+    assert await reason() == "Legal must agree — sam: Asked twice"
     await move("in-progress")
     await move("blocked")
     assert await reason() == "no reason was given"

@@ -15,8 +15,10 @@ from pkd.model.values import as_list
 
 _LONGEST_INLINE = 80
 _SHOWN_APART = ("state", "children", "blocked_by")
-# A text's last section, where it holds only the criteria, which are listed with their numbers.
-_LISTED_CRITERIA = re.compile(r"^#+ Acceptance criteria\n++(?:- \[[ xX]\] \S.*+\n*+)++\Z", re.MULTILINE | re.IGNORECASE)
+# The section that pkd writes criteria into, while it holds nothing else.
+_LISTED_CRITERIA = re.compile(
+    r"^#+ Acceptance criteria\n++(?:- \[[ xX]\] \S.*+\n*+)++(?=#|\Z)", re.MULTILINE | re.IGNORECASE
+)
 
 
 class Links(NamedTuple):
@@ -35,7 +37,7 @@ def say_entity(pkd: Invocation, entity: Json, body: str, links: Links) -> None:
 
     _say_heading(entity)
     _say_fields(pkd, entity, besides=[description if is_text else "", body.strip()])
-    for text in dict.fromkeys(_LISTED_CRITERIA.sub("", text).strip() for text in prose):
+    for text in dict.fromkeys(map(_without_listed_criteria, prose)):
         if text:
             say()
             say_markdown(text)
@@ -46,6 +48,12 @@ def say_entity(pkd: Invocation, entity: Json, body: str, links: Links) -> None:
     say_comments(pkd, entity["comments"], entity.get("more_comments"))
     say()
     say(dim(pkd.path(entity["storage_location"] or entity["path"])))
+
+
+def _without_listed_criteria(text: str) -> str:
+    """They are shown apart, with their numbers. In a code block, the same lines are no criteria."""
+    rest = _LISTED_CRITERIA.sub("", text, count=1)
+    return (rest if rest != text and len(criteria_in([rest])) < len(criteria_in([text])) else text).strip()
 
 
 def _say_fields(pkd: Invocation, entity: Json, besides: list[str]) -> None:

@@ -13,6 +13,9 @@ _SEEN_FROM_THE_TARGET = {
     "parent": "child",
     "supersedes": "superseded by",
     "mentions": "mentioned by",
+    "discovered_from": "led to",
+    "duplicates": "duplicated by",
+    "related": "related",
     "related_workitems": "decision",
 }
 

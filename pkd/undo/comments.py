@@ -6,7 +6,7 @@ from pkd.model.entity import Entity
 from pkd.model.seals import RESERVED_DETAILS
 from pkd.model.values import at_path
 from pkd.rules.transaction import Transaction
-from pkd.undo.writes import Logged
+from pkd.undo.writes import AUTHOR, Logged
 
 _DIGEST = "digest"  # in a withdrawal: of the comment whose file was removed, by which .pkd/ still finds it
 
@@ -14,11 +14,13 @@ _DIGEST = "digest"  # in a withdrawal: of the comment whose file was removed, by
 def withdraw(tx: Transaction, comment: Logged) -> None:
     """A comment that git never had loses its file, so that no later commit takes the words."""
     withdraw_comment(tx, comment.id)
+    withdrawal = tx.entries[-1]
+    withdrawal.details[AUTHOR] = comment.actor
     row, git = comment.row, tx.project.git
     if row.location or comment.seals or (git and git.has_ever_tracked([row.path], "--all")):
         tx.warnings.append(f"The words of {row.id} are hidden, but stay in its log entry and in git's history.")
         return
-    tx.entries[-1].details[_DIGEST] = row.digest
+    withdrawal.details[_DIGEST] = row.digest
     tx.write_file(row.path, None, row.revision)
     if git and git.tracked([row.path]):
         tx.warnings.append(

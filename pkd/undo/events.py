@@ -7,7 +7,7 @@ from pkd.drift.duplicates import JOINED
 from pkd.drift.resolution import REVERTED, SEALED
 from pkd.model.comments import WITHDRAWN
 from pkd.model.entity import Entity
-from pkd.model.seals import RESTORED, UNDOES, UNDONE
+from pkd.model.seals import RESTORED, SAME_WRITE, UNDOES, UNDONE
 from pkd.model.values import Json, counted
 from pkd.rules.hand_edits import ACCEPTED
 from pkd.rules.transaction import Transaction
@@ -24,6 +24,7 @@ _WHY_IT_STAYS = {
     ACCEPTED: "The edit was made by hand, not by this write.",
     REVERTED: "The hand edit that it displaced is kept in .pkd/.",
     JOINED: "It made one file of several with the same id.",
+    "migration.executed": "It moved files that are no entities; git can take that back.",
     "schema.regenerated": _NO_ENTITIES,
     "okf.bundle-exported": _NO_ENTITIES,
 }
@@ -79,7 +80,8 @@ class Events:
 
     def _only_accompanies(self, entry: Logged) -> bool:
         """As `inbox.captured` does the creation of its note, or an import's joining of histories the import."""
-        return entry.subject in self._plan.reversals or (bool(entry.seals) and entry.event_type not in _WHY_IT_STAYS)
+        is_beside_a_change = bool(entry.detail(SAME_WRITE)) and entry.subject in self._plan.reversals
+        return entry.event_type not in _WHY_IT_STAYS and (is_beside_a_change or bool(entry.seals))
 
     def _note(self, entry: Logged, change: str) -> None:
         row = self._tx.find(entry.subject) if entry.subject else None

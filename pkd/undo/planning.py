@@ -31,8 +31,11 @@ class Plan:
         self._trial = Transaction(tx.project, tx.index, tx.drift, tx.actor)
         self._trial.looked_at = tx.looked_at
         seals: dict[str, list[Seal]] = defaultdict(list)
-        for seal in (seal for entry in entries for seal in entry.changes):
-            seals[seal.id].append(seal)
+        self._first_written: dict[str, str] = {}
+        for entry in entries:
+            for seal in entry.changes:
+                seals[seal.id].append(seal)
+                self._first_written.setdefault(seal.id, entry.row.born)
         if len(seals) > QUICK:
             about_to_block()
         self.imported_logs = {row.id for row in map(tx.find, seals) if row and row.kind == LOG_ENTRY}
@@ -43,6 +46,7 @@ class Plan:
         # Newest first: what is new tends to refer to what is older.
         ids = [entity_id for entity_id in reversed(seals) if entity_id not in self.imported_logs]
         self.reversals = {entity_id: self._reversal(entity_id, seals[entity_id]) for entity_id in ids}
+        self._freed: set[str] = set()  # the paths of what is to be deleted
         self._settle()
 
     def changing(self) -> list[Reversal]:
@@ -104,7 +108,7 @@ class Plan:
             if edge.relation != MENTIONS and edge.holder != entity.id and self._would_dangle(edge, entity.id):
                 yield f"{edge.holder} refers to it, so it is not deleted."
         for comment in comments.latest_on(tx.index, tx.names([entity.id]), len(self._own_logs) + 1):
-            if comment.id not in self._own_logs:
+            if comment.id not in self._own_logs and comment.timestamp >= self._first_written[entity.id]:
                 yield f"{comment.actor} has commented on it, so it is not deleted."
         for former in entity.former_ids:
             if former in self.reversals and not self.reversals[former].target:

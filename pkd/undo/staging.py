@@ -16,28 +16,28 @@ from pkd.undo.writes import Logged, count_writes
 _SUMMARY = 200
 
 
-def stage(tx: Transaction, reversals: Sequence[Reversal], undone: Sequence[Logged], passed: Sequence[Logged]) -> None:
+def stage(tx: Transaction, reversals: Sequence[Reversal], entries: Sequence[Logged], passed: set[str]) -> None:
     """What is private is told in entries of its own, so that the tracked ones say all that other clones need."""
     # Outside the undo's event, so that a hand edit accepted here is not undone along with it one day.
     opened = {each.id: tx.open(each.id) for each in reversals if each.current}
     reversals = sorted(reversals, key=lambda each: each.target is not None)  # a deletion may free a path
     for is_private in (False, True):
         changed = [each for each in reversals if tx.project.is_private(_path(each)) == is_private]
-        logs = [entry for entry in (*undone, *passed) if tx.project.is_private(entry.row.path) == is_private]
-        passed_ids, summary = {entry.id for entry in passed}, _summary(logs, was_left=not undone)
-        subjects = {each.id for each in changed} or {entry.subject for entry in logs}
-        subject = subjects.pop() or None if len(subjects) == 1 else None
+        logs = [entry for entry in entries if tx.project.is_private(entry.row.path) == is_private]
+        summary = _summary(logs, was_left=len(passed) == len(entries))
+        subjects = {each.id for each in changed} or {entry.subject for entry in logs if entry.subject}
+        subject = subjects.pop() if len(subjects) == 1 else None
         for some_changed, some_logs in zip_longest(batches(changed), batches(logs), fillvalue=()):
             lists = {
-                UNDOES: [entry.id for entry in some_logs if entry.id not in passed_ids] or None,
-                PASSES: [entry.id for entry in some_logs if entry.id in passed_ids] or None,
+                UNDOES: [entry.id for entry in some_logs if entry.id not in passed] or None,
+                PASSES: [entry.id for entry in some_logs if entry.id in passed] or None,
             }
             with tx.event(UNDONE, summary, subject, **lists) as undo:
                 undo.is_private = is_private
                 for each in some_changed:
                     tx.put(opened.get(each.id), each.target)
                     _follow_with_claim(tx, each)
-    for entry in (*undone, *passed):  # so that two undos at once do not both take it
+    for entry in entries:  # so that two undos at once do not both take it
         tx.looked_at.add(entry.id)
         tx.wrote.update([entry.id, entry.subject] if entry.subject else [entry.id])
 
@@ -48,12 +48,13 @@ def described(entry: Logged) -> str:
 
 
 def _summary(logs: Sequence[Logged], *, was_left: bool) -> str:
-    verb = "Could not undo" if was_left else "Undid"
     if len(logs) == 1:
-        return f"{verb}: {described(logs[0])}"
-    if not logs:
-        return f"{verb} a write"
-    return f"{verb} {counted(count_writes(logs), 'write')} by {', '.join(sorted({entry.actor for entry in logs}))}"
+        what = f'"{described(logs[0])}"'
+    elif logs:
+        what = f"{counted(count_writes(logs), 'write')} by {', '.join(sorted({entry.actor for entry in logs}))}"
+    else:
+        what = "a write"
+    return f"Could not undo {what}" if was_left else f"Undo of {what}"
 
 
 def _path(reversal: Reversal) -> str:

@@ -2,6 +2,7 @@
 
 from pkd.model.differences import changed_fields
 from pkd.model.errors import InvalidArgument
+from pkd.model.seals import UNDONE
 from pkd.model.values import Json, counted, present
 from pkd.rules.transaction import Transaction
 from pkd.tools import vocabulary
@@ -35,15 +36,11 @@ def undo_events(
     left = [*(row for each in plan.reversals.values() for row in _as_left(each)), *events.left]
     # A plain undo records even a write that had to stay, so that the next one goes further back.
     if not dry_run and (undone or not left or not (event_id or since)):
-        passed = {entry.id for entry in entries if events.had_to_stay(entry)}
-        stage(tx, changing, *([each for each in entries if (each.id in passed) == side] for side in (False, True)))
+        stage(tx, changing, entries, passed={entry.id for entry in entries if events.had_to_stay(entry)})
         events.stage()
     tx.subject = None
-    count, actors = writes.count_writes(entries), ", ".join(sorted({entry.actor for entry in entries}))
-    what = described(entries[0]) if count == 1 else counted(count, "write")
-    if count == 1 and len(entries) > 1:
-        what += f" (and {counted(len(entries) - 1, 'more entry', 'more entries')})"
-    reply = {"write": what, "by": actors, "undone": undone[:_LISTED], "left": left[:_LISTED]}
+    actors = ", ".join(sorted({entry.actor for entry in entries}))
+    reply = {"write": _in_words(entries), "by": actors, "undone": undone[:_LISTED], "left": left[:_LISTED]}
     more = {"undone_count": len(undone), "left_count": len(left)} if max(len(undone), len(left)) > _LISTED else {}
     return reply | more | present(dry_run=dry_run or None)
 
@@ -59,6 +56,15 @@ def _chosen(tx: Transaction, event_id: str | None, by: str | None, since: str | 
     actors = list(dict.fromkeys([by, *vocabulary.people(tx, "by", [by])])) if by else [tx.actor]
     start = moment(tx, "since", since)
     return writes.writes_since(tx, actors, start) if start else writes.last_write(tx, actors)
+
+
+def _in_words(entries: list[Logged]) -> str:
+    if (count := writes.count_writes(entries)) > 1:
+        return counted(count, "write")
+    first, *others = entries
+    if others and first.event_type != UNDONE:
+        return f"{described(first)} (and {counted(len(others), 'more event')})"
+    return described(first)
 
 
 def _as_undone(reversal: Reversal) -> Json:

@@ -1,5 +1,6 @@
 """Choosing what to take back. A write is all the log entries of one call."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 
@@ -16,6 +17,7 @@ from pkd.rules.hand_edits import ACCEPTED
 from pkd.rules.view import View
 from pkd.store.blocking import about_to_block
 
+AUTHOR = "author"  # in a withdrawal: of the comment, whose own entry may be gone
 QUICK = 20  # so many entries or entities are undone while other calls wait
 
 
@@ -97,7 +99,9 @@ def writes_since(view: View, actors: Sequence[str], since: str) -> list[Logged]:
     def counts(entry: Logged) -> bool:
         if entry.event_type == UNDONE:
             return any(each.actor.lower() not in theirs for each in _entries(view, entry.detail(UNDOES)))
-        return entry.event_type != WITHDRAWN and entry.stands
+        if entry.event_type == WITHDRAWN:
+            return any(author.lower() not in theirs for author in entry.detail(AUTHOR))
+        return entry.stands
 
     found = _entries(view, undoing.by_actor(view.index, actors, since))
     if chosen := _whole_writes(view, list(filter(counts, found))):
@@ -111,12 +115,19 @@ def count_writes(entries: Iterable[Logged]) -> int:
 
 def _whole_writes(view: View, entries: list[Logged]) -> list[Logged]:
     """With the other entries of their calls, less what is undone already. Oldest first."""
-    calls = {call for entry in entries for call in entry.detail(SAME_WRITE)}
-    others = {log_id for call in calls for log_id in undoing.of_write(view.index, call)}
-    if len(others) > QUICK:
-        about_to_block()
-    whole = [*entries, *_entries(view, others - {entry.id for entry in entries})]
-    return sorted((entry for entry in whole if entry.stands), key=lambda entry: (entry.row.born, entry.id))
+    whole = {entry.id: entry for entry in entries}
+    calls: dict[str, list[Logged]] = defaultdict(list)
+    for entry in entries:
+        for call in entry.detail(SAME_WRITE):
+            calls[call].append(entry)
+    for call, chosen in calls.items():
+        if len(ids := undoing.of_write(view.index, call)) > QUICK:
+            about_to_block()
+        others = _entries(view, set(ids) - whole.keys())
+        # A comment that an undo brought back bears its author's name, but the rest of that undo is not theirs.
+        if not (all(each.is_comment for each in chosen) and any(each.event_type == UNDONE for each in others)):
+            whole |= {each.id: each for each in others}
+    return sorted((entry for entry in whole.values() if entry.stands), key=lambda entry: (entry.row.born, entry.id))
 
 
 def _entries(view: View, ids: Iterable[str]) -> list[Logged]:

@@ -4,6 +4,7 @@ import shutil
 
 import pytest
 
+from pkd.store.project import Project
 from pkd.undo.values import Clash, taken_back
 from tests.support.running import running
 from tests.support.trees import ask_for_moves, edit, snapshot, write, write_entity
@@ -144,6 +145,64 @@ async def test_a_batch_tells_repeats_in_one_entry_and_goes_as_a_whole(pkd):
     assert await pkd.drift() == {}
     await pkd("undo_events")
     assert {path: text for path, text in snapshot(pkd.root).items() if "/logs/" not in path} == files
+
+
+async def test_a_comment_that_another_undid_comes_back_as_its_authors_own(pkd):
+    item = await pkd.add()
+    await pkd("add_comment", id=item, text="Mine", actor="alice")
+    await pkd("undo_events", by="alice", actor="bob")
+    await pkd.add("Junk", actor="bob")
+    await pkd("undo_events", by="bob", since="1h")
+    assert [each["actor"] for each in await pkd.rows("list_comments", id=item)] == ["alice"]
+    assert [row["change"] for row in (await pkd("undo_events", actor="alice"))["undone"]] == ["comment withdrawn"]
+
+
+async def test_older_comments_do_not_keep_a_deletion_from_being_redone(pkd):
+    item = await pkd.add()
+    await pkd("add_comment", id=item, text="Pointless", actor="alice")
+    await pkd("delete_entity", id=item)
+    await pkd("undo_events", event_id=(await pkd("undo_events"))["event_id"])
+    assert await pkd.ids("query_workitems") == []
+
+
+async def test_a_migrations_entities_go_back_and_its_other_files_are_named(pkd):
+    item = await pkd.add()
+    await pkd.add(parent=item)
+    before = {path: text for path, text in snapshot(pkd.root).items() if "/workitems/" in path}
+    write(pkd.root / "context/plan.txt", "Plain")
+    operations = [
+        {"op": "rename_entity", "id": item, "to": "BACK-renamed"},
+        {"op": "move_path", "path": "context/workitems/2026", "to": "context/workitems/old"},
+        {"op": "move_path", "path": "context/plan.txt", "to": "context/notes/plan.txt"},
+    ]
+    migration = await pkd("draft_migration", kind="data-fix", summary="Tidy", affected_files=[], operations=operations)
+    for tool in ("plan_migration", "execute_migration"):
+        await pkd(tool, id=migration["id"])
+    [left] = (await pkd("undo_events"))["left"]
+    assert "no entities" in left["reason"]
+    assert {path: text for path, text in snapshot(pkd.root).items() if "/workitems/" in path and text} == before
+    assert await pkd.drift() == {}
+
+
+async def test_a_first_releases_write_is_undone_where_both_versions_are_found(git, root):
+    path = write_entity(root, "BACK-one", priority="low")
+    git.commit()
+    project = Project(root)
+    digests = []
+    for old, new in (("low", "low"), ("low", "medium"), ("medium", "high"), ("high", "critical")):
+        edit(path, f"priority: {old}", f"priority: {new}")
+        digests.append(project.parse("context/workitems/BACK-one.md", path.read_text()).digest)
+    project.close()
+    for number in (1, 2, 3):
+        seal = {"id": "BACK-one", "digest": digests[number], "replaces": digests[number - 1]}
+        details = {"seals": [seal | ({"follows": [f"LOG-{number - 1}"]} if number > 1 else {})]}
+        event = {"event_type": "workitem.updated", "timestamp": f"2026-01-05T09:00:0{number}Z", "actor": "bob"}
+        write_entity(root, f"LOG-{number}", folder="logs", kind="LogEntry", summary="Set", details=details, **event)
+    git.commit()
+    async with running(root) as pkd:
+        assert "git's history" in reasons(await pkd("undo_events", event_id="LOG-3"))["BACK-one"]
+        await pkd("undo_events", by="bob", since="2026-01-01")
+        assert ((await spec(pkd, "BACK-one"))["priority"], await pkd.drift()) == ("low", {})
 
 
 async def test_only_writes_since_the_time_go(pkd, time):

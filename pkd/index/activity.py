@@ -35,8 +35,9 @@ def arrivals(reader: Reader, since: str | None, until: str | None, names: Sequen
     where.add("timestamp >= ?", since)
     where.add("timestamp <= ?", until)
     where.add(f"subject IN {EACH}", None if names is None else packed(names))
+    state = "m.state" if until else "e.state"  # a hand may have made the last move
     query = f"""
-        SELECT e.id, e.kind, m.state, max(m.timestamp) AS latest, m.actor FROM (
+        SELECT e.id, e.kind, {state}, max(m.timestamp) AS latest, m.actor FROM (
             SELECT subject, state, max(timestamp) AS timestamp, actor FROM moves WHERE {where} GROUP BY subject
         ) m CROSS JOIN entities e ON e.n = {entity_named("m.subject")}
         GROUP BY e.n ORDER BY latest DESC, e.id

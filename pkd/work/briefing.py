@@ -69,7 +69,7 @@ def _about(view: View, row: Row) -> Iterator[Section]:
         yield Section("Blocked", [standing.why_blocked(view, [row])[row]])
     yield passage("Text", _text(view, row), "get_entity has all")
     if handover:
-        yield _handover(view, handover, "resume_work has all", says_on_what=False)
+        yield _handover(view, handover, says_on_what=False)
     yield _rows(view, "Open blockers", graph.inherited_blockers(view, [row.id])[row.id])
     yield _rows(view, "Decisions in force", in_force, "decision")
     yield _rows(view, "Proposed decisions", (each for each in decisions if each not in in_force))
@@ -102,8 +102,7 @@ def _overview(view: View) -> Iterator[Section]:
     yield _in_progress(view, activity.last_changed_first(view.index, replace(work, states=going), GATHERED + 1))
     yield listing("Blocked", _with_reasons(view, blocked))
     if handover := comments.latest_handover(view.index):
-        on_an_item = handover.subject and view.find(handover.subject)
-        yield _handover(view, handover, f"{'list_comments' if on_an_item else 'resume_work'} has all")
+        yield _handover(view, handover)
     yield _rows(view, "Ready", ready_rows(view, None, None, GATHERED + 1))
     yield listing("Waiting for other work", _with_reasons(view, list(islice(waiting, _FEW + 1))), most=_FEW)
     yield from _recent_decisions(view)
@@ -155,12 +154,12 @@ def _field(view: View, value: object) -> str:
     return ", ".join(text if " " in text else with_names(view, text) for text in texts)
 
 
-def _handover(view: View, handover: Comment, the_rest: str, *, says_on_what: bool = True) -> Section:
+def _handover(view: View, handover: Comment, *, says_on_what: bool = True) -> Section:
     subject = view.find(handover.subject) if says_on_what and handover.subject else None
     on = f", on {named(view, subject)}" if subject else ""
     lead = f"By {person(handover.actor)}, {span(age(view, handover.timestamp))} ago{on}:"
     quoted = [f"> {line}" for line in handover.text.split("\n") if line.strip()]
-    return Section("Latest handover", [lead, *quoted], the_rest=the_rest)
+    return Section("Latest handover", [lead, *quoted], the_rest=f"get_entity has all of {handover.id}")
 
 
 def _rows(view: View, title: str, rows: Iterable[Row], *fields: str) -> Section:

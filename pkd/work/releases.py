@@ -7,7 +7,7 @@ from pkd.index.activity import Arrival
 from pkd.model.contract import LOG_ENTRY
 from pkd.model.entity import Entity
 from pkd.model.errors import InvalidArgument
-from pkd.model.moves import Move, logged_moves
+from pkd.model.moves import logged_moves
 from pkd.model.seals import seals_in
 from pkd.model.times import normal_time
 from pkd.rules.view import View
@@ -18,6 +18,14 @@ class Release(NamedTuple):
     arrivals: list[Arrival]  # newest first
     entities: dict[str, Entity]  # as the later ref has them
     unreadable: int  # log entries
+
+
+class _Step(NamedTuple):
+    """An entity was made, or moved."""
+
+    subject: str
+    timestamp: str
+    actor: str | None
 
 
 def release_between(view: View, refs: str) -> Release:
@@ -34,32 +42,30 @@ def release_between(view: View, refs: str) -> Release:
         for name, path in new.paths.items()
         if name not in old.paths and (name.startswith(f"{log.prefix}-") or path.startswith(f"{log.directory}/"))
     ]
-    moves: list[Move] = []
-    creations: list[Move] = []
+    steps: list[_Step] = []
     unreadable = 0
     for path, content in new.files(added):
-        if not (entry := view.project.parse_or_none(path, content)):
-            unreadable += path.rpartition("/")[2].startswith(f"{log.prefix}-")
-            continue
-        moves += logged_moves(entry, seals_in(entry))
-        creations += _creations(entry)
-    entities = _entities_in(view, new, {move.subject for move in (*moves, *creations)})
-    # One that was made and never moved has the state that it was made in.
-    made = [move._replace(state=entities[move.subject].state or "") for move in creations if move.subject in entities]
+        if entry := view.project.parse_or_none(path, content):
+            steps += _steps_in(entry)
+        elif path.rpartition("/")[2].startswith(f"{log.prefix}-"):
+            unreadable += 1
+    entities = _entities_in(view, new, {step.subject for step in steps})
+    # The log says which entities moved. Their files say where they ended, even if a hand made the last move.
     latest = {
-        entity.id: Arrival(entity.id, entity.kind, move.state, move.timestamp, move.actor)
-        for move in (*made, *sorted(moves, key=lambda move: move.timestamp))
-        if (entity := entities.get(move.subject))
+        entity.id: Arrival(entity.id, entity.kind, entity.state, step.timestamp, step.actor)
+        for step in sorted(steps, key=lambda step: step.timestamp)
+        if (entity := entities.get(step.subject)) and entity.state
     }
     arrivals = sorted(latest.values(), key=lambda arrival: (arrival.timestamp, arrival.id), reverse=True)
     return Release(arrivals, {entity.id: entity for entity in entities.values()}, unreadable)
 
 
-def _creations(entry: Entity) -> list[Move]:
-    """Without their states, which a log entry does not tell."""
-    subject, timestamp = entry.text_of("subject"), normal_time(entry.spec.get("timestamp")) or entry.created or ""
-    is_creation = subject and (entry.text_of("event_type") or "").endswith(".created")
-    return [Move(subject or "", "", timestamp, entry.text_of("actor"))] if is_creation else []
+def _steps_in(entry: Entity) -> list[_Step]:
+    subjects = [move.subject for move in logged_moves(entry, seals_in(entry))]
+    if (entry.text_of("event_type") or "").endswith(".created"):
+        subjects += filter(None, [entry.text_of("subject")])
+    timestamp = normal_time(entry.spec.get("timestamp")) or entry.created or ""
+    return [_Step(subject, timestamp, entry.text_of("actor")) for subject in subjects]
 
 
 def _entities_in(view: View, revision: Revision, subjects: Collection[str]) -> dict[str, Entity]:

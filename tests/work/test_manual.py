@@ -16,6 +16,7 @@ def test_the_shell_examples_run_in_order(command):
     assert "it is yours now" in said
     report = said.rpartition("# Single sign-on: ")[2]
     assert "Legal must approve the wording." in report
+    assert "This belongs" not in report
     assert "Use short-lived tokens" in report
 
 

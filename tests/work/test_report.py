@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from pkd.work.report import _escaped
-from tests.support.trees import write, write_entity
+from tests.support.trees import edit, write, write_entity
 
 
 def titles(text):
@@ -76,6 +76,15 @@ async def test_work_that_was_finished_without_a_log_entry_counts_by_its_stamp(pk
     write_entity(pkd.root, "BACK-1", title="By hand", state="done", completed_at="2026-06-14T10:00:00Z")
     await pkd.settle()
     assert await report(pkd) == {"Done": ["By hand"]}
+
+
+async def test_work_that_a_hand_moved_last_is_under_the_state_of_its_file(git, pkd):
+    item = await pkd.add("Given up")
+    await pkd("claim_workitem")
+    edit(await pkd.file(item), "state: in-progress", "state: cancelled")
+    await pkd.settle()
+    git.commit()
+    assert await report(pkd) == await report(pkd, refs="HEAD~1") == {"Cancelled": ["Given up"]}
 
 
 async def test_nothing_private_is_in_it(git, pkd):

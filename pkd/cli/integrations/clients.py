@@ -22,9 +22,13 @@ _INSTRUCTIONS = Block(
 Work items, decisions and logs are under `context/`. Read and change them with the `pkd` MCP tools, or the `pkd`
 command. Do not edit those files: a hand edit is reported as drift.
 
-- Start with `get_briefing`. Use `search_entities` before you add something.
-- Take work with `ready_work` and `claim_workitem`, and move it on with `transition_workitem`.
-- Record what you find with `create_workitem`, and what is decided with `record_decision`.
+- Start with `get_briefing`, or with `resume_work` if you lost your context.
+- `claim_workitem` takes the best ready item, and gives its text and criteria. Tick those with `check_criteria`;
+  `close_workitem` closes it from any open state.
+- Note what you learn with `add_comment`. Before you stop unfinished work, add one with `handover: true`.
+- Use `search_entities` before you file work with `create_workitem`, or a choice with `record_decision`.
+- Plan an epic in one `apply_batch`: each `create_workitem` takes parent, blocked_by and acceptance_criteria.
+- `undo_events` takes back a wrong write.
 - Commit `context/` with the code, new files included (`git add context`).""",
 )
 _IMPORT = Block(_MARKDOWN_COMMENT, f"@./{_AGENTS}")

@@ -6,11 +6,12 @@ from typing import Any
 
 from pkd.model.advice import Advice
 from pkd.model.contract import Contract, Reference
-from pkd.model.edges import ACYCLIC, Edge, referenced_ids, stated_edges
+from pkd.model.edges import ACYCLIC, BLOCKS, PARENT, Edge, referenced_ids, stated_edges
 from pkd.model.entity import Entity
 from pkd.model.errors import Cycle, InvalidReference, NotFound
 from pkd.model.ids import PERSON_PREFIXES, looks_like_id
 from pkd.model.values import Json, at_path
+from pkd.rules import graph
 from pkd.rules.changeset import ChangeSet
 from pkd.rules.fields import in_stored_shapes
 from pkd.rules.naming import InexactId
@@ -45,6 +46,20 @@ def check_new_references(changes: ChangeSet, before: Entity | None, after: Entit
     for edge in stated_edges(after):
         if edge.relation in ACYCLIC and edge not in old_edges and (cycle := _cycle_through(changes, edge)):
             raise Cycle(f"That would make a cycle of {edge.relation!r} links: {' -> '.join(cycle)}.", cycle=cycle)
+    _warn_of_deadlock(changes, set(stated_edges(after)) - old_edges)
+
+
+def _warn_of_deadlock(changes: ChangeSet, added: set[Edge]) -> None:
+    """A parent waits for its children, so a child that waits for it is never ready."""
+    ends = [edge.target for edge in added if edge.relation == BLOCKS]
+    ends += [edge.source for edge in added if edge.relation == PARENT]
+    for waiting in sorted(set(map(changes.canonical, ends))):
+        blockers = graph.open_blockers(changes, waiting)
+        line = graph.lines_of(changes, [waiting])[waiting] if blockers else []
+        for row in blockers:
+            if row.id in line:
+                problem = f"{waiting} is blocked by {row.id}, which it is part of, so neither can be finished."
+                changes.warnings.append(f"{problem} Remove one of the two links.")
 
 
 def _full_id(view: View, reference: Reference, kept: list[Any], name: str) -> str:

@@ -50,6 +50,8 @@ _OTHER_NAMES = {
     "set": "fields changes updates spec",
 }
 
+DONE_ELSEWHERE: dict[str, dict[str, str]] = {}  # for a tool and an argument that it lacks, what does that job
+
 
 @dataclass(frozen=True)
 class ReadBy:
@@ -145,6 +147,8 @@ def bind(tool: str, parameters: dict[str, Parameter], given: Json) -> Json:
     """The arguments in their declared types. A null is an argument that was left out."""
     bound = {}
     for name, value in given.items():
+        if name not in parameters and (remedy := DONE_ELSEWHERE.get(tool, {}).get(name)):
+            raise InvalidArgument(f"{tool} has no argument {name!r}.", remedy, field=name)
         if name not in parameters:
             message = f"{tool} has no argument {name!r:.80}.{_hint(name, parameters)}"
             raise InvalidArgument(message, f"Its arguments are: {', '.join(parameters) or 'none'}.", field=name)

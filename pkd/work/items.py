@@ -11,7 +11,7 @@ from pkd.model.values import Json, between_commas, present
 from pkd.rules import graph
 from pkd.rules.transaction import Transaction
 from pkd.rules.view import View
-from pkd.tools.arguments import Labels, Several, Tags, Texts
+from pkd.tools.arguments import DONE_ELSEWHERE, Labels, Several, Tags, Texts
 from pkd.tools.definition import Domain
 from pkd.tools.filters import TriageFilters, filters_for
 from pkd.tools.paging import flat, page
@@ -25,6 +25,12 @@ _FIELDS = """
     title state type priority assignee scope related_decisions
     process_definition_artifact process_instance step_order spec
 """
+
+DONE_ELSEWHERE["update_workitem"] = {
+    **dict.fromkeys(["state", "status"], "Move it with transition_workitem, or finish it with close_workitem."),
+    **dict.fromkeys(["blocked_by", "blocks", "depends_on"], "Add the link with link_entities."),
+    **dict.fromkeys(["acceptance_criteria", "criteria"], "Write them as `- [ ] ...` lines in the description."),
+}
 
 
 @domain.write(common=True, creates=True)

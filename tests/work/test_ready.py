@@ -114,3 +114,11 @@ async def test_the_queue_gives_what_the_rule_allows_in_its_order_also_within_a_b
             seen.update(await pkd.core.read(compare))
         assert seen
         await index_equals_a_rebuild(pkd, tmp_path)
+
+
+async def test_waiting_for_ones_own_ancestor_is_warned_of(pkd):
+    epic = await pkd.add()
+    story = await pkd.add(parent=epic)
+    assert (await pkd("create_workitem", title="Fine", parent=epic, blocked_by=story))["warnings"] == []
+    [warning] = (await pkd("create_workitem", title="Stuck", parent=story, blocked_by=epic))["warnings"]
+    assert f"blocked by {epic}, which it is part of" in warning

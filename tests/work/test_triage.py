@@ -122,3 +122,7 @@ async def test_another_trackers_word_gets_the_exact_name(pkd, tool, given, meant
 async def test_a_batch_that_names_a_later_operation_is_told_so(pkd):
     operations = [{"tool": "create_workitem", "arguments": {"title": "Early", "blocked_by": ["$1"]}}]
     assert "earlier" in (await pkd.refused("apply_batch", operations=operations)).remedy
+
+
+async def test_an_update_that_is_another_tools_job_names_that_tool(pkd):
+    assert "close_workitem" in (await pkd.refused("update_workitem", id=await pkd.add(), status="done")).remedy

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from graphlib import CycleError, TopologicalSorter
 
 from pkd.index import comments
 from pkd.kinds.names import WORK_ITEM
@@ -47,6 +48,7 @@ class Plan:
         ids = [entity_id for entity_id in reversed(seals) if entity_id not in self.imported_logs]
         self.reversals = {entity_id: self._reversal(entity_id, seals[entity_id]) for entity_id in ids}
         self._freed: set[str] = set()  # the paths of what is to be deleted
+        self._cyclic: set[str] = set()  # the relations whose new links must each be checked
         self._settle()
 
     def changing(self) -> list[Reversal]:
@@ -72,11 +74,29 @@ class Plan:
         while not is_settled:
             is_settled = True
             self._freed = {each.current.path for each in self.changing() if each.current and not each.target}
+            self._cyclic = set(filter(self._has_cycle, ACYCLIC))
             for reversal in self.changing():
                 if why := self._objection(reversal, reversal.target):
                     self._narrow(reversal, why)
                     self._trial.suppose(reversal.id, reversal.target)
                     is_settled = False
+
+    def _has_cycle(self, relation: str) -> bool:
+        """Whether the links that come back lead to one. One walk for all, since they may form a long chain."""
+        added = (edge for each in self.changing() for edge in _edges(each.target) - _edges(each.current))
+        frontier = {self._trial.canonical(edge.target) for edge in added if edge.relation == relation}
+        onward: dict[str, list[str]] = {}
+        while frontier:
+            onward |= {each: [] for each in frontier}
+            links = self._trial.links(frontier, relation, outgoing=True)
+            for link in links:
+                onward[link.own].append(link.other)
+            frontier = {link.other for link in links if link.other not in onward}
+        try:
+            TopologicalSorter(onward).prepare()
+        except CycleError:
+            return True
+        return False
 
     def _narrow(self, reversal: Reversal, why: str) -> None:
         """Take back as many of its fields as can be."""
@@ -115,9 +135,8 @@ class Plan:
                 yield f"It cannot become {former} again."
 
     def _would_dangle(self, edge: Edge, entity_id: str) -> bool:
-        edges = [edge]
-        if holder := self.reversals.get(edge.holder):
-            edges = list(stated_edges(holder.target)) if holder.target else []
+        holder = self.reversals.get(edge.holder)
+        edges = _edges(holder.target) if holder else {edge}
         names = {name for each in edges for name in (each.source, each.target)}
         return any(self._tx.canonical(name) == entity_id and not self._trial.find(name) for name in names)
 
@@ -148,16 +167,20 @@ class Plan:
                 is_gone = not trial.find(name) and (tx.find(name) or tx.index.newest_seals(name))
                 if is_gone and not names_a_person(tx, reference, name):
                     yield f"It would refer to {name}, which is deleted."
-        old, new = set(stated_edges(current) if current else ()), set(stated_edges(target))
+        old, new = _edges(current), _edges(target)
         for edge in new - old:
             source, start = trial.canonical(edge.source), trial.canonical(edge.target)
             onward = graph.traverse(trial, start, edge.relation, "out", _ANY_DEPTH)
-            if edge.relation in ACYCLIC and any(step.id == source for step in onward):
+            if edge.relation in self._cyclic and any(step.id == source for step in onward):
                 yield f"That would make a cycle of {edge.relation!r} links."
         for edge in old - new:
             other = self.reversals.get(edge.target if edge.source == target.id else edge.source)
             if other and other.left and other.target and edge[:3] in (each[:3] for each in stated_edges(other.target)):
                 yield f"{other.id} stays, and states the same link."
+
+
+def _edges(entity: Entity | None) -> set[Edge]:
+    return set(stated_edges(entity)) if entity else set()
 
 
 def is_unstarted(entity: Entity | None) -> bool:

@@ -10,7 +10,7 @@ from pkd.model.ids import looks_like_id, slugify
 from pkd.model.times import stamp
 from pkd.model.values import Json, present, without_nulls
 from pkd.rules.changeset import ChangeSet
-from pkd.rules.references import with_full_ids
+from pkd.rules.references import as_stored
 from pkd.rules.view import View
 from pkd.schema.reading import typed_spec
 from pkd.store import layout
@@ -25,7 +25,7 @@ def draft(
     fixed = {contract.discriminator_field: contract.discriminator} if contract.discriminator_field else {}
     spec = without_nulls(spec) | fixed
     contract = changes.catalog.for_spec(contract.stored_kind, spec)
-    spec = with_full_ids(changes, contract, typed_spec(contract, _with_defaults(contract, spec)), {})
+    spec = as_stored(changes, contract, typed_spec(contract, _with_defaults(contract, spec)), {})
     spec |= stamp_for(changes, contract, spec, spec.get("state"))
     entity_id = _id_for(changes, contract, spec, chosen_id, slug)
     metadata = present(id=entity_id, created=stamp(changes.now), labels=without_nulls(labels) or None)

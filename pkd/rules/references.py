@@ -19,8 +19,8 @@ from pkd.rules.tidying import tidied
 from pkd.rules.view import View
 
 
-def with_full_ids(view: View, contract: Contract, fields: Json, before: Json) -> Json:
-    """The fields as they are stored: tidied, with short ids and bare names spelled out. Values that were there
+def as_stored(view: View, contract: Contract, fields: Json, before: Json) -> Json:
+    """Tidied, in their stored shapes, and with short ids and bare names spelled out. Values that were there
     before are left as they are."""
     fields = in_stored_shapes(contract, tidied(contract, fields, before), before, view.now)
     for reference in contract.references_in(fields):

@@ -24,7 +24,7 @@ from pkd.rules.drafts import draft, stamp_for
 from pkd.rules.guards import Guard, Guards
 from pkd.rules.hand_edits import accept_edit, drop_leftover_copies
 from pkd.rules.placement import home_of
-from pkd.rules.references import with_full_ids
+from pkd.rules.references import as_stored
 from pkd.rules.validation import check_change, check_file_is_sound
 from pkd.rules.view import OpenDrift
 from pkd.schema.reading import entity_from, typed_spec
@@ -123,7 +123,7 @@ class Transaction(ChangeSet):
         """Change spec fields, labels (None removes one) or the body of an entity that `open` gave."""
         entity = self.staged.get(entity.id) or entity
         contract, data = entity.contract, entity.document.data
-        fields = with_full_ids(self, contract, typed_spec(contract, without_nulls(set or {})), entity.spec)
+        fields = as_stored(self, contract, typed_spec(contract, without_nulls(set or {})), entity.spec)
         if fields.get("state", entity.state) != entity.state:
             fields |= stamp_for(self, contract, entity.spec | fields, fields["state"])
         for name, value in (dict.fromkeys(unset) | fields).items():
@@ -202,7 +202,7 @@ class Transaction(ChangeSet):
             raise InvalidArgument(f"details.{reserved[0]} is written by pkd alone.", "Use another key.")
         contract = self.catalog.named(LOG_ENTRY)
         given = typed_spec(contract, present(event_type=event_type, subject=subject, **fields))
-        given = with_full_ids(self, contract, given, {})
+        given = as_stored(self, contract, given, {})
         if "timestamp" in given and not normal_time(given["timestamp"]):
             raise InvalidArgument(f"timestamp: {given['timestamp']!r} is not an ISO time.", field="timestamp")
         entry = self.log(given.pop("event_type"), summary, given.pop("subject", None), **without_nulls(details or {}))

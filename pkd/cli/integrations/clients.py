@@ -27,7 +27,7 @@ command. Do not edit those files: a hand edit is reported as drift.
   `close_workitem` closes it from any open state.
 - Note what you learn with `add_comment`. Before you stop unfinished work, add one with `handover: true`.
 - Use `search_entities` before you file work with `create_workitem`, or a choice with `record_decision`.
-- Plan an epic in one `apply_batch`: each `create_workitem` takes parent, blocked_by and acceptance_criteria.
+- Plan an epic in one `apply_batch`: each `create_workitem` takes its parent, blockers and acceptance criteria.
 - `undo_events` takes back a wrong write.
 - Commit `context/` with the code, new files included (`git add context`).""",
 )

@@ -50,8 +50,18 @@ def pack(tx: Transaction, members: Sequence[Candidate]) -> Json:
         "sha256": built.sha256,
     }
     summary = f"Packed {counted(len(rows), rows[0].kind, f'{rows[0].kind} entities')} into {built.path}"
-    entry = tx.log(CREATED, summary, None, **described, count=len(rows))
+    with tx.event(CREATED, summary, None, **described, count=len(rows)) as entry:
+        for row in rows:
+            if _would_lose_to_an_older_copy(tx, row):
+                tx.seal(row.id, row.path, row.digest, row.digest, after=tx.load(row))
     return described | {"log_id": entry.id, "archived": [row.id for row in rows]}
+
+
+def _would_lose_to_an_older_copy(view: View, row: Row) -> bool:
+    """Of two cold copies the sealed one wins, and no seal names the result of a merge."""
+    if row.kind == LOG_ENTRY or len(view.index.copies(row.id)) < 2:
+        return False
+    return [tip.digest for tip in view.index.newest_seals(row.id)] != [row.digest]
 
 
 def _packable(view: View, row: Row) -> packs.Packable:

@@ -2,9 +2,10 @@
 
 from dataclasses import replace
 
+from pkd.drift.joining import is_divisible
 from pkd.drift.versions import Versions
 from pkd.model.changes import marks_of
-from pkd.model.differences import changed_fields
+from pkd.model.differences import changed_fields, fields_of
 from pkd.model.entity import Entity
 from pkd.model.seals import earlier_digests
 from pkd.rules.placement import home_of
@@ -14,31 +15,11 @@ from pkd.rules.view import View
 JOINED = "doctor.fixed"
 
 
-def joinable_copies(view: View, entity_id: str) -> list[Entity]:
-    """The entity's files, if the tools wrote all that is in them. Joining any others would seal a hand edit."""
-    copies = [view.load(row) for row in view.index.copies(entity_id) if not row.location]
-    broken = {fault.path for fault in view.index.file_faults()}
-    if len(copies) < 2 or any(copy.path in broken or copy.contract.append_only for copy in copies):
-        return []
-    if len({(copy.id, view.project.is_private(copy.path)) for copy in copies}) > 1:
-        return []
-    sealed, lineage = earlier_digests(view.index.seals(entity_id)), _versions(view, copies[0]).lineage
-
-    def is_tool_made(copy: Entity) -> bool:
-        return copy.digest in sealed or all(lineage.has_held(name, mark) for name, mark in marks_of(copy).items())
-
-    return copies if all(map(is_tool_made, copies)) else []
-
-
 def join_copies(tx: Transaction, entity_id: str) -> list[str]:
     """Replace the files by one, merged by field and sealed. Returns where their texts are kept; nothing if they
     cannot be joined."""
-    if not (copies := joinable_copies(tx, entity_id)):
-        return []
-    versions = _versions(tx, copies[0])
-    tips = {tip.digest for tip in versions.lineage.tips}
-    outdated = earlier_digests(tx.index.seals(entity_id)) - tips
-    if not (joined := versions.joined([copy for copy in copies if copy.digest not in outdated] or copies)):
+    copies = _joinable_copies(tx, entity_id)
+    if not copies or not (joined := _joined(tx, copies)):
         return []
     home = home_of(tx.project, joined.contract, joined.path, joined.state, joined.created)
     kept = next((copy for copy in copies if copy.path == (home or joined.path)), None)
@@ -52,5 +33,28 @@ def join_copies(tx: Transaction, entity_id: str) -> list[str]:
     return [tx.project.state.keep(copy.path, copy.document.text.encode()) for copy in copies]
 
 
-def _versions(view: View, copy: Entity) -> Versions:
-    return Versions(view.project, view.index, copy.id, copy.path, None)
+def _joinable_copies(view: View, entity_id: str) -> list[Entity]:
+    copies = [view.load(row) for row in view.index.copies(entity_id) if not row.location]
+    broken = {fault.path for fault in view.index.file_faults()}
+    if len(copies) < 2 or any(copy.path in broken or copy.contract.append_only for copy in copies):
+        return []
+    return copies if len({(copy.id, view.project.is_private(copy.path)) for copy in copies}) == 1 else []
+
+
+def _joined(view: View, copies: list[Entity]) -> Entity | None:
+    """None unless the tools wrote all that is in the result, since it would seal a hand edit."""
+    versions = Versions(view.project, view.index, copies[0].id, copies[0].path, None)
+    lineage, sealed = versions.lineage, earlier_digests(view.index.seals(copies[0].id))
+
+    def is_tool_made(copy: Entity) -> bool:
+        """A list or text may be the union of an earlier merge, which no seal names."""
+        marks, fields = marks_of(copy), fields_of(copy)
+        unheld = [
+            name for name, mark in marks.items() if copy.digest not in sealed and not lineage.has_held(name, mark)
+        ]
+        return not unheld or (is_proved and all(is_divisible(fields.get(name)) for name in unheld))
+
+    outdated = sealed - {tip.digest for tip in lineage.tips}
+    joined = versions.joined([copy for copy in copies if copy.digest not in outdated] or copies)
+    is_proved = joined is not None and lineage.proves(marks_of(joined))
+    return joined if all(map(is_tool_made, copies)) else None

@@ -70,8 +70,9 @@ class Judge:
         if entity is None or packs.is_stand_in(row.location, entity.document.text):
             return None if row.location else edited  # doctor reports the damaged pack
         seals = self.index.seals(row.id)
-        lineage = Lineage(seals)
-        if lineage.proves(marks_of(entity)) or self._is_out_of_sight(row):
+        versions = self._versions(edited)
+        lineage = versions.lineage
+        if versions.is_proved(entity) or self._is_out_of_sight(row):
             return None
         is_mute = not lineage.tips or lineage.has_mute_fork
         if is_mute and row.digest in edited.expected:
@@ -84,7 +85,8 @@ class Judge:
             return self._unproved_merge(entity, seals, edited, needs_witness=not is_mute)
         if is_mute:
             return None if self._was_only_formatted(entity, edited) else edited
-        return replace(edited, loses_writes=lineage.drops_a_line(marks_of(entity)))
+        loses_writes = lineage.drops_a_line(marks_of(entity)) or versions.lacks_packed_writes(entity)
+        return replace(edited, loses_writes=loses_writes)
 
     def _unproved_merge(self, entity: Entity, seals: Sequence[Seal], edited: Drift, *, needs_witness: bool) -> Drift:
         """Where the seals cannot prove a merge, git's history or pkd's memory may still show an edit on top of it."""

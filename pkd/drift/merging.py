@@ -1,6 +1,5 @@
 """A three-way merge of an entity's file, field by field."""
 
-import re
 from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
@@ -9,6 +8,7 @@ from typing import Any, NamedTuple
 
 import orjson
 
+from pkd.drift.notes import heading_of, split_new_notes, without_repeats
 from pkd.model import yaml_read
 from pkd.model.digests import meaning_of
 from pkd.model.document import Document
@@ -31,10 +31,14 @@ class Versions(NamedTuple):
     theirs: Any
 
 
+class FalseRename(NamedTuple):
+    gone_id: str
+    added_text: str
+
+
 MergeLines = Callable[[str, str, str], Merged]  # base, ours, theirs
 
 _ABSENT: Any = object()
-_NOTE = re.compile(r"^(?=## Transition note \()", re.MULTILINE)
 
 
 def merge_entity(
@@ -49,6 +53,21 @@ def merge_entity(
             if old and their and _identity(our) and _identity(our) == _identity(their):
                 return _Merge(old, our, their, merge_lines, ours_wins).result()
     return None
+
+
+def false_rename(base: str, ours: str, theirs: str) -> FalseRename | None:
+    """Entities look alike. Where one side packed or deleted one and added another, git may take that for a rename,
+    and merge the other side's changes into the wrong entity."""
+    old, *sides = map(Document.parse, (base, ours, theirs))
+    if not old or not _identity(old):
+        return None
+    old_id = str(_identity(old)[0])
+    others = [side for side in sides if side and _identity(side) and _identity(side) != _identity(old)]
+    if len(others) != 1:
+        return None
+    [other] = others
+    was_renamed = old_id in other.header and _created(other) == _created(old)  # it keeps its old id as an alias
+    return None if was_renamed else FalseRename(old_id, other.text)
 
 
 @dataclass(frozen=True)
@@ -129,12 +148,14 @@ class _Merge:
         tails = [each.tail for each in (self.base, self.ours, self.theirs)]
         if len(set(tails)) < len(tails):
             return self._text(*tails)
-        texts, added = zip(*(_split_new_notes(tail, self.base.tail, self.ours.newline) for tail in tails), strict=True)
+        texts, added = zip(*(split_new_notes(tail, self.base.tail, self.ours.newline) for tail in tails), strict=True)
         text = self._text(*texts)
         document = replace(self.ours, tail=text.text)
-        for note in sorted(dict.fromkeys(note for notes in added for note in notes), key=_heading):
+        for note in sorted(dict.fromkeys(note for notes in added for note in notes), key=heading_of):
             document = document.with_paragraph(note)
-        return Merged(document.tail, text.has_conflict)
+        if text.has_conflict:
+            return Merged(document.tail, has_conflict=True)
+        return Merged(without_repeats(document.tail, self.ours.tail, self.theirs.tail))
 
     def _text(self, base: str, ours: str, theirs: str) -> Merged:
         if theirs in (base, ours):
@@ -152,6 +173,10 @@ def _parse_like(model: Document, text: str) -> Document | None:
 
 def _identity(document: Document) -> list[Any]:
     return at_path(document.data, "metadata.id") if "apiVersion" in document.data else []
+
+
+def _created(document: Document) -> list[Any]:
+    return list(map(meaning_of, at_path(document.data, "metadata.created")))
 
 
 def _meaning(value: Any) -> Any:
@@ -211,19 +236,3 @@ def _united(base: _Items, ours: _Items, theirs: _Items) -> list[Any] | None:
 def _is_name(item: Any) -> bool:
     """An id or a tag is added or removed, but a sentence or a mapping may have been edited."""
     return isinstance(item, str) and len(item.split()) == 1
-
-
-def _split_new_notes(tail: str, base: str, newline: str) -> tuple[str, list[str]]:
-    """The text, and the notes at its end that the base lacks."""
-    text, *notes = _NOTE.split(tail)
-    known = Counter(map(_heading, _NOTE.split(base)[1:]))
-    old = 0
-    for count, heading in enumerate(map(_heading, notes), 1):
-        known[heading] -= 1
-        old = count if known[heading] >= 0 else old
-    text = "".join([text, *notes[:old]]).rstrip("\r\n")
-    return text and text + newline, [note.rstrip("\r\n") for note in notes[old:]]
-
-
-def _heading(note: str) -> str:
-    return note.splitlines()[0]

@@ -1,18 +1,18 @@
 """Finding an entity's other versions: in pkd's memory, among its copies, and in git."""
 
 from collections.abc import Callable, Collection, Iterator, Sequence
-from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
-from pkd.drift.line_merge import unite_lines
-from pkd.drift.merging import merge_entity
+from pkd.drift.joining import is_divisible, joined
+from pkd.drift.notes import reorderings
 from pkd.drift.repository import Repository
-from pkd.index.reader import Reader
+from pkd.index.reader import Reader, Row
 from pkd.model.changes import marks_of
-from pkd.model.differences import body_field, changed_fields, fields_of, stored_path_of
-from pkd.model.entity import Entity, with_value
+from pkd.model.differences import body_field, fields_of
+from pkd.model.entity import Entity
 from pkd.model.lineage import Lineage
+from pkd.store.packs import is_stand_in
 from pkd.store.project import Project
 
 
@@ -36,45 +36,90 @@ class Versions:
     def with_digest(self, digests: Collection[str]) -> Entity | None:
         return self._first(digests, lambda version: version.digest in digests) if digests else None
 
+    def is_proved(self, version: Entity) -> bool:
+        """Whether the seals add up to it."""
+        is_explained = self.lineage.proves(marks_of(version)) or self._has_only_its_notes_reordered(version)
+        return is_explained and not self.lacks_packed_writes(version)
+
+    def lacks_packed_writes(self, version: Entity) -> bool:
+        """One side may win a conflict, but not over a packed copy: git never looked into that, so nobody chose."""
+        if not (packed := self._packed_since_the_fork):
+            return False
+        return not self._keeps_every_line(version) or any(self._reopens(version, copy) for copy in packed)
+
     def as_sealed(self, expected: Collection[str]) -> Entity | None:
         """The version that would be clean. Where a merge lost something, the merge as it should have been."""
         lineage = self.lineage
         if not lineage.names_fields or set(expected) != {tip.digest for tip in lineage.tips}:
             return self.with_digest(expected)
-        if found := self._first(expected, lambda version: lineage.proves(marks_of(version))):
-            return found
-        tips = [self.with_digest([tip.digest]) for tip in lineage.tips]
-        joined = self.joined(list(filter(None, tips))) if len(tips) > 1 and all(tips) else None
-        return joined if joined and lineage.proves(marks_of(joined)) else None
+        merges = self._merges(expected) if len(lineage.tips) > 1 else ()
+        return next((each for each in merges if each and self.is_proved(each)), None) or self._first(
+            expected, self.is_proved
+        )
 
     def joined(self, versions: Sequence[Entity]) -> Entity | None:
-        """The versions merged by field. Texts keep the lines of all; in any other conflict a finished version
-        wins, or else the later one."""
-        ranked = sorted(versions, key=lambda each: (each.contract.is_finished(each.state), each.changed or ""))
-        joined: Entity | None = ranked.pop()
-        while joined and ranked:
-            joined = self._join(joined, ranked.pop())
-        return joined
+        return joined(self._project, versions, self.lineage, self._at_the_fork)
 
-    def _join(self, ours: Entity, theirs: Entity) -> Entity | None:
-        if ours.digest == theirs.digest:
-            return ours
-        base = self.with_digest(self.lineage.fork_digests()) or self._presumed_base(ours, theirs)
-        merged = merge_entity(base.document.text, ours.document.text, theirs.document.text, unite_lines, ours_wins=True)
-        return self._project.parse_or_none(ours.path, merged.text) if merged else None
+    def _merges(self, expected: Collection[str]) -> Iterator[Entity | None]:
+        """What the merge may have been, the best guess first. One side alone passes for a settled conflict, so
+        it counts only where it was committed as that."""
+        yield self._committed_merge()
+        yield self._first(expected, lambda version: self.is_proved(version) and self._keeps_every_line(version))
+        tips = list(filter(None, (self.with_digest([tip.digest]) for tip in self.lineage.tips)))
+        displaced = self.with_digest([each.digest for each in self._index.displaced(self._id)[-1:] if each.digest])
+        earlier = [*tips, *filter(None, [displaced])]
+        packed = [copy for row, copy in self._copies if row.location]
+        copies = [copy for _, copy in self._copies]
+        for parts in (copies, copies + earlier, packed + earlier):
+            if (merge := self.joined(parts)) and self._keeps_every_line(merge):
+                yield merge
+        yield self.joined(tips)
 
-    def _presumed_base(self, ours: Entity, theirs: Entity) -> Entity:
-        """Where the common version is gone, the seals still tell which side's value is the older."""
-        document, data = ours.document, ours.document.data
-        sides = [(fields_of(each), marks_of(each)) for each in (ours, theirs)]
-        for name in changed_fields(ours, theirs):
-            current = self.lineage.last_set(name) if self.lineage.names_fields else None
-            older = next((fields.get(name) for fields, marks in sides if current and marks[name] not in current), None)
-            if name == body_field(ours):
-                document = document.with_body(older or "")
-            else:
-                data = with_value(data, stored_path_of(ours, name), older)
-        return replace(ours, document=document.with_data(data))
+    def _committed_merge(self) -> Entity | None:
+        git, logs = self._project.git, self._index.rows_of([tip.log for tip in self.lineage.tips])
+        if not git or not self._in_head or not Repository(git).has_committed([log.path for log in logs]):
+            return None
+        return self._project.parse_or_none(self._in_head.path, next(git.contents([self._in_head.blob])))
+
+    def _has_only_its_notes_reordered(self, version: Entity) -> bool:
+        """As where two branches made the same merge, and one has since sealed its own order."""
+        name, lineage = body_field(version), self.lineage
+        if not lineage.names_fields or marks_of(version)[name].parts not in {
+            each.parts for each in lineage.last_set(name)
+        }:
+            return False
+        if lineage.unexplained(marks_of(version)) != [name]:
+            return False
+        texts = (version.document.with_body(body).text for body in reorderings(version.body))
+        others = (self._project.parse_or_none(version.path, text) for text in texts)
+        return any(other and lineage.proves(marks_of(other)) for other in others)
+
+    def _keeps_every_line(self, version: Entity) -> bool:
+        marks = marks_of(version)
+        divisible = (name for name, value in fields_of(version).items() if is_divisible(value))
+        return all(self.lineage.is_union(name, marks[name]) for name in divisible)
+
+    def _reopens(self, version: Entity, packed: Entity) -> bool:
+        is_finished = version.contract.is_finished
+        still_stands = marks_of(packed)["state"] in self.lineage.last_set("state")
+        return still_stands and is_finished(packed.state) and not is_finished(version.state)
+
+    @cached_property
+    def _at_the_fork(self) -> Entity | None:
+        return self.with_digest(self.lineage.fork_digests())
+
+    @cached_property
+    def _copies(self) -> list[tuple[Row, Entity]]:
+        rows = self._index.copies(self._id)
+        read = ((row, self._project.parse_or_none(row.path, self._index.text(row))) for row in rows)
+        return [(row, copy) for row, copy in read if copy and not is_stand_in(row.location, copy.document.text)]
+
+    @cached_property
+    def _packed_since_the_fork(self) -> list[Entity]:
+        """Empty where the entity has one line or one copy."""
+        if len(self.lineage.tips) < 2 or not self.lineage.names_fields or len(self._index.copies(self._id)) < 2:
+            return []
+        return [copy for row, copy in self._copies if row.location and not self.lineage.is_shared(row.digest)]
 
     def _first(self, digests: Collection[str], fits: Callable[[Entity], bool]) -> Entity | None:
         versions = (self._project.parse_or_none(path, content) for path, content in self._texts(digests))

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from pkd.model.changes import MODULUS, Mark, Marks, Step, sealed_marks, steps_of
 from pkd.model.differences import UPDATED
-from pkd.model.seals import TOMBSTONE, Seal, heads
+from pkd.model.seals import TOMBSTONE, Seal, earlier_digests, heads
 
 _MOST_SHARED_TERMS = 10
 
@@ -47,14 +47,20 @@ class Lineage:
     def unexplained(self, found: Marks) -> list[str]:
         names = dict.fromkeys([*found, *(name for tip in self.tips for name in self.marks(tip.log) or ())])
         open_names = [name for name in names if not self._explains(found, name)]
-        if open_names and (branched := self._branched_at_gaps):
-            return [name for name in open_names if not branched._explains(found, name)]
+        for reading in self._other_readings if open_names else ():
+            open_names = [name for name in open_names if not reading._explains(found, name)]
         return open_names
 
     def drops_a_line(self, found: Marks) -> bool:
         """Whether some field has one line's old value, though another line changed it."""
         names = (name for name in self.unexplained(found) if name != UPDATED)
         return any(self._held(tip, name).whole == found[name].whole for name in names for tip in self.tips)
+
+    def is_union(self, name: str, mark: Mark) -> bool:
+        """Whether the field holds the changes of all lines, rather than those of a conflict's winner."""
+        if len(set(self.last_set(name))) == 1:
+            return True
+        return any(mark.parts in self._unions(tip, name) for tip in self.tips)
 
     def has_held(self, name: str, mark: Mark) -> bool:
         sealed = filter(None, map(self.marks, reversed(self._seals)))
@@ -63,6 +69,11 @@ class Lineage:
     def last_set(self, name: str) -> list[Mark]:
         """The field's value on each line, but for those that another line has since replaced."""
         return [self._held(tip, name) for tip in self._claimants(name)]
+
+    def is_shared(self, digest: str) -> bool:
+        """Whether every line has passed through that version."""
+        shared = (self._seals[log] for log in self._shared if log in self._seals)
+        return digest in earlier_digests(list(shared)) or digest in self.fork_digests()
 
     def fork_digests(self) -> list[str]:
         """The digests of the version at which the lines parted."""
@@ -160,6 +171,23 @@ class Lineage:
         return not self._missing.isdisjoint(self._lines[tip.log])
 
     @cached_property
+    def _other_readings(self) -> list["Lineage"]:
+        return list(filter(None, (self._branched_at_gaps(), self._branched_at_stashes())))
+
+    def _branched_at_stashes(self) -> "Lineage | None":
+        """A write follows those that git had taken back, but starts from the version before them. They may
+        return, as with `git stash pop`, and are then a line of their own."""
+        seals = list(self._seals.values())
+        branched = [seal._replace(follows=first.follows) if (first := self._skipped(seal)) else seal for seal in seals]
+        return Lineage(branched) if branched != seals else None
+
+    def _skipped(self, seal: Seal) -> Seal | None:
+        """The earlier write that started from the same version as this one."""
+        if any(self._seals[log].digest == seal.replaces for log in seal.follows if log in self._seals):
+            return None
+        earlier = (self._seals[log] for log in self._ancestry(seal.log) if log in self._seals and log != seal.log)
+        return next((each for each in earlier if seal.replaces and each.replaces == seal.replaces), None)
+
     def _branched_at_gaps(self) -> "Lineage | None":
         """Where a write followed a merge whose other side has since been reverted, the side that is still here
         counts as a line of its own."""

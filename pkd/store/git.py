@@ -38,10 +38,6 @@ def _blobs(listing: bytes, column: int) -> dict[str, str]:
     return {os.fsdecode(line[2]): line[1].split()[column].decode() for line in lines}
 
 
-def _anywhere(file_name: str) -> str:
-    return ":(glob)context/**/" + re.sub(r"[*?[\\]", r"\\\g<0>", file_name)
-
-
 class Git:
     """Paths are relative to the project's root, which may lie below git's top level."""
 
@@ -130,14 +126,6 @@ class Git:
     def has_ever_tracked(self, paths: Sequence[str], where: str = "HEAD") -> bool:
         return bool(self.run("--literal-pathspecs", "rev-list", "-1", where, "--", *paths))
 
-    def last_joined(self, path: str, file_names: Sequence[str]) -> bytes | None:
-        """The file as of its last commit that is a merge, or that also touches a file of one of those names."""
-        touching = self.run("rev-list", "HEAD", "--", *map(_anywhere, file_names)).split()
-        history = self.run("--literal-pathspecs", "rev-list", f"-{_HISTORY_DEPTH}", "--parents", "HEAD", "--", path)
-        commits = (each[0] for each in map(str.split, history.splitlines()) if len(each) > 2 or each[0] in touching)
-        commit = next(commits, None)
-        return next(self.contents([f"{commit}:./{path}"])) if commit and "\n" not in path else None
-
     def contents(self, blobs: Sequence[str]) -> Iterator[bytes | None]:
         for start in range(0, len(blobs), _PATHS_WORTH_NAMING):
             some = blobs[start : start + _PATHS_WORTH_NAMING]
@@ -151,17 +139,6 @@ class Git:
                     position += int(header[2]) + 1
                 else:
                     yield None
-
-    def past_versions(self, file_name: str) -> Iterator[tuple[str, bytes]]:
-        """Path and content of each committed version of the files of that name, newest first."""
-        options = ["--all", "-m", "--raw", "-z", "--no-abbrev", "--no-renames", "--relative", "--format="]
-        listing = fields(
-            git_process.run(self.root, ["log", f"-{_HISTORY_DEPTH}", *options, "--", _anywhere(file_name)])
-        )
-        paths = {info.split()[3]: path for info, path in zip(listing[::2], listing[1::2], strict=False)}
-        for path, content in zip(paths.values(), self.contents(list(paths)), strict=True):
-            if content is not None:
-                yield path, content
 
     def ignores(self, path: str) -> bool:
         return self.ignore_rule(path) is not None and not self.tracked([path])

@@ -135,3 +135,22 @@ def test_what_is_not_a_readable_entity_gets_an_ordinary_text_merge(merge, head):
 
 def test_binary_files_are_left_as_ours_in_conflict(merge):
     assert merge(b"\0base", b"\0ours", b"\0theirs", conflicts=True) == "\0ours"
+
+
+@pytest.mark.parametrize("minutes", [(1, 2), (1, 1)], ids=["apart", "at once"])
+def test_a_note_that_reached_both_sides_by_different_ways_is_kept_once(merge, minutes):
+    first, second = note(minutes[0], "First"), note(minutes[1], "Second")
+    merged = merge(item() + second, item() + first + second, item() + second + first)
+    assert merged == item() + first + second
+
+
+@pytest.mark.parametrize("swapped", [False, True])
+def test_a_new_entity_that_git_takes_for_a_rename_gets_none_of_the_old_ones_changes(merge, swapped):
+    new = entity_text("BACK-new", title="Work BACK-a", created="2026-02-01T10:00:00+00:00")
+    sides = [new, item(body="Done at last")]
+    assert merge(item(), *(sides[::-1] if swapped else sides), conflicts=True) == new
+
+
+def test_an_entity_that_was_really_renamed_gets_the_other_sides_changes(merge):
+    renamed = item().replace("id: BACK-a", "id: BACK-b\n  former_ids: [BACK-a]")
+    assert merge(item(), renamed, item(body="Text")) == renamed + "\nText\n"

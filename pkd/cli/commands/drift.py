@@ -17,6 +17,7 @@ from pkd.model.errors import NotFound
 from pkd.model.values import counted
 
 _LINE_STYLES = {"-": "red", "+": "green"}
+_AFTER_LOST_WRITES = " Reverting brings them back; accepting lets them go."
 _SEEN_AS_A_WHOLE = ("added", "deleted")
 
 
@@ -41,7 +42,8 @@ def drift(pkd: Invocation, full: bool, limit: int) -> None:
             return say(DONE, "Nothing was changed outside the tools.")
         if page["next_cursor"]:
             hint(f"These are the first {limit:,}; -n 0 lists all.")
-        hint(f"{counted(page['total'], 'change')}. Next: `pkd drift accept ID` or `pkd drift revert ID`.")
+        next_step = "Next: `pkd drift accept ID` or `pkd drift revert ID`." if page["alerts"] else "Nothing to do."
+        hint(f"{counted(page['total'], 'change')}. {next_step}")
 
     pkd.answer(page, for_people)
 
@@ -135,13 +137,13 @@ def _say_change(pkd: Invocation, change: Json, full: bool) -> None:
             for line in _difference(values["before"], values["after"]):
                 say("    ", Styled(line, _LINE_STYLES.get(line[:1], "dim")))
     if change.get("loses_writes"):
-        say_wrapped(Styled("It lacks writes that its log records.", "red"), " Reverting brings them back.", indent=2)
+        say_wrapped(Styled("It lacks writes that its log records.", "red"), _AFTER_LOST_WRITES, indent=2)
     if not change["alert"]:
         why = f" {change['reason']}" if "reason" in change else ""
         say_wrapped(dim(f"Left by git.{why} It blocks nothing, and ends with the next write."), indent=2)
     elif not change["acceptable"]:
         say_wrapped(Styled("Not acceptable: ", "red"), pkd.names.in_text(change["reason"]), indent=2)
-    else:
+    elif not change.get("loses_writes"):
         unknown = " What it held before is no longer known." if change["fields"] is None else ""
         say(Styled("  Acceptable.", "green"), unknown)
     say()

@@ -6,12 +6,16 @@ from pathlib import Path
 import click
 
 from pkd.drift.line_merge import merge_files, merge_lines
-from pkd.drift.merging import merge_entity
+from pkd.drift.merging import false_rename, merge_entity
 from pkd.model.document import decode
 from pkd.model.errors import BrokenFile
 from pkd.model.values import printable
 
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+_FALSE_RENAME = (
+    "pkd: git took {path} for a rename of {id}, which one side changed and the other packed or deleted. "
+    "The file is right as it is: `git add` it and go on. Then `pkd drift` shows what {id} lacks."
+)
 
 
 @click.command()
@@ -41,4 +45,7 @@ def _merge_fields(path: str | None, *files: Path) -> tuple[bytes, bool] | None:
             base = packed_base(path, ours, theirs)
         if merged := merge_entity(base, ours, theirs, merge_lines):
             return merged.text.encode(), merged.has_conflict
+        if mistake := false_rename(base, ours, theirs):
+            click.echo(printable(_FALSE_RENAME.format(path=path or "a new entity", id=mistake.gone_id)), err=True)
+            return mistake.added_text.encode(), True
     return None

@@ -40,7 +40,7 @@ class Invocation:
 
     @functools.cached_property
     def client(self) -> Client:
-        options: dict[str, object] = {"actor": self.actor, "for_people": not self.as_json}
+        options: dict[str, object] = {"actor": self.actor, "for_people": not self.as_json, "is_command": True}
         client = Client(connect(self.root, options, _in_process, start=self._starts_daemon))
         click.get_current_context().call_on_close(client.close)
         return client

@@ -21,6 +21,7 @@ SECTIONS = {
         "list": "finding",
         "search": "finding",
         "ready": "finding",
+        "claims": "finding",
         "show": "reading",
         "brief": "reading",
         "resume": "reading",

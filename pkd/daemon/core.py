@@ -12,20 +12,23 @@ from anyio import to_thread
 from pkd.daemon.actor import Actor, log
 from pkd.daemon.indexer import Indexer
 from pkd.daemon.long_work import LongWork
+from pkd.daemon.lookout import Lookout
 from pkd.daemon.notices import Notices
 from pkd.daemon.plans import Order
 from pkd.daemon.start_failures import why_none_starts
 from pkd.daemon.watcher import Watcher
 from pkd.daemon.writer import Writer
 from pkd.index.connections import is_damage
-from pkd.model.errors import NoProject, StorageFailed
+from pkd.model.errors import NoProject, PkdError, StorageFailed
 from pkd.model.values import Json, present
 from pkd.rules.transaction import Transaction
+from pkd.rules.turns import Turn, TurnNeeded
 from pkd.rules.view import View
 from pkd.store.journal import THIS_BOOT, Journal
 from pkd.store.project import Project
 from pkd.store.worktrees import Whereabouts
 from pkd.tools.call import Call, Progress, Result, no_progress
+from pkd.tools.holders import Holder
 
 _JUDGEMENT_SECONDS = 0.01  # how long a quick read waits for verdicts beside long work
 
@@ -49,8 +52,9 @@ class Core:
         self._indexer = Indexer(project, notices, builder)
         self._writer = Writer(self._journal, self._indexer, self.whereabouts.is_gone)
         self._watcher = Watcher(project, self._indexer, notices, self.whereabouts, listen=listen)
+        self._lookout = Lookout(project, self._indexer, notices, self._watcher.catch_up)
         self._long_work = LongWork()
-        self.actors: list[Actor] = [self._indexer, self._watcher, self._writer]
+        self.actors: list[Actor] = [self._indexer, self._watcher, self._writer, self._lookout]
         self.project_is_gone = self._watcher.project_is_gone
 
     @asynccontextmanager
@@ -77,7 +81,13 @@ class Core:
             await self._indexer.close()
 
     async def call(
-        self, name: str, arguments: Json, actor: str, read_only: bool = False, progress: Progress = no_progress
+        self,
+        name: str,
+        arguments: Json,
+        actor: str,
+        read_only: bool = False,
+        progress: Progress = no_progress,
+        holder: Holder | None = None,
     ) -> Json:
         if self.whereabouts.is_gone():
             raise NoProject(
@@ -85,7 +95,7 @@ class Core:
             )
         if self._indexer.is_lost():
             self._watcher.reopen_index(discard=False)
-        call = Call(self, actor, read_only, progress)
+        call = Call(self, actor, read_only, progress, holder)
         try:
             return await call(name, arguments)
         except sqlite3.Error as error:
@@ -100,6 +110,7 @@ class Core:
 
     async def catch_up(self, *, in_a_hurry: bool = False) -> None:
         await self._watcher.catch_up()
+        await self._lookout.catch_up()
         if self._indexer.has_unjudged and not self._git_is_busy():
             with anyio.move_on_after(_JUDGEMENT_SECONDS if in_a_hurry and self._long_work.is_under_way else None):
                 await self._indexer.judge()
@@ -124,7 +135,15 @@ class Core:
     async def write(
         self, job: Callable[[Transaction], Json], actor: str, *, slow: bool = False, progress: Progress = no_progress
     ) -> Json:
-        return await self._writer.write(Order(job, actor), slow=slow, progress=progress)
+        async def attempt(turn: Turn | None) -> Json:
+            return await self._writer.write(Order(job, actor, turn), slow=slow, progress=progress)
+
+        with suppress(TurnNeeded):
+            return await attempt(None)
+        return await self._lookout.in_turn(attempt)
+
+    async def consult_remote(self, *, tidy: bool) -> PkdError | None:
+        return await self._lookout.consult_remote(tidy=tidy)
 
     async def remember(self, key: str, value: str) -> None:
         with suppress(sqlite3.Error):  # memos only spare repeated work

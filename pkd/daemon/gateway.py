@@ -115,9 +115,8 @@ class Gateway(Actor):
             return None
         if self._host and not self._host.admits(is_newer=_release(params["version"]) > _release(__version__)):
             return None
-        options = Options(
-            params.get("tools"), bool(params.get("read_only")), params.get("actor"), bool(params.get("for_people"))
-        )
+        flags = {name: bool(params.get(name)) for name in ("read_only", "for_people", "is_command")}
+        options = Options(tools=params.get("tools"), actor=params.get("actor"), **flags)
         try:
             listed_tools(options.tools, read_only=options.read_only)
             # Only here, on the user's private socket, can HTTP be turned on and its token be had.
@@ -137,10 +136,14 @@ class Gateway(Actor):
 
 async def converse(session: Session, incoming: Any, outgoing: Any) -> None:
     """Answer a client, and serve its subscriptions, until its messages end."""
-    async with anyio.create_task_group() as tasks:
-        tasks.start_soon(session.deliver)
-        await session.server.run(incoming, outgoing, session.server.create_initialization_options())
-        tasks.cancel_scope.cancel()
+    try:
+        async with anyio.create_task_group() as tasks:
+            tasks.start_soon(session.deliver)
+            await session.server.run(incoming, outgoing, session.server.create_initialization_options())
+            tasks.cancel_scope.cancel()
+    finally:
+        if session.holder:
+            session.holder.is_connected = False
 
 
 def _no_http(port: int, actor: str | None) -> Json:

@@ -17,6 +17,7 @@ from pkd.model.errors import DaemonUnreachable
 from pkd.model.values import Json
 from pkd.store.project import Project
 from pkd.tools.call import Call, Progress, no_progress
+from pkd.tools.holders import Holder
 
 _RETRY_SECONDS = 0.01
 _PATIENCE_SECONDS = 120
@@ -31,7 +32,13 @@ class InProcess:
         self._turn = anyio.Lock()
 
     async def call(
-        self, name: str, arguments: Json, actor: str, read_only: bool = False, progress: Progress = no_progress
+        self,
+        name: str,
+        arguments: Json,
+        actor: str,
+        read_only: bool = False,
+        progress: Progress = no_progress,
+        holder: Holder | None = None,
     ) -> Json:
         async with self._turn:
             if (lock := await self._lock()) is None:
@@ -41,7 +48,7 @@ class InProcess:
                 async with Core(self._project, self.notices, listen=False).running() as core:
                     try:
                         await core.give_alerts()
-                        return await core.call(name, arguments, actor, read_only, progress)
+                        return await core.call(name, arguments, actor, read_only, progress, holder)
                     except Exception as error:
                         failure = error  # raised outside the task group, so that it is not wrapped
                 raise failure

@@ -24,6 +24,7 @@ from pkd.index.records import Batch, current_revision
 from pkd.index.storing import BUILT_WITH, JUDGED
 from pkd.model.drift import Drift
 from pkd.model.values import Json
+from pkd.rules.elsewhere import NOWHERE
 from pkd.rules.view import View
 from pkd.store import layout
 from pkd.store.blocking import WouldBlock, without_blocking
@@ -50,6 +51,7 @@ class Indexer(Actor):
         self._updating = Updating(project, self._database, self._ledger, notices)
         self._judging = Judging(self._ledger, notices, self._read_in_thread)
         self._needs_repair = anyio.Event()
+        self.elsewhere = NOWHERE  # the lookout's latest, for every view
 
     def status(self) -> Json:
         return super().status() | {"waiting": len(self._mailbox)}
@@ -71,7 +73,7 @@ class Indexer(Actor):
     def view(self) -> Iterator[View]:
         """For the event loop. Not to be held across an await."""
         with self._database.snapshot() as index:
-            yield View(self._project, index, self._ledger.verdicts)
+            yield View(self._project, index, self._ledger.verdicts, self.elsewhere)
 
     async def read(self, job: Callable[[View], Result], *, slow: bool = False) -> Result:
         """Run `job` on one snapshot: in a thread if it is `slow`, or turns out to be."""
@@ -107,6 +109,11 @@ class Indexer(Actor):
         return self._database.last_written()
 
     @property
+    def outside_edits(self) -> int:
+        """Grows whenever rows change otherwise than by the writer's work."""
+        return self._updating.outside_edits
+
+    @property
     def has_unjudged(self) -> bool:
         return self._ledger.is_behind
 
@@ -134,6 +141,7 @@ class Indexer(Actor):
             await to_thread.run_sync(build)
         await database.open()
         self._own.forget_all()
+        self._updating.outside_edits += 1
         with database.snapshot() as index:
             self._ledger.resume(index)
 

@@ -15,16 +15,22 @@ _KEPT = 20
 
 
 class Notices:
-    """A notice has a `type`: `change` lists `ids`; `drift` and `archive` are announcements with a `message`."""
+    """A notice has a `type`: `change` lists `ids`; the others are announcements with a `message`."""
 
     def __init__(self) -> None:
         self._recent: deque[Json] = deque(maxlen=_KEPT)
         self._listeners: list[Listener] = []
+        self._listener_came = anyio.Event()
         self.announced = 0
 
     @property
     def has_listeners(self) -> bool:
         return bool(self._listeners)
+
+    async def until_listened_to(self) -> None:
+        while not self._listeners:
+            self._listener_came = anyio.Event()
+            await self._listener_came.wait()
 
     def publish(self, notice: Json) -> None:
         for listener in tuple(self._listeners):
@@ -43,6 +49,7 @@ class Notices:
     def listening(self, listener: Listener) -> Iterator[None]:
         """The listener is called on the event loop, and must neither block nor raise."""
         self._listeners.append(listener)
+        self._listener_came.set()
         try:
             yield
         finally:

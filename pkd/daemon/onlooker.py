@@ -8,11 +8,13 @@ from contextlib import AbstractContextManager, nullcontext, suppress
 import anyio
 from anyio import to_thread
 
+from pkd.branches.survey import Survey
 from pkd.daemon.notices import Notices
 from pkd.drift.verdicts import Docket, Verdicts
 from pkd.index.database import Database
-from pkd.model.errors import DaemonUnreachable
+from pkd.model.errors import DaemonUnreachable, PkdError
 from pkd.model.values import Json
+from pkd.rules.elsewhere import NOWHERE
 from pkd.rules.transaction import Transaction
 from pkd.rules.view import View
 from pkd.store.journal import JOURNAL
@@ -29,6 +31,7 @@ class Onlooker:
     def __init__(self, project: Project, notices: Notices) -> None:
         self.project, self._notices = project, notices
         self._database, self._verdicts = Database(project.state), Verdicts(project)
+        self._elsewhere = NOWHERE
 
     async def aclose(self) -> None:
         await self._database.close()
@@ -38,6 +41,9 @@ class Onlooker:
         self.project.reload()
         await self._until_checkpoint()
         self._verdicts, _ = await self.read(lambda view: self._verdicts.reviewed(view.index, Docket(everything=True)))
+        if git := self.project.git:
+            survey = Survey(self.project, git)
+            self._elsewhere = (await self.read(lambda view: survey.look(view.index))).elsewhere
 
     async def sweep(self, progress: Progress = no_progress, *, rebuild: bool = False) -> None:
         if rebuild:
@@ -50,7 +56,7 @@ class Onlooker:
     async def read(self, job: Callable[[View], Result], *, slow: bool = False) -> Result:
         def run() -> Result:
             with self._database.snapshot() as index:
-                return job(View(self.project, index, self._verdicts))
+                return job(View(self.project, index, self._verdicts, self._elsewhere))
 
         try:
             return await to_thread.run_sync(run)
@@ -61,6 +67,9 @@ class Onlooker:
         self, job: Callable[[Transaction], Json], actor: str, *, slow: bool = False, progress: Progress = no_progress
     ) -> Json:
         raise DaemonUnreachable("A daemon that cannot be reached from here holds this project, so nothing was written.")
+
+    async def consult_remote(self, *, tidy: bool) -> PkdError | None:
+        return DaemonUnreachable("Only the daemon asks the remote.") if self._elsewhere.remote else None
 
     async def remember(self, key: str, value: str) -> None:
         """Memos only spare repeated work, and are the daemon's to keep."""

@@ -3,13 +3,14 @@
 import asyncio
 import itertools
 from collections.abc import Callable, Iterator, Set
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from pkd.daemon.own_writes import Write
 from pkd.model.values import Json, counted
 from pkd.rules import receipts
 from pkd.rules.transaction import Transaction
+from pkd.rules.turns import RemoteClaimsNeeded, Turn
 from pkd.rules.view import View
 from pkd.store.blocking import WouldBlock
 from pkd.store.journal import FileChange
@@ -40,24 +41,22 @@ class Plan:
     def depends_on(self, names: Set[str]) -> bool:
         return self.looked_at_any(names) or self.writes_any(names)
 
-    def confirm(self) -> None:
-        _run_all(self.tx.on_commit)
-
-    def abort(self) -> None:
-        _run_all(self.tx.on_abort)
-
 
 @dataclass(slots=True)
 class Order:
     work: Callable[[Transaction], Json]
     actor: str
+    turn: Turn | None = None
     latest: Transaction | None = None
 
     def plan(self, view: View) -> Plan:
-        """Run the rules. It may be done any number of times, as long as each plan is confirmed or aborted."""
-        tx = self.latest = Transaction(view.project, view.index, view.drift, self.actor)
+        """Run the rules. It may be done any number of times."""
+        tx = self.latest = Transaction(view, self.actor, self.turn)
         try:
-            result, entities = receipts.close(tx, self.work(tx))
+            reply = self.work(tx)
+            if self.turn and not self.turn.granted.issuperset(tx.claims):
+                raise RemoteClaimsNeeded({each: tx.claims[each] for each in tx.claims.keys() - self.turn.granted})
+            result, entities = receipts.close(tx, reply)
         except (Exception, WouldBlock) as error:
             return Plan(tx, refusal=error)
         return Plan(tx, result, Write.of(tx, entities))
@@ -78,9 +77,3 @@ def reporting(order: Order, progress: Progress) -> Iterator[None]:
         yield
     finally:
         reporter.cancel()
-
-
-def _run_all(actions: list[Callable[[], object]]) -> None:
-    for action in actions:
-        with suppress(OSError):  # these only tidy claims, which end with their worktree anyway
-            action()

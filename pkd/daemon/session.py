@@ -20,6 +20,7 @@ from pkd.model.values import Json
 from pkd.registry import listed_tools
 from pkd.tools.call import Progress, no_progress
 from pkd.tools.definition import Tool
+from pkd.tools.holders import Holder
 from pkd.work.instructions import INSTRUCTIONS
 
 DRIFT_URI = "pkd://drift"
@@ -34,7 +35,13 @@ class Backend(Protocol):
     notices: Notices
 
     async def call(
-        self, name: str, arguments: Json, actor: str, read_only: bool = False, progress: Progress = no_progress
+        self,
+        name: str,
+        arguments: Json,
+        actor: str,
+        read_only: bool = False,
+        progress: Progress = no_progress,
+        holder: Holder | None = None,
     ) -> Json: ...
 
 
@@ -44,6 +51,7 @@ class Options:
     read_only: bool = False
     actor: str | None = None
     for_people: bool = False  # advice names commands, not tools
+    is_command: bool = False  # it ends with its call, whether or not its user stays
 
     def encoded(self, value: Json) -> bytes:
         if not self.for_people:
@@ -60,6 +68,7 @@ class Session:
     on_notice: Callable[[Json], Awaitable[None]] | None = None
 
     def __post_init__(self) -> None:
+        self.holder = None if self.options.is_command else Holder()
         self._told = self.backend.notices.announced
         self._bus = InMemorySubscriptionBus()
         self._listen = ListenHandler(self._bus)
@@ -102,7 +111,7 @@ class Session:
         failed = True
         try:
             result = await self.backend.call(
-                name, arguments, self.options.actor or client, self.options.read_only, progress
+                name, arguments, self.options.actor or client, self.options.read_only, progress, self.holder
             )
             failed = False
         except PkdError as error:

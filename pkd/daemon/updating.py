@@ -37,6 +37,7 @@ class Updating:
         self._project, self._database, self._ledger, self._notices = project, database, ledger, notices
         self._trackers: dict[object, set[str]] = {}
         self._being_stored: set[str] = set()
+        self.outside_edits = 0
 
     @contextmanager
     def tracking(self) -> Iterator[set[str]]:
@@ -110,6 +111,7 @@ class Updating:
         finally:
             self._being_stored = set()
         if batch.edited:
+            self.outside_edits += 1
             self._ledger.note_edited(batch.edited, batch.ids)
             self._tell_clients(batch, by_hand=True)
 

@@ -173,7 +173,6 @@ class Writer(Actor):
             plan, changed = first.planned
             if not plan.depends_on(changed):
                 return {first: plan}
-            plan.abort()
             refuse(first.reply, _Overtaken())
             return {}
         with self._indexer.tracking() as edited:
@@ -184,7 +183,7 @@ class Writer(Actor):
             else:
                 plans = self._plan_quickly(jobs)
         for job in [job for job, plan in plans.items() if plan.writes_any(edited)]:
-            plans.pop(job).abort()
+            del plans[job]
             self._retry_or_refuse(job, RevisionConflict("Its files keep being edited while they are written."))
         return plans
 
@@ -199,7 +198,6 @@ class Writer(Actor):
                 with without_blocking():
                     plan = job.order.plan(view)
                 if plan.looked_at_any(written):
-                    plan.abort()
                     self._waiting.extend(jobs[position:])
                     break
                 plans[job] = plan
@@ -209,7 +207,6 @@ class Writer(Actor):
     def _answering_refusals(self, plans: dict[_Job, Plan]) -> dict[_Job, Plan]:
         for job, plan in plans.items():
             if plan.refusal:
-                plan.abort()
                 refuse(job.reply, plan.refusal)
         return {job: plan for job, plan in plans.items() if not plan.refusal}
 
@@ -228,7 +225,6 @@ class Writer(Actor):
                 return
             problem = await self._indexer.record(write)
         for job, plan in plans.items():
-            plan.confirm()
             answer(job.reply, plan.result | {"index_updated": not problem} | ({"drift": problem} if problem else {}))
 
     async def _fail(self, plans: dict[_Job, Plan], error: Exception) -> None:
@@ -237,8 +233,7 @@ class Writer(Actor):
         if is_unseen_edit := layout.is_indexed(path):
             await self._indexer.reread([path], time.time())
         may_retry = isinstance(error, PkdError) and not isinstance(error, OutcomeUnknown)
-        for job, plan in reversed(plans.items()):
-            plan.abort()
+        for job in reversed(plans):
             if not may_retry or not (is_unseen_edit or len(plans) > 1):
                 refuse(job.reply, error)
             elif job.planned:

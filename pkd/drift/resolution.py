@@ -67,7 +67,7 @@ def refusal(view: View, drift: Drift) -> str | None:
     if not drift.is_alert:
         return _UNPROVED if drift.change == "merged" else None
     try:
-        Transaction(view.project, view.index, view.drift, actor="").accept(drift)
+        Transaction(view, actor="").accept(drift)
     except Drifted as error:
         return str(error.details["why"])
     return None

@@ -1,18 +1,19 @@
 """Comments and handovers, on any entity."""
 
 import re
+from itertools import chain
 from typing import Annotated
 
 from pkd.index import comments
 from pkd.index.comments import Comment
-from pkd.index.reader import Row
+from pkd.index.reader import Reader, Row
 from pkd.model.advice import Advice
 from pkd.model.comments import COMMENTED, HANDED_OVER, WITHDRAWN, is_comment
 from pkd.model.contract import LOG_ENTRY
 from pkd.model.errors import InvalidArgument
 from pkd.model.ids import ID_IN_TEXT
 from pkd.model.text import LINE_END
-from pkd.model.values import Json, counted, one_line, trimmed
+from pkd.model.values import Json, counted, one_line, present, trimmed
 from pkd.rules.transaction import Transaction
 from pkd.rules.view import View
 from pkd.tools.definition import Domain
@@ -47,14 +48,25 @@ def add_comment(
 @domain.read()
 def list_comments(view: View, id: str, limit: int = 10, cursor: str | None = None) -> Json:
     """List an entity's comments and handovers, newest first, each in full."""
-    names, limit = view.names([view.row(id).id]), checked_limit(limit)
-    found = comments.latest_on(view.index, names, limit + 1, cursor)
+    view, row = view.row_anywhere(id)
+    found = comments_on(view, row.id, (limit := checked_limit(limit)) + 1, cursor)
     last = found[limit - 1] if len(found) > limit else None
     return {
-        "result": list(map(comment_json, found[:limit])),
-        "total": comments.count_on(view.index, names),
+        "result": [comment_json(view, comment) for comment in found[:limit]],
+        "total": _count_on(view, row.id),
         "next_cursor": last and f"{last.timestamp}|{last.id}",
     }
+
+
+def comments_on(
+    view: View, entity_id: str, limit: int, cursor: str | None = None, *, handovers: bool = False
+) -> list[Comment]:
+    """Newest first, from this tree and the others."""
+    names = view.names([entity_id])
+    found = (
+        comments.latest_on(index, names, limit, cursor, handovers=handovers) for index in _indexes(view, entity_id)
+    )
+    return sorted(chain(*found), key=lambda comment: (comment.timestamp, comment.id), reverse=True)[:limit]
 
 
 def withdraw_comment(tx: Transaction, log_id: str) -> str | None:
@@ -74,18 +86,19 @@ def withdraw_comment(tx: Transaction, log_id: str) -> str | None:
 def latest_comments(view: View, row: Row, *, besides: str | None = None) -> Json:
     """`comments`, oldest first and bounded in size; `comment_count`; and `more_comments` if any word is left out.
     `besides` is the id of one that the caller gives in full by itself."""
-    names = view.names([row.id])
     shown: list[Json] = []
     room = _LATEST_CHARACTERS
-    for comment in comments.latest_on(view.index, names, _LATEST):
+    for comment in comments_on(view, row.id, _LATEST):
         if comment.id == besides:
             continue
         if len(comment.text) > room:
-            shown += [] if shown else [comment_json(comment) | {"text": comment.text[:room] + "…", "shortened": True}]
+            shown += (
+                [] if shown else [comment_json(view, comment) | {"text": comment.text[:room] + "…", "shortened": True}]
+            )
             break
-        shown.append(comment_json(comment))
+        shown.append(comment_json(view, comment))
         room -= len(comment.text)
-    total = comments.count_on(view.index, names)
+    total = _count_on(view, row.id)
     latest: Json = {"comments": shown[::-1], "comment_count": total}
     if left := total - bool(besides) - sum("shortened" not in each for each in shown):
         cut = f"{counted(left, 'comment is', 'comments are')} left out or shortened."
@@ -95,6 +108,16 @@ def latest_comments(view: View, row: Row, *, besides: str | None = None) -> Json
     return latest
 
 
-def comment_json(comment: Comment) -> Json:
-    said = {"id": comment.id, "actor": comment.actor, "timestamp": comment.timestamp, "text": comment.text}
-    return said | {"handover": True} if comment.is_handover else said
+def comment_json(view: View, comment: Comment) -> Json:
+    said: Json = {"id": comment.id, "actor": comment.actor, "timestamp": comment.timestamp, "text": comment.text}
+    tree = view.elsewhere.said_in.get(comment.id)
+    return said | present(handover=comment.is_handover or None, elsewhere=tree and tree._asdict())
+
+
+def _count_on(view: View, entity_id: str) -> int:
+    return sum(comments.count_on(index, view.names([entity_id])) for index in _indexes(view, entity_id))
+
+
+def _indexes(view: View, entity_id: str) -> list[Reader]:
+    abroad = view.abroad if entity_id in view.elsewhere.tidings else None
+    return [view.index, abroad.index] if abroad else [view.index]

@@ -20,7 +20,7 @@ def generate_id(
 ) -> Json:
     """Draw an unused id for a file that you will write by hand. The create tools draw their own."""
     contract = view.catalog.named(kind)
-    scratch = ChangeSet(view.project, view.index, view.drift, actor="")
+    scratch = ChangeSet(view, actor="")
     return {"id": scratch.allocate_id(contract, slug_text or intent_text or ""), "kind": contract.name}
 
 

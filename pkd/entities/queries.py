@@ -1,16 +1,18 @@
 """Finding entities of any kind."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
-from typing import Unpack
+from typing import Annotated, Unpack
 
 from pkd.index import census, search
-from pkd.index.filters import Filters, in_order, newest_first
-from pkd.index.reader import Row
+from pkd.index.filters import Filters, Order, cursor_after, in_order, newest_first
+from pkd.index.reader import Reader, Row
 from pkd.model.errors import InvalidArgument
 from pkd.model.findings import Finding
 from pkd.model.values import Json, did_you_mean
 from pkd.rules.view import View
+from pkd.tools.across_trees import narrowed, page_across_trees
 from pkd.tools.call import Call
 from pkd.tools.definition import Domain
 from pkd.tools.filters import SharedFilters, TriageFilters, filters_for
@@ -30,18 +32,17 @@ def search_entities(
     filters = filters_for(view, **shared) if shared else None
     start, limit = offset(cursor), checked_limit(limit)
     is_sorted = filters is not None and bool(shared.get("sort"))
-    rows = search.search(view.index, text, filters, _EVERY_MATCH if is_sorted else start + limit + 1)
-    named = view.find(text.strip())
-    if named and (filters is None or _passes(view, named, filters)):
+    count = _EVERY_MATCH if is_sorted else start + limit + 1
+    rows = search.search(view.index, text, filters, count, also=_only_elsewhere(view, filters))
+    if named := _named(view, text, filters):
         rows = [named, *(row for row in rows if row.id != named.id)]
     if filters and is_sorted:
-        matches = {row.id: row for row in rows}
-        ordered = in_order(view.index, Filters(ids=list(matches), order=filters.order), limit=start + limit + 1)
-        rows = [matches[row.id] for row in ordered]
-    shown = rows[start : start + limit]
-    snippets = search.snippets(view.index, text, shown) if shown else []
-    shape = _shape_for(view, shared)
-    result = [shape(row) | {"snippet": snippet} for row, snippet in zip(shown, snippets, strict=True)]
+        rows = _sorted(view, rows, filters.order, start + limit + 1)
+    shown, shaped = rows[start : start + limit], dict[str, Json]()
+    for home, own in _by_home(view, shown):
+        shape, snippets = _shape_for(home, shared), search.snippets(home.index, text, own)
+        shaped |= {row.id: shape(row) | {"snippet": snippet} for row, snippet in zip(own, snippets, strict=True)}
+    result = [shaped[row.id] for row in shown]
     gaps = gaps_in(
         view, filters.kinds if filters else None, filters.states if filters and not filters.open_too else None
     )
@@ -49,16 +50,27 @@ def search_entities(
 
 
 @domain.read(common=True)
-def query_entities(view: View, limit: int = 50, cursor: str | None = None, **shared: Unpack[SharedFilters]) -> Json:
+def query_entities(
+    view: View,
+    limit: int = 50,
+    cursor: str | None = None,
+    branches: Annotated[bool, "other branches' too"] = False,
+    **shared: Unpack[SharedFilters],
+) -> Json:
     """List entities, newest first. The open bugs: type=bug, state=open. owner is the assignee; container an epic
     or scope."""
-    return page(view, filters_for(view, **shared), limit, cursor, _shape_for(view, shared))
+    filters = filters_for(view, **shared)
+    if branches:
+        return page_across_trees(view, filters, limit, cursor, lambda home: _shape_for(home, shared))
+    return page(view, filters, limit, cursor, _shape_for(view, shared))
 
 
 @domain.read()
-def list_entities(view: View, limit: int = 50, cursor: str | None = None, **shared: Unpack[SharedFilters]) -> Json:
+def list_entities(
+    view: View, limit: int = 50, cursor: str | None = None, branches: bool = False, **shared: Unpack[SharedFilters]
+) -> Json:
     """List entities by filter, newest first; another name for query_entities."""
-    return query_entities(view, limit, cursor, **shared)
+    return query_entities(view, limit, cursor, branches, **shared)
 
 
 @domain.read()
@@ -101,6 +113,37 @@ async def reindex(call: Call) -> Json:
 def _shape_for(view: View, shared: SharedFilters) -> Shape:
     """Rows show what they were chosen or sorted by."""
     return view.summary if TriageFilters.__annotations__.keys().isdisjoint(shared) else partial(triage_summary, view)
+
+
+def _only_elsewhere(view: View, filters: Filters | None) -> tuple[Reader, Filters] | None:
+    if not (view.elsewhere.only_there and view.abroad):
+        return None
+    return view.abroad.index, narrowed(filters or Filters(), view.elsewhere.only_there)
+
+
+def _named(view: View, text: str, filters: Filters | None) -> Row | None:
+    """The entity whose id or token the text is."""
+    for home in filter(None, (view, view.abroad if view.elsewhere.only_there else None)):
+        if (row := home.find(text.strip())) and (home is view or row.id in view.elsewhere.only_there):
+            return row if filters is None or _passes(home, row, filters) else None
+    return None
+
+
+def _by_home(view: View, rows: list[Row]) -> Iterator[tuple[View, list[Row]]]:
+    """The rows by the view in which to read them: this tree's first."""
+    for home, is_abroad in ((view, False), (view.abroad if view.elsewhere.only_there else None, True)):
+        if home and (own := [row for row in rows if (row.id in view.elsewhere.only_there) == is_abroad]):
+            yield home, own
+
+
+def _sorted(view: View, rows: list[Row], order: Order, count: int) -> list[Row]:
+    matches = {row.id: row for row in rows}
+    places = [
+        (cursor_after(home.index, order, row).split("|"), row.id)
+        for home, own in _by_home(view, rows)
+        for row in in_order(home.index, Filters(ids=[row.id for row in own], order=order), limit=count)
+    ]
+    return [matches[entity_id] for _, entity_id in sorted(places, reverse=order.is_descending)[:count]]
 
 
 def _passes(view: View, row: Row, filters: Filters) -> bool:

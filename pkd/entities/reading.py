@@ -22,7 +22,7 @@ domain = Domain("index")
 @domain.read(common=True)
 def get_entity(view: View, id: str) -> Json:
     """Read one entity in full, with its progress and latest comments."""
-    return _in_full(view, view.row(id))
+    return _in_full(*view.row_anywhere(id))
 
 
 @domain.read()
@@ -45,7 +45,7 @@ def get_entity_by_path(view: View, path: str) -> Json:
 @domain.read()
 def get_entity_text(view: View, id: str, exact: Annotated[bool, "take only an id that a write would"] = False) -> Json:
     """Read an entity's file exactly as it is, to change it with edit_entity."""
-    row = view.row(id, exact=exact)
+    view, row = (view, view.row(id, exact=True)) if exact else view.row_anywhere(id)
     if pack := lost_pack(view, row):
         raise packs.DamagedPack(f"The text of {row.id} is in {pack}, which is missing or damaged.", path=pack)
     return {"id": row.id, "path": row.path, "revision": row.revision, "text": view.index.text(row)}
@@ -75,7 +75,7 @@ def _in_full(view: View, row: Row) -> Json:
         "progress": progress_of(view, row) if has_children or may_hold_criteria(text) else None,
         "comments": [],
     }
-    if has_comments:
+    if has_comments or row.id in view.elsewhere.tidings:
         entity |= latest_comments(view, row)
     if pack := lost_pack(view, row):
         entity["incomplete"] = lost_text_note(pack)

@@ -74,7 +74,7 @@ def _fill(
         indexed, numbers = reader.revisions_under(layout.CONTEXT), RowNumbers.following(reader)
         storing_now = sqlite.submit(_copy, sibling, connection)
     else:
-        numbers, storing_now = RowNumbers(0), sqlite.submit(_create, connection)
+        numbers, storing_now = RowNumbers(0), sqlite.submit(create, connection)
     present = [path for listing in layout.scan(project.disk) for path in listing.paths]
     only_there = indexed.keys() - present
     paths, done = [*present, *only_there], 0
@@ -85,9 +85,9 @@ def _fill(
         batch.forget_unreadable()
         statements = storing.statements(batch)
         storing_now.result()
-        storing_now = sqlite.submit(_store, connection, statements)
+        storing_now = sqlite.submit(store, connection, statements)
     storing_now.result()
-    _store(connection, [storing.setting_fact(BUILT_WITH, project.catalog.fingerprint)])
+    store(connection, [storing.setting_fact(BUILT_WITH, project.catalog.fingerprint)])
     if only_there:
         connection.execute("INSERT INTO search (search) VALUES ('optimize')")  # which drops their words
 
@@ -109,7 +109,7 @@ def _is_current(connection: sqlite3.Connection) -> bool:
     return bool(connection.execute("PRAGMA user_version").fetchone() == (_VERSION,))
 
 
-def _create(connection: sqlite3.Connection) -> None:
+def create(connection: sqlite3.Connection) -> None:
     connection.executescript(f"{_SCHEMA} PRAGMA user_version = {_VERSION}; {storing.SCRATCH_TABLES}")
 
 
@@ -120,6 +120,6 @@ def _copy(sibling: sqlite3.Connection, connection: sqlite3.Connection) -> None:
     connection.execute("DELETE FROM facts WHERE key = ?", [JUDGED])
 
 
-def _store(connection: sqlite3.Connection, statements: list[Statement]) -> None:
+def store(connection: sqlite3.Connection, statements: list[Statement]) -> None:
     for statement, arguments in [("BEGIN", ()), *statements, ("COMMIT", ())]:
         connection.execute(statement, arguments)

@@ -12,7 +12,7 @@ import anyio
 from pkd.index import building, storing
 from pkd.index.connections import LOCKED_SECONDS, connect
 from pkd.index.memory import Memory
-from pkd.index.reader import Reader, tier_of
+from pkd.index.reader import Reader, with_functions
 from pkd.index.recent import RecentRows
 from pkd.index.records import RowNumbers
 from pkd.index.storing import Statement
@@ -61,7 +61,7 @@ class Database:
         """The file must be there, and of this version."""
         self._writer = await aiosqlite.connect(self._path, isolation_level=None, timeout=LOCKED_SECONDS)
         await self._writer.executescript(_PREPARATION)
-        recent = _with_functions(connect(self._path, timeout=_LOOP_WAITS_SECONDS))
+        recent = with_functions(connect(self._path, timeout=_LOOP_WAITS_SECONDS))
         self._recent = RecentRows(recent)
         recent.executescript(_PREPARATION)
         self._flusher = connect(self._path)
@@ -151,7 +151,7 @@ class Database:
         try:
             connection = pool.pop()
         except IndexError:
-            connection = _with_functions(connect(self._path, read_only=True))
+            connection = with_functions(connect(self._path, read_only=True))
         try:
             connection.execute("BEGIN")
             with closing(Reader(connection, self.memory, self.folder_findings)) as reader:
@@ -162,8 +162,3 @@ class Database:
                 pool.append(connection)
             else:
                 connection.close()
-
-
-def _with_functions(connection: sqlite3.Connection) -> sqlite3.Connection:
-    connection.create_function("tier_of", 3, tier_of, deterministic=True)
-    return connection

@@ -19,10 +19,14 @@ _SEAL_COLUMNS = ", ".join(Seal._fields)
 
 
 def tier_of(location: str | None, warm_from: str | None, now: str) -> str:
-    """Queries know this function by the same name."""
     if location:
         return "cold"
     return "warm" if warm_from is not None and warm_from <= now else "hot"
+
+
+def with_functions(connection: sqlite3.Connection) -> sqlite3.Connection:
+    connection.create_function("tier_of", 3, tier_of, deterministic=True)
+    return connection
 
 
 class Row(NamedTuple):

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import product
 from typing import Literal
 
 from pkd.index.comments import IS_WITHDRAWN, STANDS, entity_named
@@ -27,21 +28,29 @@ class FoundByComment(Row):
     comment: int  # that comment's row
 
 
-def search(reader: Reader, text: str, filters: Filters | None, count: int) -> list[Row]:
-    """The best `count` matches. A band is ranked only if those before it leave room."""
+def search(
+    reader: Reader, text: str, filters: Filters | None, count: int, also: tuple[Reader, Filters] | None = None
+) -> list[Row]:
+    """The best `count` matches. A band is ranked only if those before it leave room. In each band, the matches of
+    `also`, a second index with its own filters, follow the first one's."""
     reader.make_searchable()
-    found: dict[int, int] = {}  # each row, and the row whose text matched
+    sources = [(reader, filters), *filter(None, [also])]
+    found: dict[tuple[Reader, int], int] = {}  # each row, and the row whose text matched
     for bands in _attempts(text):
-        for match, band in bands:
+        for (match, band), (index, wanted) in product(bands, sources):
             if len(found) < count:
-                for number, matched in _ranked(reader, match, band, filters, count):
-                    found.setdefault(number, matched)
+                for number, matched in _ranked(index, match, band, wanted, count):
+                    found.setdefault((index, number), matched)
                     if len(found) == count:
                         break
         if found:
             break
-    by_number = {row.n: row for row in reader.rows(f"WHERE n IN {EACH}", packed(found))}
-    return [_as_found(by_number[number], matched) for number, matched in found.items()]
+    rows = {
+        (index, row.n): row
+        for index in {index for index, _ in found}
+        for row in index.rows(f"WHERE n IN {EACH}", packed([number for home, number in found if home is index]))
+    }
+    return [_as_found(rows[place], matched) for place, matched in found.items()]
 
 
 def _ranked(reader: Reader, match: str, band: _Band, filters: Filters | None, count: int) -> Iterator[tuple[int, int]]:

@@ -33,7 +33,7 @@ class _Outcome(NamedTuple):
 
 def plan(tx: Transaction, migration: Entity) -> Json:
     """Try the operations in a transaction that is thrown away, and record what they read."""
-    trial = Transaction(tx.project, tx.index, tx.drift, tx.actor)
+    trial = Transaction(tx, tx.actor)
     outcome = _stage(trial, migration)
     tx.warnings += trial.warnings
     tx.update(migration, {PLANNED: outcome.planned}, event="migration.planned")

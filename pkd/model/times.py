@@ -5,6 +5,8 @@ from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 from functools import partial
 
+from pkd.model.values import counted
+
 _ISO = re.compile(
     r"(\d{4})-?(\d\d?)-?(\d\d?)(?:(?:[Tt]| +)(\d\d?)((?::?\d\d){0,2}(?:[.,]\d+)?) *(?:[Zz]|UTC|GMT)?([-+][\d:]+)?)?",
     re.ASCII,
@@ -13,6 +15,12 @@ _ISO = re.compile(
 _NORMAL = re.compile(r"[12]\d{3}-(0[1-9]|1[0-2])-(0[1-9]|1\d|2[0-8])T([01]\d|2[0-3])(:[0-5]\d){2}\+00:00", re.ASCII)
 _DURATION = re.compile(r"(\d{1,6}(?:\.\d+)?) *([smhdw])")
 _UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
+_SPANS = {
+    "year": timedelta(days=365),
+    "month": timedelta(days=30),
+    "day": timedelta(days=1),
+    "hour": timedelta(hours=1),
+}
 
 
 def parse_time(value: object) -> datetime | None:
@@ -44,6 +52,12 @@ def parse_duration(text: str) -> timedelta | None:
     """A length of time such as `90m`, `24h` or `7d`."""
     match = _DURATION.fullmatch(text.strip().lower())
     return timedelta(**{_UNITS[match[2]]: float(match[1])}) if match else None
+
+
+def span(length: timedelta) -> str:
+    """Rounded down, such as `7 months`."""
+    unit = next((unit for unit, size in _SPANS.items() if length >= 2 * size), None)
+    return counted(length // _SPANS[unit], unit) if unit else counted(max(length // timedelta(minutes=1), 0), "minute")
 
 
 def next_month(moment: datetime) -> datetime:

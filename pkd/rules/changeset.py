@@ -1,7 +1,7 @@
 """Changes that are not on disk yet, seen as if they were, and the events that will record them."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from pkd.index import undoing
 from pkd.index.filters import Event
-from pkd.index.reader import Reader, Row
+from pkd.index.reader import Row
 from pkd.index.records import other_names, row_of
 from pkd.model import limits
 from pkd.model.contract import LOG_ENTRY, Contract
@@ -20,9 +20,8 @@ from pkd.model.errors import LimitExceeded
 from pkd.model.ids import new_id, new_token
 from pkd.model.seals import BROUGHT, TOMBSTONE
 from pkd.model.values import Json, as_list, present
-from pkd.rules.view import OpenDrift, View
+from pkd.rules.view import View
 from pkd.store.journal import FileChange
-from pkd.store.project import Project
 
 _TOKEN_DRAWS = 50
 
@@ -62,15 +61,14 @@ class Entry:
 class ChangeSet(View):
     """A view that includes what is staged in it. It checks nothing: tools use a Transaction."""
 
-    def __init__(self, project: Project, index: Reader, drift: OpenDrift, actor: str) -> None:
-        super().__init__(project, index, drift)
+    def __init__(self, view: View, actor: str) -> None:
+        super().__init__(view.project, view.index, view.drift, view.elsewhere)
         self.actor = actor
         self.files: dict[str, FileChange] = {}
         self.staged: dict[str, Entity | None] = {}  # None: removed
         self.entries: list[Entry] = []
         self.warnings: list[str] = []
-        self.on_commit: list[Callable[[], object]] = []
-        self.on_abort: list[Callable[[], object]] = []
+        self.announcements: list[Json] = []  # for every client, once it is committed
         # Two change sets can be committed together if neither looked at what the other wrote.
         self.looked_at: set[str] = set()
         self.wrote: set[str] = set()

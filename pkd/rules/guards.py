@@ -16,16 +16,22 @@ Guard = Callable[[Tx, Entity | None, Entity], None]
 class Guards(Generic[Tx]):
     def __init__(self) -> None:
         self._by_name: dict[str, Guard[Tx]] = {}
+        self._for_all: list[str] = []
 
     def declare(self, rule: Guard[Tx]) -> Guard[Tx]:
         """A decorator. Schemas know the rule by its function's name."""
         self._by_name[rule.__name__] = rule
         return rule
 
+    def declare_for_all(self, rule: Guard[Tx]) -> Guard[Tx]:
+        """A decorator, for a rule that no schema can leave out."""
+        self._for_all.append(rule.__name__)
+        return self.declare(rule)
+
     def run(self, tx: Tx, before: Entity | None, after: Entity, waived: Collection[str]) -> None:
         entered = after.state != (before.state if before else None)
         entering = _of_state(after.contract, after.state or "") if entered else []
-        for name in (*after.contract.guards, *entering):
+        for name in (*self._for_all, *after.contract.guards, *entering):
             if name in waived:
                 continue
             if name not in self._by_name:

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
-from pkd.index.reader import Reader, Row
+from pkd.index.reader import Row
 from pkd.model.advice import Advice
 from pkd.model.contract import LOG_ENTRY, Contract
 from pkd.model.differences import changed_fields
@@ -25,15 +25,15 @@ from pkd.rules.guards import Guard, Guards
 from pkd.rules.hand_edits import accept_edit, drop_leftover_copies
 from pkd.rules.placement import home_of
 from pkd.rules.references import as_stored
+from pkd.rules.turns import Turn, TurnNeeded
 from pkd.rules.validation import check_change, check_file_is_sound
-from pkd.rules.view import OpenDrift
+from pkd.rules.view import View
 from pkd.schema.reading import entity_from, typed_spec
 from pkd.store import layout, packs
-from pkd.store.claims import Claims
-from pkd.store.project import Project
 
 _GUARDS = Guards["Transaction"]()
 guard = _GUARDS.declare
+guard_of_all = _GUARDS.declare_for_all
 
 
 class Transaction(ChangeSet):
@@ -41,8 +41,11 @@ class Transaction(ChangeSet):
     of its references and its kind's guards, and is sealed in a log entry. Nothing reaches the disk from here: the
     writer commits all that is staged, or none of it. After any error, the transaction must be thrown away."""
 
-    def __init__(self, project: Project, index: Reader, drift: OpenDrift, actor: str) -> None:
-        super().__init__(project, index, drift, actor)
+    def __init__(self, view: View, actor: str, turn: Turn | None = None) -> None:
+        super().__init__(view, actor)
+        self.turn = turn
+        self.started: set[str] = set()  # the work that its caller now holds
+        self.claims: dict[str, str] = {}  # that the remote must grant before this is committed: each holder, by id
         self.expected_revision: str | None = None  # of the first entity that is opened
         self.subject: str | None = None  # the first entity that is opened or made
         self._waived_guards: set[str] = set()
@@ -78,6 +81,11 @@ class Transaction(ChangeSet):
             yield
         finally:
             self._waived_guards.discard(rule.__name__)
+
+    def need_turn(self) -> None:
+        """Before anything is decided by what other trees hold."""
+        if self.turn is None:
+            raise TurnNeeded
 
     def check_revision(self, row: Row) -> None:
         expected, self.expected_revision = self.expected_revision, None
@@ -175,7 +183,6 @@ class Transaction(ChangeSet):
                 {"from_state": entity.state, "to_state": after.state},
             )
             event = event or contract.events.get(after.state or "") or contract.event("transitioned")
-            self._release_claim(after)
         with self.event(event, summary, entity.id, **details):
             self.put(entity, after)
             self._check(entity, after)
@@ -240,9 +247,3 @@ class Transaction(ChangeSet):
             self.write_entity(restored, None)
             self._stage(entity, entity.id, restored)
         return restored
-
-    def _release_claim(self, entity: Entity) -> None:
-        lifecycle = entity.contract.lifecycle
-        if self.project.git and lifecycle and entity.state == lifecycle.initial:
-            claims = Claims(self.project.git)
-            self.on_commit.append(lambda: claims.release(entity.id))

@@ -1,6 +1,7 @@
 """The project as one call sees it: entities by any of their names, and the links between them."""
 
 from collections.abc import Collection, Iterable, Mapping
+from dataclasses import replace
 from datetime import datetime
 from difflib import get_close_matches
 from functools import cached_property
@@ -19,6 +20,7 @@ from pkd.model.errors import BrokenFile, NotFound, PkdError
 from pkd.model.findings import ERROR, FAULT_CODES, Finding
 from pkd.model.ids import is_part_of, looks_like_id, split_id
 from pkd.model.values import Json
+from pkd.rules.elsewhere import NOWHERE, TAKEN_OVER, Elsewhere, OnlyElsewhere
 from pkd.rules.naming import guess_refused, only_match
 from pkd.store import toml_files
 from pkd.store.project import Project
@@ -54,8 +56,8 @@ class OpenDrift(Protocol):
 class View:
     """One snapshot of the index, with the drift that was open then. It lasts for one call, on one thread."""
 
-    def __init__(self, project: Project, index: Reader, drift: OpenDrift) -> None:
-        self.project, self.index, self.drift = project, index, drift
+    def __init__(self, project: Project, index: Reader, drift: OpenDrift, elsewhere: Elsewhere = NOWHERE) -> None:
+        self.project, self.index, self.drift, self.elsewhere = project, index, drift, elsewhere
         self.catalog = project.catalog
         self._rows: dict[str, Row | None] = {}
 
@@ -66,6 +68,19 @@ class View:
     @cached_property
     def now_text(self) -> str:
         return self.now.isoformat()
+
+    @cached_property
+    def abroad(self) -> "View | None":
+        """Of the versions and comments that only other trees hold, and nothing else."""
+        if not (index := self.elsewhere.index):
+            return None
+        return View(self.project, index.reader(), self.drift, replace(self.elsewhere, index=None))
+
+    @cached_property
+    def take_overs(self) -> dict[str, str]:
+        """When this tree's log last saw each entity taken over, by id."""
+        latest_first = filters.events(self.index, EventFilters([TAKEN_OVER]), -1)
+        return {event.subject or "": event.timestamp for event in reversed(latest_first)}
 
     @property
     def is_writing(self) -> bool:
@@ -103,13 +118,23 @@ class View:
         named = self.find(text) if text else None
         if named and self.is_a(named, kinds):
             return named
+        self._refuse_if_elsewhere(text, kinds, exact=True)  # before a guess here can stand in for it
         if text and (row := self._by_short_form(text, kinds, exact=exact or self.is_writing)):
             return row
+        self._refuse_if_elsewhere(text, kinds, exact=False)
         wanted = " or ".join(kinds) or "entity"
         if named:
             raise NotFound(f"{named.id} is a {named.contract}, not a {wanted}.", id=text, nearest=[])
         self._refuse_if_out_of_reach(text)
         raise NotFound(f"There is no {wanted} {text!r}.", id=text, nearest=self._nearest(text))
+
+    def row_anywhere(self, text: str, *kinds: str) -> tuple["View", Row]:
+        """As `row`, but also for an entity that only another tree holds; with the view in which to read it."""
+        try:
+            return self, self.row(text, *kinds)
+        except OnlyElsewhere as refusal:
+            assert self.abroad
+            return self.abroad, self.abroad.row(str(refusal.details["id"]))
 
     def entity(self, text: str, *kinds: str) -> Entity:
         return self.load(self.row(text, *kinds))
@@ -188,6 +213,8 @@ class View:
         }
         if drift := self.drift.open.get(row.id):
             summary["drift"] = drift.change
+        if row.id in self.elsewhere.tidings:
+            summary |= self.elsewhere.marks(row.id)
         return summary
 
     def unreadable_files(self) -> list[Finding]:
@@ -218,6 +245,17 @@ class View:
         if guesses:
             raise guess_refused(text, guesses)
         return None
+
+    def _refuse_if_elsewhere(self, text: str, kinds: Collection[str], *, exact: bool) -> None:
+        if not (text and self.elsewhere.only_there and self.abroad):
+            return
+        try:
+            row = self.abroad.row(text, *kinds, exact=exact)
+        except PkdError:
+            return
+        if row.id in self.elsewhere.only_there:
+            tree = self.elsewhere.tree_of(row.id)
+            raise OnlyElsewhere(f"{row.id} exists only {tree}.", id=row.id, **tree._asdict())
 
     def _refuse_if_out_of_reach(self, text: str) -> None:
         """An entity may exist though the index does not hold it."""

@@ -1,15 +1,27 @@
-"""Starting git, so that it runs no filter, hook or network command."""
+"""Starting git, so that it runs no filter, hook or network command. `connect` is the one exception."""
 
 import os
+import re
+import signal
 import subprocess
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from subprocess import DEVNULL, PIPE
 
 from pkd.model.errors import PkdError
 from pkd.store.blocking import about_to_block
 
 _INERT = ["-c", "core.fsmonitor=false", "-c", "protocol.allow=never", "-c", "log.showSignature=false"]
+_NO_PROMPTS = {
+    "GIT_TERMINAL_PROMPT": "0",
+    "GIT_ASKPASS": "",
+    "SSH_ASKPASS_REQUIRE": "never",
+    "GCM_INTERACTIVE": "never",
+}
+_REMOTE_SECONDS = 10
+_CREDENTIALS = re.compile(r"://[^/@ ]*@")
+_LONGEST_COMPLAINT = 400
 _PER_COMMAND = {"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX"}
 
 
@@ -38,11 +50,31 @@ def answer(root: Path, arguments: Sequence[str], given: bytes = b"", **variables
 
 def start(root: Path, arguments: Sequence[str]) -> subprocess.Popen[bytes]:
     """A git that answers questions through unbuffered pipes until it is killed."""
-    pipe, command = subprocess.PIPE, ["git", *_INERT, *arguments]
+    command = ["git", *_INERT, *arguments]
     with _starting(root):
         return subprocess.Popen(
-            command, bufsize=0, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, cwd=root, env=_environment()
+            command, bufsize=0, stdin=PIPE, stdout=PIPE, stderr=DEVNULL, cwd=root, env=_environment()
         )
+
+
+def connect(root: Path, arguments: Sequence[str]) -> str | None:
+    """Let git reach a remote as the user has set it up, but with nobody to ask. Returns what went wrong."""
+    command, environment = ["git", "-c", "core.hooksPath=/dev/null", *arguments], _environment() | _NO_PROMPTS
+    with _starting(root):
+        # A session of its own has no terminal for ssh to ask on, and can be ended whole.
+        process = subprocess.Popen(
+            command, cwd=root, env=environment, start_new_session=True, stdin=DEVNULL, stdout=DEVNULL, stderr=PIPE
+        )
+    with process:
+        try:
+            said = process.communicate(timeout=_REMOTE_SECONDS)[1]
+        except subprocess.TimeoutExpired:
+            os.killpg(process.pid, signal.SIGTERM)  # which lets git remove its locks
+            return f"it did not finish within {_REMOTE_SECONDS} seconds."
+    words = _CREDENTIALS.sub("://", " ".join(said.decode(errors="replace").split()))
+    return (
+        (words[:_LONGEST_COMPLAINT] or f"git ended with status {process.returncode}.") if process.returncode else None
+    )
 
 
 def fields(output: bytes) -> list[str]:

@@ -84,13 +84,14 @@ def stamp_of(disk: Disk, path: str) -> str:
     Empty for a file so fresh that a second edit could share its timestamp, so that its content decides.
     """
     location = f"{disk.root}/{path}"
-    stamp = _stamp(location)
+    stamp = stamp_at(location)
     if stamp and path.endswith(".json") and os.path.lexists(pack := pack_of(location)):
-        return (of_pack := _stamp(pack)) and f"{stamp} {of_pack}"
+        return (of_pack := stamp_at(pack)) and f"{stamp} {of_pack}"
     return stamp
 
 
-def _stamp(location: str) -> str:
+def stamp_at(location: str) -> str:
+    """As `stamp_of`, for any file or folder. Also empty where there is none."""
     try:
         status = os.lstat(location)
     except OSError:

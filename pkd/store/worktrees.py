@@ -6,22 +6,25 @@ from contextlib import suppress
 from pathlib import Path
 
 from pkd.client.locations import STATE_FOLDER
+from pkd.store.git import Git
 from pkd.store.project import Project
 from pkd.store.state import was_made_here
 
 
-def sibling_states(project: Project) -> Iterator[Path]:
-    """The state folders that pkd made for the same project in the other worktrees, the main one's first."""
-    if not (git := project.git):
-        return
-    tops = [git.common_folder.parent]
-    for pointer in git.common_folder.glob("worktrees/*/gitdir"):
+def other_tops(git: Git) -> list[Path]:
+    """The top folders of the repository's other worktrees, the main one's first. Some may be gone."""
+    tops = [git.common_folder.parent] if git.common_folder.name == ".git" else []
+    for pointer in sorted(git.common_folder.glob("worktrees/*/gitdir")):
         with suppress(OSError):
             tops.append((pointer.parent / os.fsdecode(pointer.read_bytes().strip())).resolve().parent)
-    for top in tops:
-        folder = top / git.root.relative_to(git.top) / STATE_FOLDER
-        if folder != project.state.path and was_made_here(folder):
-            yield folder
+    return [top for top in tops if top != git.top]
+
+
+def sibling_states(project: Project) -> Iterator[Path]:
+    """The state folders that pkd made for the same project in the other worktrees."""
+    if git := project.git:
+        folders = (top / git.root.relative_to(git.top) / STATE_FOLDER for top in other_tops(git))
+        yield from filter(was_made_here, folders)
 
 
 class Whereabouts:

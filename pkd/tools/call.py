@@ -1,18 +1,19 @@
 """One call of a tool, and what the daemon provides to it."""
 
 from collections.abc import Callable, Coroutine
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Protocol, TypeVar
 
-from pkd.model.errors import ReadOnly
+from pkd.model.errors import PkdError, ReadOnly
 from pkd.model.values import Json
 from pkd.rules.receipts import Request
 from pkd.rules.transaction import Transaction
 from pkd.rules.view import View
 from pkd.store.project import Project
 from pkd.tools.definition import Tool, tool_named
+from pkd.tools.holders import Holder, note_holder
 
 Result = TypeVar("Result")
 Progress = Callable[[float, float | None, str], Coroutine[Any, Any, None]]
@@ -43,6 +44,9 @@ class Runtime(Protocol):
     ) -> Json:
         """Run `job` and commit what it staged. Cancelling the caller does not stop a write."""
 
+    async def consult_remote(self, *, tidy: bool) -> PkdError | None:
+        """Learn of other machines' claims, if a remote arbitrates them. Returns what prevents that."""
+
     async def remember(self, key: str, value: str) -> None:
         """Keep a value that outlives the index; `view.index.memo` gives it back."""
 
@@ -61,6 +65,7 @@ class Call:
     actor: str
     read_only: bool = False
     progress: Progress = no_progress
+    holder: Holder | None = None
 
     async def __call__(self, name: str, given: Json) -> Json:
         tool, runtime = tool_named(name), self.runtime
@@ -77,7 +82,7 @@ class Call:
             return await runtime.read(job, slow=tool.slow)
         if tool.mode == "write":
             work = partial(run_write, tool=tool, arguments=arguments, shared=shared)
-            return await (replace(self, actor=actor).write(work) if tool.slow else runtime.write(work, actor))
+            return await (self if actor == self.actor else replace(self, actor=actor)).write(work, slow=tool.slow)
         result: Json = await tool.function(replace(self, actor=actor), **arguments)
         return result
 
@@ -85,11 +90,24 @@ class Call:
         with self.runtime.working_long():
             return await self.runtime.read(job, slow=True)
 
-    async def write(self, job: Callable[[Transaction], Json]) -> Json:
+    async def write(self, job: Callable[[Transaction], Json], *, slow: bool = True) -> Json:
+        """Whatever work it starts is this connection's."""
         if self.read_only:
             raise ReadOnly("That would write, and this connection is read-only.")
-        with self.runtime.working_long():
-            return await self.runtime.write(job, self.actor, slow=True, progress=self.progress)
+        plans: list[Transaction] = []  # the last is the one that is committed
+
+        def planned(tx: Transaction) -> Json:
+            plans[:] = [tx]
+            return job(tx)
+
+        with self.runtime.working_long() if slow else nullcontext():
+            result = await self.runtime.write(planned, self.actor, slow=slow, progress=self.progress)
+        for tx in plans:
+            for entity_id in tx.started:
+                note_holder(tx.elsewhere.here.worktree, entity_id, self.holder)
+            for notice in tx.announcements:
+                self.runtime.announce(notice)
+        return result
 
 
 def run_write(tx: Transaction, tool: Tool, arguments: Json, shared: Json) -> Json:

@@ -74,7 +74,7 @@ def flat(view: View, names: str, **defaults: object) -> Shape:
     def shape(row: Row) -> Json:
         spec = view.spec(row)
         fields = {name: spec if name == "spec" else spec.get(name, defaults.get(name)) for name in names.split()}
-        marks = {key: value for key, value in view.summary(row).items() if key in ("tier", "drift")}
+        marks = {key: value for key, value in view.summary(row).items() if key in ("tier", "drift", "elsewhere")}
         return {"id": row.id, **fields, "path": row.path, "revision": row.revision, **marks}
 
     return shape

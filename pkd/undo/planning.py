@@ -13,11 +13,12 @@ from pkd.model.errors import PkdError
 from pkd.model.seals import Seal
 from pkd.rules import graph
 from pkd.rules.bulk import is_taken
+from pkd.rules.claiming import is_started, is_unstarted
+from pkd.rules.holds import holds_on
 from pkd.rules.references import names_a_person
 from pkd.rules.transaction import Transaction
 from pkd.rules.validation import check_validity
 from pkd.store.blocking import about_to_block
-from pkd.store.claims import Claims
 from pkd.undo.reversal import Reversal
 from pkd.undo.writes import QUICK, Logged
 
@@ -29,7 +30,7 @@ class Plan:
 
     def __init__(self, tx: Transaction, entries: Sequence[Logged]) -> None:
         self._tx = tx
-        self._trial = Transaction(tx.project, tx.index, tx.drift, tx.actor)
+        self._trial = Transaction(tx, tx.actor)
         self._trial.looked_at = tx.looked_at
         seals: dict[str, list[Seal]] = defaultdict(list)
         self._first_written: dict[str, str] = {}
@@ -153,9 +154,8 @@ class Plan:
             yield f"It lives on as {successor.id}."
         elif target.id in self._was_private and not tx.project.is_private(target.path):
             yield f"It was private, and git would now track {target.path}."
-        is_restarted = takes_claim(current, target) and not target.contract.is_finished(target.state)
-        if is_restarted and tx.project.git and (rival := Claims(tx.project.git).held_elsewhere(target.id)):
-            yield f"{rival.actor} holds it in the worktree {rival.worktree}."
+        if target.kind == WORK_ITEM and is_unstarted(current) and is_started(target):
+            yield from (f"It is {hold.state or 'claimed'} {hold.tree}." for hold in holds_on(tx, target.id)[:1])
 
     def _against_links(self, current: Entity | None, target: Entity) -> Iterator[str]:
         """A reference that never led anywhere comes back as it was."""
@@ -181,11 +181,3 @@ class Plan:
 
 def _edges(entity: Entity | None) -> set[Edge]:
     return set(stated_edges(entity)) if entity else set()
-
-
-def is_unstarted(entity: Entity | None) -> bool:
-    return entity is None or not entity.contract.lifecycle or entity.state == entity.contract.lifecycle.initial
-
-
-def takes_claim(current: Entity | None, target: Entity) -> bool:
-    return target.kind == WORK_ITEM and "assignee" in target.spec and is_unstarted(current) and not is_unstarted(target)

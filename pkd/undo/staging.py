@@ -3,13 +3,12 @@
 from collections.abc import Sequence
 from itertools import zip_longest
 
-from pkd.model.errors import AlreadyClaimed
+from pkd.kinds.names import WORK_ITEM
 from pkd.model.seals import PASSES, UNDOES, UNDONE
 from pkd.model.values import counted, one_line
 from pkd.rules.bulk import batches
+from pkd.rules.claiming import follow_with_claim
 from pkd.rules.transaction import Transaction
-from pkd.store.claims import Claims
-from pkd.undo.planning import is_unstarted, takes_claim
 from pkd.undo.reversal import Reversal
 from pkd.undo.writes import Logged, count_writes
 
@@ -36,7 +35,8 @@ def stage(tx: Transaction, reversals: Sequence[Reversal], entries: Sequence[Logg
                 undo.is_private = is_private
                 for each in some_changed:
                     tx.put(opened.get(each.id), each.target)
-                    _follow_with_claim(tx, each)
+                    if each.target and each.target.kind == WORK_ITEM:
+                        follow_with_claim(tx, each.current, each.target)
     for entry in entries:  # so that two undos at once do not both take it
         tx.looked_at.add(entry.id)
         tx.wrote.update([entry.id, entry.subject] if entry.subject else [entry.id])
@@ -61,17 +61,3 @@ def _path(reversal: Reversal) -> str:
     entity = reversal.target or reversal.current
     assert entity
     return entity.path
-
-
-def _follow_with_claim(tx: Transaction, reversal: Reversal) -> None:
-    current, target, entity_id = reversal.current, reversal.target, reversal.id
-    if not tx.project.git:
-        return
-    claims = Claims(tx.project.git)
-    if target and takes_claim(current, target):
-        if not claims.take(entity_id, target.text_of("assignee") or ""):
-            tx.on_abort.append(lambda: claims.release(entity_id))
-        elif not target.contract.is_finished(target.state) and (rival := claims.held_elsewhere(entity_id)):
-            raise AlreadyClaimed(f"{rival.actor} has just claimed {entity_id}.", "Undo again.", holder=rival.actor)
-    elif is_unstarted(target) and not is_unstarted(current) and not claims.held_elsewhere(entity_id):
-        tx.on_commit.append(lambda: claims.release(entity_id))

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import islice
 
+from pkd.entities.comments import comments_on
 from pkd.entities.progress import progress_of
 from pkd.entities.reading import lost_pack, lost_text_note
 from pkd.index import activity, comments
@@ -18,14 +19,15 @@ from pkd.model.comments import is_comment
 from pkd.model.document import body_of
 from pkd.model.edges import BLOCKS, MENTIONS, PARENT
 from pkd.model.errors import InvalidArgument
+from pkd.model.times import span
 from pkd.model.values import Json, as_list, as_text
 from pkd.rules import graph
 from pkd.rules.view import View
 from pkd.tools.definition import Domain
 from pkd.tools.gaps import gaps_in
-from pkd.work import standing
+from pkd.work import other_trees, standing
 from pkd.work.fitting import GATHERED, Section, fitted, listing, passage
-from pkd.work.prose import age, joined, named, person, shortened, span, with_names
+from pkd.work.prose import age, joined, named, person, shortened, with_names
 from pkd.work.ready import ready_rows
 from pkd.work.recent import change_lines, latest_events
 from pkd.work.standing import BLOCKED, STALLED_AFTER
@@ -46,7 +48,7 @@ def get_briefing(view: View, id: str | None = None, budget_tokens: int = 2000) -
     """What to know first about the project or, with an id, about one entity: its text, blockers and decisions."""
     if budget_tokens < _LEAST_TOKENS:
         raise InvalidArgument(f"budget_tokens must be at least {_LEAST_TOKENS}.", field="budget_tokens")
-    row = view.row(id) if id else None
+    view, row = view.row_anywhere(id) if id else (view, None)
     heading = joined("# ", _line(view, row, with_progress=True) if row else view.project.root.name)
     sections = list(_about(view, row) if row else _overview(view))
     text, omitted = fitted(heading, sections, budget_tokens * _CHARACTERS_A_TOKEN)
@@ -60,11 +62,12 @@ def _about(view: View, row: Row) -> Iterator[Section]:
     in_force = [each for each in decisions if standing.is_in_force(view, each)]
     risks = [each for each in related if each.contract == "Risk"]
     gates = gates_of(view, row.id)
-    handover = next(iter(comments.latest_on(view.index, names, 1, handovers=True)), None)
+    handover = next(iter(comments_on(view, row.id, 1, handovers=True)), None)
     children = sorted(view.linked(row.id, PARENT, outgoing=False), key=lambda child: (not child.open, child.born))
 
     if drift := view.drift.open.get(row.id):
         yield Section("Drift", [f"- {drift.change} outside the tools; see list_drift"])
+    yield listing("On other branches", other_trees.versions_of(view, row))
     if row.state == BLOCKED:
         yield Section("Blocked", [standing.why_blocked(view, [row])[row]])
     yield passage("Text", _text(view, row), "get_entity has all")
@@ -73,8 +76,9 @@ def _about(view: View, row: Row) -> Iterator[Section]:
     yield _rows(view, "Open blockers", graph.inherited_blockers(view, [row.id])[row.id])
     yield _rows(view, "Decisions in force", in_force, "decision")
     yield _rows(view, "Proposed decisions", (each for each in decisions if each not in in_force))
-    latest = (each for each in comments.latest_on(view.index, names, _FEW + 2) if each != handover)
-    yield listing("Latest comments", map(_comment_line, latest), "list_comments has all", _FEW)
+    yield _from_abroad(view, "Decisions on other branches", other_trees.decisions_about(view, [row, *parents]))
+    latest = (each for each in comments_on(view, row.id, _FEW + 2) if each != handover)
+    yield listing("Latest comments", (_comment_line(view, each) for each in latest), "list_comments has all", _FEW)
     yield _rows(view, "Parents", parents)
     yield listing("Gates", (f"- {named(view, gate)}: {outcome_of(view, gate.id) or 'not evaluated'}" for gate in gates))
     open_risks = (each for each in risks if view.spec(each).get("risk_status") != "closed")
@@ -100,12 +104,15 @@ def _overview(view: View) -> Iterator[Section]:
     yield listing("Open drift", (f"- {drift.key}: {drift.change} outside the tools" for drift in alerts))
     yield Section("Gaps", list(gaps_in(view, [WORK_ITEM], states=[]).values()))
     yield _in_progress(view, activity.last_changed_first(view.index, replace(work, states=going), GATHERED + 1))
+    yield listing("In progress on other branches", other_trees.claim_lines(view), "list_claims has all")
     yield listing("Blocked", _with_reasons(view, blocked))
     if handover := comments.latest_handover(view.index):
         yield _handover(view, handover)
     yield _rows(view, "Ready", ready_rows(view, None, None, GATHERED + 1))
     yield listing("Waiting for other work", _with_reasons(view, list(islice(waiting, _FEW + 1))), most=_FEW)
+    yield listing("Finished, but not merged here", other_trees.claim_lines(view, finished=True), most=_FEW)
     yield from _recent_decisions(view)
+    yield _from_abroad(view, "New on other branches", other_trees.newest_only_there(view, _FEW + 1), most=_FEW)
     yield listing("Recent changes", change_lines(view, latest_events(view)), most=2 * _FEW)
 
 
@@ -157,7 +164,7 @@ def _field(view: View, value: object) -> str:
 def _handover(view: View, handover: Comment, *, says_on_what: bool = True) -> Section:
     subject = view.find(handover.subject) if says_on_what and handover.subject else None
     on = f", on {named(view, subject)}" if subject else ""
-    lead = f"By {person(handover.actor)}, {span(age(view, handover.timestamp))} ago{on}:"
+    lead = f"By {_speaker(view, handover)}, {span(age(view, handover.timestamp))} ago{on}:"
     quoted = [f"> {line}" for line in handover.text.split("\n") if line.strip()]
     return Section("Latest handover", [lead, *quoted], the_rest=f"get_entity has all of {handover.id}")
 
@@ -187,5 +194,18 @@ def _with_reasons(view: View, rows: list[Row]) -> list[str]:
     return [joined("- ", joined(_line(view, row), reasons[row], between=" | ")) for row in rows]
 
 
-def _comment_line(comment: Comment) -> str:
-    return joined(f"- {comment.timestamp[:16]} {person(comment.actor)}: ", shortened(comment.text, _LONGEST_COMMENT))
+def _from_abroad(view: View, title: str, rows: Iterable[Row], most: int = GATHERED) -> Section:
+    """`rows` are of `view.abroad`."""
+    abroad, tree_of = view.abroad or view, view.elsewhere.tree_of
+    lines = (joined("- ", _line(abroad, row, "decision"), f" | {tree_of(row.id)}") for row in rows)
+    return listing(title, lines, most=most)
+
+
+def _comment_line(view: View, comment: Comment) -> str:
+    said = shortened(comment.text, _LONGEST_COMMENT)
+    return joined(f"- {comment.timestamp[:16]} {_speaker(view, comment)}: ", said)
+
+
+def _speaker(view: View, comment: Comment) -> str:
+    tree = view.elsewhere.said_in.get(comment.id)
+    return f"{person(comment.actor)} {tree}" if tree else person(comment.actor)

@@ -4,23 +4,27 @@ from functools import partial
 from itertools import islice
 from typing import Annotated, Unpack
 
+from pkd.entities.comments import comment_json, comments_on
 from pkd.entities.progress import criteria_of
 from pkd.index.reader import Row
 from pkd.kinds.names import WORK_ITEM
 from pkd.model.advice import Advice
 from pkd.model.entity import Entity
 from pkd.model.errors import AlreadyClaimed, GuardFailed, InvalidArgument, InvalidTransition, NotFound
-from pkd.model.values import Json, counted, present
+from pkd.model.values import Json, counted, one_line, present
 from pkd.rules import graph
-from pkd.rules.transaction import Transaction, guard
+from pkd.rules.claiming import is_started, note_claim
+from pkd.rules.elsewhere import TAKEN_OVER
+from pkd.rules.holds import holds_on
+from pkd.rules.transaction import Transaction
 from pkd.rules.view import View
-from pkd.store.claims import Claim, Claims
 from pkd.tools.arguments import Several
 from pkd.tools.definition import Domain
 from pkd.tools.filters import TriageFilters, filters_for
 from pkd.tools.gaps import gaps_in
 from pkd.tools.paging import checked_limit, offset, slice_of, triage_summary
 from pkd.work.closing import in_short
+from pkd.work.holding import claim_kept, not_held_elsewhere
 from pkd.work.ready import count_unstarted, halted_by, is_deferred, ready_in_order, ready_matching, ready_rows
 
 domain = Domain("workitem")
@@ -34,27 +38,6 @@ class NothingReady(NotFound):
     """No work item is ready to be claimed."""
 
     remedy = "Finish a blocker, or wait for one to be finished."
-
-
-@guard
-def claim_kept(tx: Transaction, before: Entity | None, after: Entity) -> None:
-    """Only its holder gives started work another assignee, or none. Releasing or closing it is open to all."""
-    if before is None or before.text_of("assignee") == (assignee := after.text_of("assignee")):
-        return
-    if after.id not in tx.staged:
-        return  # a hand edit, which has its own alert, and whose author is not known
-    entitled = {tx.person(name) for name in (tx.actor, assignee) if name}
-    holder = before.text_of("assignee")
-    if holder and _is_started(before) and _is_started(after) and tx.person(holder) not in entitled:
-        problem = f"{after.id} is {before.state} and held by {holder}, so only they can change its assignee."
-        remedy = Advice(
-            "Leave it to them, or call claim_workitem with take_over first.",
-            "Leave it to them, or run `pkd claim ID --take-over` first.",
-        )
-        raise AlreadyClaimed(problem, remedy, holder=holder, state=before.state)
-    rival = Claims(tx.project.git).held_elsewhere(after.id) if tx.project.git and assignee else None
-    if rival and rival.actor not in entitled and _is_unstarted(before):
-        raise _held_elsewhere(after.id, rival)
 
 
 @domain.read(common=True)
@@ -84,21 +67,30 @@ def claim_workitem(
     id: str | None = None,
     actor: str | None = None,
     take_over: Annotated[bool, "from its holder"] = False,
+    reason: str | None = None,
     container: Annotated[str | None, "an epic to take from"] = None,
+    local_only: Annotated[bool, "skip the remote"] = False,
 ) -> Json:
     """Take and start a work item; without an id, the best ready one. Replies with its text and criteria."""
-    me = tx.person(tx.actor)
-    if id is not None:
-        item = tx.open(id, WORK_ITEM)
-        return _take_over(tx, item, me) if take_over and _is_started(item) else _claim(tx, tx.row(item.id), me)
-    if take_over:
+    if take_over and id is None:
         raise InvalidArgument("take_over needs the id of the item to take.", field="id")
+    tx.need_turn()
+    me = tx.person(tx.actor)
+    if id is None:
+        claimed = _claim_best(tx, container, me)
+    elif take_over:
+        claimed = _take_over(tx, tx.open(id, WORK_ITEM), me, reason)
+    else:
+        claimed = _claim(tx, tx.row(id, WORK_ITEM), me)
+    if local_only:
+        tx.claims.pop(claimed["id"], None)
+    return claimed
+
+
+def _claim_best(tx: Transaction, container: str | None, me: str) -> Json:
     for row in ready_rows(tx, None, container, 1):
         if _is_free_for(tx, row, me):
-            try:
-                return _claim(tx, row, me)
-            except AlreadyClaimed:
-                continue
+            return _claim(tx, row, me)
     raise NothingReady("No work is ready that is unassigned or yours.")
 
 
@@ -118,6 +110,13 @@ def _claim(tx: Transaction, row: Row, me: str) -> Json:
         raise AlreadyClaimed(f"{row.id} is {row.state} and held by {holder}.", holder=holder, state=row.state)
     if row.state != lifecycle.initial:
         raise AlreadyClaimed(f"{row.id} is already {row.state}.", holder=None, state=row.state)
+    return _claimed(tx, item, _start(tx, row, me), me)
+
+
+def _start(tx: Transaction, row: Row, me: str) -> Entity:
+    item = tx.open(row.id)
+    lifecycle = item.contract.lifecycle
+    assert lifecycle
     if blockers := [each.id for each in graph.inherited_blockers(tx, [row.id])[row.id]]:
         problem = f"{row.id} is blocked by {', '.join(blockers[:5])}."
         raise GuardFailed(
@@ -126,12 +125,9 @@ def _claim(tx: Transaction, row: Row, me: str) -> Json:
             blockers=blockers,
         )
     _check_surroundings(tx, row)
-    if rival := _take_across_worktrees(tx, row.id, me):
-        raise _held_elsewhere(row.id, rival)
     steps = lifecycle.next_states(row.state)
     started = STARTED if STARTED in steps else next((s for s in steps if s not in lifecycle.terminal), STARTED)
-    after = tx.transition(item, started, set={"assignee": me})
-    return _claimed(tx, item, after, me)
+    return tx.transition(item, started, set={"assignee": me})
 
 
 def _check_surroundings(tx: Transaction, row: Row) -> None:
@@ -146,14 +142,32 @@ def _check_surroundings(tx: Transaction, row: Row) -> None:
         tx.warnings.append(f"{row.id} was deferred until {tx.spec(row)['defer_until']}.")
 
 
-def _take_over(tx: Transaction, item: Entity, me: str) -> Json:
-    holder = item.text_of("assignee")
-    if holder and tx.person(holder) == me:
+def _take_over(tx: Transaction, item: Entity, me: str, reason: str | None) -> Json:
+    """Ends every other claim on the item, in whichever tree. Where there is none, it is an ordinary claim."""
+    holds = holds_on(tx, item.id)
+    holder = item.text_of("assignee") if is_started(item) and not holds else next((h.actor for h in holds), None)
+    if not (holds or is_started(item)) or item.contract.is_finished(item.state):
+        return _claim(tx, tx.row(item.id), me)
+    if not holds and holder and tx.person(holder) == me:
+        tx.started.add(item.id)
         return _claimed(tx, item, item, me)
+    where = holds[0].tree._asdict() if holds else {}
     summary = f"Took over from {holder or 'nobody'}: {item.caption}"
-    with tx.waiving(claim_kept), tx.event(item.contract.event("updated"), summary, item.id, updated=["assignee"]):
-        after = tx.update(item, {"assignee": me})
-    return _claimed(tx, item, after, me) | {"taken_from": holder}
+    event = tx.event(TAKEN_OVER, summary, item.id, taken_from=holder, branch=where.get("branch"), reason=reason)
+    with tx.waiving(claim_kept), tx.waiving(not_held_elsewhere), event as entry:
+        if is_started(item):
+            after = tx.update(item, {"assignee": me})
+            note_claim(tx, after)
+        else:
+            after = _start(tx, tx.row(item.id), me)
+            entry.details |= {"from_state": item.state, "to_state": after.state}
+    if holder and not holds:
+        because = f" ({one_line(reason)})" if reason else ""
+        told = f"{item.id} was taken over from {holder} by {me}{because}."
+        tx.announcements.append({"type": "claim", "ids": [item.id], "message": told})
+    handover = next(iter(comments_on(tx, item.id, 1, handovers=True)), None)
+    taken = {"taken_from": holder} | present(where, handover=handover and comment_json(tx, handover))
+    return _claimed(tx, item, after, me) | taken
 
 
 def _claimed(tx: Transaction, before: Entity, after: Entity, me: str) -> Json:
@@ -165,28 +179,3 @@ def _claimed(tx: Transaction, before: Entity, after: Entity, me: str) -> Json:
         body=after.body or None,
         criteria=in_short(criteria_of(tx, tx.row(after.id))) or None,
     )
-
-
-def _is_unstarted(item: Entity) -> bool:
-    lifecycle = item.contract.lifecycle
-    return lifecycle is None or item.state == lifecycle.initial
-
-
-def _is_started(item: Entity) -> bool:
-    return not (_is_unstarted(item) or item.contract.is_finished(item.state))
-
-
-def _held_elsewhere(item_id: str, rival: Claim) -> AlreadyClaimed:
-    problem = f"{item_id} is held by {rival.actor} in the worktree {rival.worktree}."
-    remedy = "Claim other work; or, to release this, start it in that worktree and move it back to backlog."
-    return AlreadyClaimed(problem, remedy, holder=rival.actor, worktree=rival.worktree)
-
-
-def _take_across_worktrees(tx: Transaction, item_id: str, me: str) -> Claim | None:
-    if not tx.project.git:
-        return None
-    claims = Claims(tx.project.git)
-    if claims.take(item_id, me):
-        return claims.held_elsewhere(item_id)  # in this worktree, the item's own state decides
-    tx.on_abort.append(lambda: claims.release(item_id))
-    return None

@@ -5,16 +5,9 @@ from datetime import timedelta
 from pkd.index.reader import Row
 from pkd.model.ids import ID_IN_TEXT, PERSON_PREFIXES, short_id
 from pkd.model.times import parse_time
-from pkd.model.values import counted
 from pkd.rules.view import View
 
 _LONGEST_TITLE = 200
-_SPANS = {
-    "year": timedelta(days=365),
-    "month": timedelta(days=30),
-    "day": timedelta(days=1),
-    "hour": timedelta(hours=1),
-}
 
 
 class Shortened(str):
@@ -63,9 +56,3 @@ def person(name: str | None) -> str:
 
 def age(view: View, time: str | None) -> timedelta:
     return view.now - (parse_time(time) or view.now)
-
-
-def span(length: timedelta) -> str:
-    """Rounded down, such as `7 months`."""
-    unit = next((unit for unit, size in _SPANS.items() if length >= 2 * size), None)
-    return counted(length // _SPANS[unit], unit) if unit else counted(max(length // timedelta(minutes=1), 0), "minute")

@@ -12,8 +12,8 @@ from pkd.kinds.names import WORK_ITEM
 from pkd.model.edges import BLOCKS, PARENT
 from pkd.model.times import parse_time
 from pkd.rules import graph
+from pkd.rules.holds import holds_on
 from pkd.rules.view import Link, View
-from pkd.store.claims import Claims
 from pkd.tools.arguments import Several
 from pkd.tools.filters import filters_for
 
@@ -64,22 +64,20 @@ def _each_free(view: View, candidates: Iterator[Row], expected: int) -> Iterator
 
 
 def _free(view: View, unstarted: list[Row]) -> list[Row]:
-    """Those with no open child and no claim in another worktree, where neither they nor an ancestor have an open
+    """Those with no open child and no hold in another tree, where neither they nor an ancestor have an open
     blocker or are deferred, and no ancestor is blocked or cancelled."""
+    unstarted = [row for row in unstarted if not (holds_on(view, row.id) or _is_in_two_files(view, row))]
     ids = [row.id for row in unstarted]
     lines = graph.lines_of(view, ids)
     blockers, children = graph.blockers_along(view, lines), graph.open_children(view, ids)
     rows = {name: row for line in lines.values() for name in line if (row := view.find(name))}
     deferred = {name for name, row in rows.items() if is_deferred(view, row)}
-    claims = Claims(view.project.git) if view.project.git else None
 
     def is_free(entity_id: str) -> bool:
         line = lines[entity_id]
         if blockers[entity_id] or children[entity_id] or not deferred.isdisjoint(line):
             return False
-        if halted_by(view, [rows[name] for name in line[1:] if name in rows]):
-            return False
-        return not (claims and claims.held_elsewhere(entity_id))
+        return not halted_by(view, [rows[name] for name in line[1:] if name in rows])
 
     return [row for row in unstarted if is_free(row.id)]
 
@@ -87,6 +85,11 @@ def _free(view: View, unstarted: list[Row]) -> list[Row]:
 def _unstarted(view: View, filters: Filters) -> Filters:
     lifecycle = view.catalog.named(WORK_ITEM).lifecycle
     return replace(filters, states=[lifecycle.initial] if lifecycle else [])
+
+
+def _is_in_two_files(view: View, row: Row) -> bool:
+    drift = view.drift.open.get(row.id)
+    return drift is not None and drift.change == "duplicate"
 
 
 def _halting_states(view: View) -> list[str]:

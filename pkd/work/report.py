@@ -17,6 +17,7 @@ from pkd.kinds.decisions import DECISION
 from pkd.kinds.names import WORK_ITEM
 from pkd.model.entity import Entity
 from pkd.model.errors import InvalidArgument, NotFound
+from pkd.model.times import span
 from pkd.model.values import Json, as_text, counted, printable
 from pkd.rules import graph
 from pkd.rules.view import View
@@ -24,7 +25,7 @@ from pkd.tools.definition import Domain
 from pkd.tools.filters import Since, period
 from pkd.tools.gaps import gaps_in
 from pkd.work import standing
-from pkd.work.prose import age, person, shortened, span, token_of, with_names
+from pkd.work.prose import age, person, shortened, token_of, with_names
 from pkd.work.releases import release_between
 from pkd.work.standing import BLOCKED, STALLED_AFTER
 

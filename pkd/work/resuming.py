@@ -1,9 +1,10 @@
 """Going on with work after losing one's context."""
 
+from dataclasses import replace
 from functools import partial
 from itertools import islice
 
-from pkd.entities.comments import comment_json, latest_comments
+from pkd.entities.comments import comment_json, comments_on, latest_comments
 from pkd.entities.progress import criteria_of, progress_of
 from pkd.index import activity, comments
 from pkd.index.filters import Filters
@@ -16,10 +17,12 @@ from pkd.model.errors import PkdError
 from pkd.model.times import normal_time
 from pkd.model.values import Json, present
 from pkd.rules import graph
+from pkd.rules.holds import Hold, holds_on, taken_from_here
 from pkd.rules.transaction import Transaction
 from pkd.rules.view import View
 from pkd.tools.call import Call
 from pkd.tools.definition import Domain
+from pkd.tools.holders import Holder, holder_of, note_holder
 from pkd.work import standing
 from pkd.work.claiming import claim_workitem
 from pkd.work.prose import person
@@ -29,6 +32,7 @@ from pkd.work.recent import latest_events, what_happened
 domain = Domain("workitem")
 
 _LISTED = 10
+_NAMESAKE = "Another agent of your name holds it, and is still connected. Leave it to them."
 
 
 @domain.task(writes=False, common=True)
@@ -36,13 +40,13 @@ async def resume_work(call: Call, id: str | None = None, actor: str | None = Non
     """Lost your context? Gives your started item (or that id's): text, handover, open criteria, decisions and what
     others changed. Claims it if nobody holds it."""
     me = (actor or "").strip() or call.actor
-    situation = await call.runtime.read(partial(_situation, wanted=id, me=me))
+    situation = await call.runtime.read(partial(_situation, wanted=id, me=me, holder=call.holder))
     if situation.get("claim", {}).get("status") != "free":
         return situation
     if call.read_only:
         return situation | {"next": "Nobody holds it. This connection is read-only, so it was not claimed."}
     try:
-        receipt = await call.runtime.write(partial(_take_if_free, item_id=situation["id"]), me)
+        receipt = await replace(call, actor=me).write(partial(_take_if_free, item_id=situation["id"]), slow=False)
     except PkdError as refusal:
         return situation | {"next": f"Nobody holds it here, but it could not be claimed: {refusal.message}"}
     # The first reading stays for what changed, which is counted from before this claim.
@@ -52,15 +56,34 @@ async def resume_work(call: Call, id: str | None = None, actor: str | None = Non
     return situation | now | present(warnings=receipt["warnings"] or None)
 
 
-def _situation(view: View, wanted: str | None, me: str) -> Json:
-    if wanted:
-        return _about(view, view.row(wanted), me)
+def _situation(view: View, wanted: str | None, me: str, holder: Holder | None) -> Json:
+    here = view.elsewhere.here.worktree
+    situation = _about(view, view.row(wanted), me) if wanted else _own_work(view, me, holder)
+    if holder and situation.get("claim", {}).get("status") == "yours":
+        if _is_anothers(view, situation["id"], holder):
+            return situation | {"claim": situation["claim"] | {"status": "held"}, "next": _NAMESAKE}
+        note_holder(here, situation["id"], holder)
+    return situation
+
+
+def _is_anothers(view: View, item_id: str, holder: Holder | None) -> bool:
+    """Whether another agent of the same name holds it, and is still connected."""
+    known = holder_of(view.elsewhere.here.worktree, item_id)
+    return bool(holder and known and known is not holder and known.is_connected)
+
+
+def _own_work(view: View, me: str, holder: Holder | None) -> Json:
     own = Filters(kinds=[WORK_ITEM], states=standing.started_states(view), owners=view.person_names(me))
-    held = activity.last_changed_first(view.index, own, -1)
+    held = [
+        row
+        for row in activity.last_changed_first(view.index, own, -1)
+        if not (_is_anothers(view, row.id, holder) or taken_from_here(view, row.id))
+    ]
     if not held:
         return _with_nothing_held(view, me)
-    # Work that is under way comes before work that waits for others.
-    first, *others = sorted(held, key=lambda row: row.state in (standing.BLOCKED, "review"))
+    # This connection's own comes first, and work that is under way before work that waits for others.
+    worktree, waiting = view.elsewhere.here.worktree, (standing.BLOCKED, "review")
+    first, *others = sorted(held, key=lambda row: (holder_of(worktree, row.id) is not holder, row.state in waiting))
     return _about(view, first, me) | _listed("also_held", [_brief(row) for row in others])
 
 
@@ -70,7 +93,7 @@ def _with_nothing_held(view: View, me: str) -> Json:
     holds = f"{person(view.person(me))} holds no started work."
     return {
         "id": None,
-        "handover": handover and comment_json(handover) | {"subject": handover.subject},
+        "handover": handover and comment_json(view, handover) | {"subject": handover.subject},
         "ready": [],
         **_listed("ready", ready),
         "next": Advice(
@@ -81,7 +104,7 @@ def _with_nothing_held(view: View, me: str) -> Json:
 
 
 def _about(view: View, row: Row, me: str) -> Json:
-    handover = next(iter(comments.latest_on(view.index, view.names([row.id]), 1, handovers=True)), None)
+    handover = next(iter(comments_on(view, row.id, 1, handovers=True)), None)
     parents, blockers = graph.ancestors(view, row.id), graph.inherited_blockers(view, [row.id])[row.id]
     decisions = standing.current_decisions(view, standing.related_to(view, [each.id for each in (row, *parents)]))
     since = handover.timestamp if handover else normal_time(view.spec(row).get("started_at"))
@@ -92,7 +115,7 @@ def _about(view: View, row: Row, me: str) -> Json:
         "title": row.title,
         **_standing(view, row.id, me),
         "text": standing.text_of(view, row),
-        "handover": handover and comment_json(handover),
+        "handover": handover and comment_json(view, handover),
         "progress": progress_of(view, row),
         "open_criteria": [
             {"number": each.number, "text": each.text} for each in criteria_of(view, row) if not each.done
@@ -130,20 +153,30 @@ def _standing(view: View, wanted: str, me: str) -> Json:
     """The item's state, whose it is, and what the caller can do about that."""
     row = view.row(wanted)
     status = _claim_status(view, row, me)
-    holder = row.owner if status in ("yours", "held") else None
+    hold = _hold_on(view, row) if status == "held" else None
+    holder = hold.actor if hold else row.owner if status in ("yours", "held") else None
+    held = f"It is {hold.state or 'claimed'} {hold.tree}, by {person(holder)}" if hold else f"{person(holder)} holds it"
     advice = {
         "yours": "It is yours: go on.",
         "free": "Nobody holds it.",
         "held": Advice(
-            f"{person(holder)} holds it. If they are gone, claim_workitem(id, take_over=true) takes it.",
-            f"{person(holder)} holds it. If they are gone, `pkd claim ID --take-over` takes it.",
+            f"{held}. If they are gone, claim_workitem(id, take_over=true) takes it.",
+            f"{held}. If they are gone, `pkd claim ID --take-over` takes it.",
         ),
         "closed": Advice(
             f"It is {row.state}; reopen_entity reopens it.", f"It is {row.state}; `pkd reopen` reopens it."
         ),
         "none": "Only a work item can be claimed.",
     }
-    return {"state": row.state, "claim": {"status": status, "holder": holder}, "next": advice[status]}
+    claim = {"status": status, "holder": holder} | (hold.tree._asdict() if hold else {})
+    return {"state": row.state, "claim": claim, "next": advice[status]} | view.elsewhere.marks(row.id)
+
+
+def _hold_on(view: View, row: Row) -> Hold | None:
+    """The hold in another tree that keeps this one from going on with it."""
+    if row.state in standing.started_states(view):
+        return taken_from_here(view, row.id)
+    return next(iter(holds_on(view, row.id)), None)
 
 
 def _claim_status(view: View, row: Row, me: str) -> str:
@@ -152,6 +185,8 @@ def _claim_status(view: View, row: Row, me: str) -> str:
         return "none"
     if not row.open:
         return "closed"
+    if _hold_on(view, row):
+        return "held"
     is_mine = row.owner is not None and view.person(row.owner).lower() == view.person(me).lower()
     if row.owner and row.state in standing.started_states(view):
         return "yours" if is_mine else "held"

@@ -151,6 +151,7 @@ spec:
   - comment.handover
   - comment.withdrawn
   - write.undone
+  - claim.taken-over
   - milestone
   - session.start
   - session.started

@@ -103,7 +103,7 @@ async def test_the_queue_gives_what_the_rule_allows_in_its_order_also_within_a_b
             tool, arguments = change()
 
             def staged(view, tool=tool, arguments=arguments):
-                tx = Transaction(view.project, view.index, view.drift, "tester")
+                tx = Transaction(view, "tester")
                 TOOLS[tool].function(tx, **arguments)
                 return compare(tx)
 

@@ -1,12 +1,14 @@
 """Commands that change an entity: its state, its fields and its links."""
 
 from itertools import takewhile
+from typing import Any
 
 import click
 
 from pkd.cli.batches import answer_each, write_to_each
 from pkd.cli.invocation import Callback, Invocation, with_project
 from pkd.cli.options import completing, examples, fields_from, id_argument, id_option, not_blank, text_option
+from pkd.cli.output.claims import say_claimed
 from pkd.cli.output.terminal import DONE, Part, say, state
 from pkd.client.client import Json
 from pkd.model.labels import labels_from
@@ -17,12 +19,13 @@ from pkd.model.values import between_commas
 @id_argument(required=False)
 @id_option("--in", "container", help="The best ready one in this scope, or under this parent.")
 @click.option("--take-over", is_flag=True, help="Even from someone who has started it.")
+@text_option("-m", "--reason", help="Why it is taken over.")
+@click.option("--local-only", is_flag=True, help="Without asking the remote that arbitrates claims.")
 @with_project()
-def claim(pkd: Invocation, id: str | None, container: str | None, take_over: bool) -> None:
+def claim(pkd: Invocation, **arguments: Any) -> None:
     """Take a work item, or the best ready one, and start it."""
-    result = pkd.write("claim_workitem", id=id, container=container, take_over=take_over)
-    loser = f" from {result['taken_from']}" if result.get("taken_from") else ""
-    pkd.answer(result, lambda: say(DONE, "Claimed ", pkd.names(result["id"]), f"{loser}  {result['title']}"))
+    result = pkd.write("claim_workitem", **arguments)
+    pkd.answer(result, lambda: say_claimed(pkd, result))
 
 
 @click.command(

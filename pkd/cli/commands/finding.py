@@ -60,6 +60,7 @@ def _filter_options(command: Callback) -> Callback:
 )
 @click.argument("kind", required=False, shell_complete=completing("kinds"))
 @click.option("-a", "--all", "finished_too", is_flag=True, help="Include finished work.")
+@click.option("-b", "--branches", is_flag=True, help="Include what matches on other branches and in other worktrees.")
 @_filter_options
 @limit_option(30)
 @with_project()
@@ -96,6 +97,17 @@ def search(pkd: Invocation, words: tuple[str, ...], kind: str | None, limit: int
 def ready(pkd: Invocation, limit: int, **filters: Any) -> None:
     """List the work that waits for nothing, best first."""
     _answer(pkd, pkd.listing("ready_work", limit, **filters), "entities", "No work is ready.")
+
+
+@click.command(epilog=examples("pkd claims", "pkd claims --json | jq '.result[] | select(.connected == false)'"))
+@limit_option(100)
+@with_project()
+def claims(pkd: Invocation, limit: int) -> None:
+    """List who holds what on every branch, longest silent first."""
+    from pkd.cli.output.claims import say_claims  # which the other listings have no need to import
+
+    page = pkd.listing("list_claims", limit)
+    pkd.answer(page, lambda: say_claims(pkd, page))
 
 
 @click.command(epilog=examples("pkd log --since 1d", "pkd log BoldSwiftCrow", "pkd log -t workitem.transitioned"))

@@ -92,6 +92,8 @@ def _body_of(pkd: Invocation, entity: Json) -> str:
 
 def _show(pkd: Invocation, entity: Json) -> None:
     def linked(direction: str, relation: str | None = None, limit: int = _LINKS_SHOWN) -> Json:
+        if entity.get("only_elsewhere"):
+            return {"result": [], "next_cursor": None}
         return pkd.listing("traverse_relations", limit, id=entity["id"], direction=direction, relation=relation)
 
     # One relation and one direction at a time, because a traversal names each entity only once.

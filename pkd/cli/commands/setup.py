@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from pkd.cli.integrations import clients, git_merge
+from pkd.cli.integrations import clients, git_claims, git_merge
 from pkd.cli.integrations.edits import Change
 from pkd.cli.integrations.git_hook import Hook
 from pkd.cli.integrations.report import report
@@ -20,30 +20,34 @@ _NOT_ON_PATH = "The command `pkd` is not on your PATH, so nothing can start it y
 @click.command()
 @click.argument("target", type=click.Choice([*clients.CLIENTS, "git"], case_sensitive=False))
 @click.option("--hook", is_flag=True, help="For git: also complete and check each commit.")
+@click.option("--claims", metavar="REMOTE", help="For git: let this remote arbitrate claims between machines.")
 @click.option("--remove", is_flag=True, help="Undo it.")
 @with_project(starts_daemon=False)
-def setup(pkd: Invocation, target: str, hook: bool, remove: bool) -> None:
+def setup(pkd: Invocation, target: str, hook: bool, claims: str | None, remove: bool) -> None:
     """Add pkd to an agent's project configuration, or make git merge entities by field.
 
     What is in the files already stays, and running it again changes nothing.
     """
     if target == "git":
-        changes, next_step = _set_up_git(pkd.root, hook, remove), _GIT_NEXT_STEP
-    elif hook:
-        raise InvalidArgument("--hook is for git alone.", "Run `pkd setup git --hook`.")
+        changes, next_step = _set_up_git(pkd.root, hook, claims, remove), _GIT_NEXT_STEP
+    elif hook or claims is not None:
+        option = "--hook" if hook else "--claims"
+        raise InvalidArgument(f"{option} is for git alone.", f"Run `pkd setup git {option}`.")
     else:
         client = clients.CLIENTS[target]
         changes, next_step = (clients.remove if remove else clients.install)(pkd.root, client), client.next_step
     report(pkd, changes, [] if remove else [next_step if shutil.which("pkd") else _NOT_ON_PATH])
 
 
-def _set_up_git(root: str, with_hook: bool, remove: bool) -> list[Change]:
+def _set_up_git(root: str, with_hook: bool, claims: str | None, remove: bool) -> list[Change]:
     if not (git := Git.discover(Path(root))):
         raise InvalidArgument(f"{root} is not in a git repository.", "Run `git init` first.")
     hook = Hook(git)
+    if remove and claims is not None:
+        return git_claims.remove(git)
     if remove:
-        return git_merge.remove(git) + hook.remove()
-    if not with_hook:
-        return git_merge.install(git)
-    hook.refuse_unless_installable()
-    return git_merge.install(git) + hook.install()
+        return git_merge.remove(git) + hook.remove() + git_claims.remove(git)
+    if with_hook:
+        hook.refuse_unless_installable()
+    changes = [] if claims is None else git_claims.install(git, claims)
+    return list(dict.fromkeys(changes + git_merge.install(git) + (hook.install() if with_hook else [])))

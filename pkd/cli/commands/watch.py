@@ -11,6 +11,7 @@ from pkd.cli.options import examples
 from pkd.cli.output.names import Names
 from pkd.cli.output.rows import person, summary_of
 from pkd.cli.output.terminal import Part, Styled, dim, hint, say
+from pkd.cli.output.wording import tree_name
 from pkd.client.client import Client, Json
 from pkd.model.errors import DaemonUnreachable, OutcomeUnknown
 from pkd.model.values import counted
@@ -60,6 +61,8 @@ def _described(notice: Json, names: Names) -> list[list[Part]]:
     where = dim("on disk: " if notice["by_hand"] else "")
     if notice["count"] > _FLOOD:
         return [[where, f"{notice['count']:,} entities changed"]]
+    if "elsewhere" in notice:
+        return [[names(each), f"  {_news_of(places)}"] for each, places in notice["elsewhere"].items()]
     entities = {each: names.entity(each) for each in notice["ids"]}
     # A log entry says it best. Without one, the entities speak for themselves.
     if events := [each["spec"] for each in entities.values() if each.get("kind") == "LogEntry"]:
@@ -71,3 +74,8 @@ def _described(notice: Json, names: Names) -> list[list[Part]]:
         [where, names(entity_id), f"  {entity['title'] or ''}" if entity else "  is gone"]
         for entity_id, entity in entities.items()
     ]
+
+
+def _news_of(places: list[Json]) -> str:
+    told = (f"{place['summary']} (on {tree_name(place)})" for place in places[:1])
+    return next(told, "no longer differs on any other branch")

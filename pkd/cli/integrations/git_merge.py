@@ -2,7 +2,7 @@
 
 from pkd.cli.integrations.blocks import Block
 from pkd.cli.integrations.edits import Change, Edits
-from pkd.model.errors import StorageFailed
+from pkd.cli.integrations.git_config import configure
 from pkd.store.git import Git
 
 _ATTRIBUTES = Block(
@@ -13,8 +13,7 @@ _ATTRIBUTES = Block(
     "context/archives/** linguist-generated gitlab-generated\n"
     "context/archives/**/*.tar.gz binary",
 )
-_SECTION = "merge.pkd"
-_KEY = f"{_SECTION}.driver"
+_KEY = "merge.pkd.driver"
 # The shell answers 126 or 127 where pkd is gone, and git's own merge takes over.
 _DRIVER = (
     "pkd merge-driver -- %O %A %B %P"
@@ -25,7 +24,7 @@ _DRIVER = (
 def install(git: Git) -> list[Change]:
     edits = Edits(git.root)
     edits.change(".gitattributes", _ATTRIBUTES.add)
-    return edits.save() + _configure(git, _DRIVER)
+    return edits.save() + configure(git, _KEY, _DRIVER)
 
 
 def remove(git: Git) -> list[Change]:
@@ -33,17 +32,4 @@ def remove(git: Git) -> list[Change]:
     edits.change(".gitattributes", _ATTRIBUTES.remove)
     changes = edits.save()
     other_projects = git.run("grep", "--untracked", "-lw", "merge=pkd", "--", ":(top,glob)**/.gitattributes")
-    return changes if other_projects else changes + _configure(git, "")
-
-
-def _configure(git: Git, driver: str) -> list[Change]:
-    """In the configuration that all worktrees share. An empty driver removes the definition."""
-    if git.run("config", "--local", _KEY) == driver:
-        return []
-    git.run("config", "--local", *(["--replace-all", _KEY, driver] if driver else ["--remove-section", _SECTION]))
-    config = git.common_folder / "config"
-    if git.run("config", "--local", _KEY) != driver:
-        raise StorageFailed(
-            f"Git could not change {config}.", "Check its permissions, and that no config.lock is left."
-        )
-    return [Change("updated", str(config))]
+    return changes if other_projects else changes + configure(git, _KEY, "")

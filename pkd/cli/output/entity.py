@@ -6,9 +6,9 @@ from typing import NamedTuple
 from pkd.cli.invocation import Invocation
 from pkd.cli.output.comments import say_comments
 from pkd.cli.output.layout import say_cut, say_markdown, say_wrapped
-from pkd.cli.output.rows import headline, is_worth_drawing, kind_of
+from pkd.cli.output.rows import headline, is_worth_drawing, kind_of, person
 from pkd.cli.output.terminal import Styled, bold, dim, hint, lines_of, say, say_fields, state
-from pkd.cli.output.wording import relation_label, relative_time, value_text
+from pkd.cli.output.wording import relation_label, relative_time, tree_name, value_text
 from pkd.client.client import Json
 from pkd.model.criteria import Criterion, criteria_in
 from pkd.model.values import as_list
@@ -36,6 +36,7 @@ def say_entity(pkd: Invocation, entity: Json, body: str, links: Links) -> None:
     prose = [description if is_text else "", body]
 
     _say_heading(entity)
+    _say_elsewhere(pkd, entity)
     _say_fields(pkd, entity, besides=[description if is_text else "", body.strip()])
     for text in dict.fromkeys(map(_without_listed_criteria, prose)):
         if text:
@@ -85,6 +86,13 @@ def _say_heading(entity: Json) -> None:
         say(Styled(f"Changed outside the tools ({drift}); see `pkd drift`.", "red"))
     if lost := entity.get("incomplete"):
         say_wrapped(Styled(lost, "red"))
+
+
+def _say_elsewhere(pkd: Invocation, entity: Json) -> None:
+    for place in entity.get("elsewhere", ()):
+        what = "Only" if entity.get("only_elsewhere") else (place["state"] or "changed").capitalize()
+        facts = [place["assignee"] and person(pkd.names, place["assignee"]), relative_time(place["changed"])]
+        say_wrapped(Styled(f"{what} on {tree_name(place)}", "yellow"), dim(f" · {' · '.join(filter(None, facts))}"))
 
 
 def _say_value(value: object, *, is_item: bool) -> None:

@@ -4,7 +4,7 @@ from pkd.cli.invocation import Invocation
 from pkd.cli.output.layout import Cells, say_cut, say_table
 from pkd.cli.output.names import Names
 from pkd.cli.output.terminal import Part, Styled, dim, hint, is_terminal, state, warn
-from pkd.cli.output.wording import relative_time, value_text
+from pkd.cli.output.wording import elsewhere_text, relative_time, value_text
 from pkd.client.client import Json
 
 _PRIORITY_STYLES = {"critical": "red", "high": "yellow", "low": "dim"}
@@ -40,6 +40,7 @@ def _say_entities(pkd: Invocation, rows: list[Json]) -> None:
             "ID": pkd.names(row["id"]),
             "KIND": kind_of(row) if is_mixed else None,
             "STATE": state(row["state"]),
+            "ELSEWHERE": Styled(elsewhere_text(row), "yellow"),
             "DRIFT": Styled(row.get("drift", ""), "red"),
             "PRIORITY": Styled(priority, _PRIORITY_STYLES.get(priority, "")),
             "TITLE": row["title"],
@@ -78,7 +79,8 @@ def headline(pkd: Invocation, row: Json) -> list[Part]:
     if row.get("missing"):
         return [Styled(row["id"], "red"), dim("  does not exist")]
     standing = state(row["state"]) if row.get("state") else dim(kind_of(row))
-    return [pkd.names(row["id"]), "  ", standing, "  ", " ".join((row.get("title") or "").split())]
+    elsewhere = Styled(f"({text})  " if (text := elsewhere_text(row)) else "", "yellow")
+    return [pkd.names(row["id"]), "  ", standing, "  ", elsewhere, " ".join((row.get("title") or "").split())]
 
 
 def is_worth_drawing(link: Json) -> bool:

@@ -4,6 +4,7 @@ import json
 from datetime import UTC, datetime
 from typing import Any
 
+from pkd.client.client import Json
 from pkd.model.times import parse_time
 from pkd.model.values import as_text, counted
 
@@ -60,3 +61,16 @@ def size_text(size: float) -> str:
 def counts_text(counts: dict[str, int]) -> str:
     """Such as `19 WorkItem, 3 Note`."""
     return ", ".join(f"{count:,} {name}" for name, count in sorted(counts.items(), key=lambda item: -item[1]) if count)
+
+
+def tree_name(place: Json) -> str:
+    """Of anything that has a `branch` and a `worktree`."""
+    return str(place["branch"] or place["worktree"] or "")
+
+
+def elsewhere_text(row: Json) -> str:
+    """Such as `review on parser`; empty for a row that is the same in every tree."""
+    if row.get("only_elsewhere"):
+        return f"only on {tree_name(row['elsewhere'][0])}"
+    states = ((each["state"] if each["state"] != row["state"] else None, each) for each in row.get("elsewhere", ()))
+    return ", ".join(f"{state or 'changed'} on {tree_name(place)}" for state, place in states)

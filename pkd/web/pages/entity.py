@@ -10,6 +10,7 @@ _LINKS = 50
 _EVENTS = 20
 _COMMENTS = 30
 _SHORT_TEXT = 100
+_NO_ROWS: Json = {"result": [], "next_cursor": None}
 
 
 async def entity(visit: Visit) -> Json:
@@ -19,17 +20,21 @@ async def entity(visit: Visit) -> Json:
     in_heading = ("state", contract.get("title_field", "title"))
     fields = {name: value for name, value in found["spec"].items() if name not in in_heading and value not in ([], {})}
     passages = {name: value for name, value in fields.items() if name == "description" or _is_long(value)}
-    incoming, outgoing = [
-        await visit.call("traverse_relations", id=own, direction=direction, limit=_LINKS) for direction in ("in", "out")
-    ]
-    return {
+    page = {
         "entity": found,
         "body": body,
         "problem": problem,
         "passages": {name: value for name, value in passages.items() if value != body.strip()},
         "facts": {name: value for name, value in fields.items() if name not in passages},
-        "next_states": (contract.get("steps") or {}).get(found["state"], []),
         "comments": await _comments(visit, found),
+    }
+    if found.get("only_elsewhere"):  # it cannot be moved here, and nothing here links to it
+        return page | {"next_states": [], "picture": None, "backlinks": _NO_ROWS, "history": _NO_ROWS}
+    incoming, outgoing = [
+        await visit.call("traverse_relations", id=own, direction=direction, limit=_LINKS) for direction in ("in", "out")
+    ]
+    return page | {
+        "next_states": (contract.get("steps") or {}).get(found["state"], []),
         "picture": draw(incoming, outgoing),
         "backlinks": await visit.call("get_backlinks", id=own, limit=_LINKS),
         "history": await visit.call("query_events", subject=own, limit=_EVENTS),

@@ -1,0 +1,1 @@
+"""What the repository's other worktrees, branches and machines have to tell."""

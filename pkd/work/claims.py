@@ -1,0 +1,126 @@
+"""The stand-up: who holds what, in every tree."""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import NamedTuple
+
+from pkd.entities.progress import criteria_of
+from pkd.index import activity
+from pkd.index.filters import Filters
+from pkd.index.reader import Row
+from pkd.kinds.names import WORK_ITEM
+from pkd.model.criteria import Criterion, criteria_in
+from pkd.model.times import span
+from pkd.model.values import Json, counted, present
+from pkd.rules.holds import Hold, holds_on, taken_from_here
+from pkd.rules.view import View
+from pkd.tools.call import Call
+from pkd.tools.definition import Domain
+from pkd.tools.fitting import fitting
+from pkd.tools.holders import holder_of
+from pkd.tools.paging import slice_of
+from pkd.work.prose import age, person
+from pkd.work.standing import started_states
+
+domain = Domain("workitem")
+
+_TREES_NAMED = 5
+
+
+class Claim(NamedTuple):
+    id: str
+    title: str | None
+    hold: Hold
+    is_here: bool = False
+
+
+@domain.task(writes=False, common=True)
+async def list_claims(call: Call, limit: int | None = None, cursor: str | None = None) -> Json:
+    """Who holds what on every branch, longest silent first."""
+    unreachable = await call.runtime.consult_remote(tidy=not call.read_only)
+    page = await call.runtime.read(partial(_page, **present(limit=limit, cursor=cursor)), slow=True)
+    if unreachable:
+        lacking = f"Other machines' claims may be out of date. {unreachable.message}"
+        page["incomplete"] = " ".join(filter(None, [page.get("incomplete"), lacking]))
+    return page
+
+
+@fitting
+def _page(view: View, limit: int = 100, cursor: str | None = None) -> Json:
+    claims = sorted([*_claims_here(view), *claims_elsewhere(view)], key=lambda claim: (claim.hold.changed, claim.id))
+    return slice_of(claims, limit, cursor, partial(_as_json, view)) | present(incomplete=skipped_note(view))
+
+
+def claims_elsewhere(view: View, *, finished: bool = False) -> Iterator[Claim]:
+    """Of work that is open here, or not here at all. With `finished`, instead that which waits to be merged."""
+    elsewhere = view.elsewhere
+    moved = [entity_id for entity_id, told in elsewhere.tidings.items() if any(each.is_moved for each in told)]
+    view.preload(ids := dict.fromkeys([*moved, *elsewhere.remote_claims]))
+    for entity_id in ids:
+        row, holds = view.find(entity_id), holds_on(view, entity_id)
+        if row and (row.kind != WORK_ITEM or not row.open):
+            continue
+        for hold in (each for each in holds if each.is_finished == finished):
+            version = hold.tidings and hold.tidings.entity
+            if (row or not version or version.kind == WORK_ITEM) and not (row and _is_own_claim(view, row, hold)):
+                yield Claim(entity_id, version.title if version else row and row.title, hold)
+
+
+def how_it_stands(view: View, claim: Claim) -> str:
+    """Such as `review on parser, ann, 2 hours silent, 3 of 4 criteria`."""
+    hold, criteria = claim.hold, _criteria(view, claim)
+    holder = holder_of(hold.tree.worktree, claim.id)
+    facts = [
+        f"{hold.state or 'claimed'} {hold.tree}",
+        hold.actor and person(hold.actor),
+        f"{span(age(view, hold.changed))} {'ago' if hold.is_finished else 'silent'}",
+        "disconnected" if holder and not holder.is_connected and not hold.is_finished else None,
+        f"{sum(each.done for each in criteria)} of {len(criteria)} criteria" if criteria else None,
+    ]
+    return ", ".join(filter(None, facts))
+
+
+def skipped_note(view: View) -> str | None:
+    skipped = [f"{counted(count, 'file')} {tree}" for tree, count in view.elsewhere.skipped.items()]
+    more = " and more" if len(skipped) > _TREES_NAMED else ""
+    return f"Skipped as unreadable: {', '.join(skipped[:_TREES_NAMED])}{more}." if skipped else None
+
+
+def _claims_here(view: View) -> Iterator[Claim]:
+    """Less those that go on elsewhere: a claim that was committed before its branch began is in every tree."""
+    started = Filters(kinds=[WORK_ITEM], states=started_states(view))
+    for row in activity.last_changed_first(view.index, started, -1):
+        changed = activity.last_touched(view.index, row)
+        goes_on = any(hold.tidings and hold.actor == row.owner for hold in holds_on(view, row.id))
+        if not (goes_on or taken_from_here(view, row.id)):
+            told = view.elsewhere.tidings.get(row.id, ())
+            changed = max([changed, *(each.changed for each in told if each.entries[-1].text_of("actor") == row.owner)])
+            yield Claim(row.id, row.title, Hold(view.elsewhere.here, row.owner, row.state, changed), is_here=True)
+
+
+def _is_own_claim(view: View, row: Row, hold: Hold) -> bool:
+    """Whether the remote's ref only repeats what the file here says."""
+    return hold.tidings is None and hold.actor == row.owner and row.state in started_states(view)
+
+
+def _criteria(view: View, claim: Claim) -> list[Criterion]:
+    if version := claim.hold.tidings and claim.hold.tidings.entity:
+        return criteria_in([version.text_of("description") or "", version.body])
+    row = view.find(claim.id) if claim.is_here else None
+    return criteria_of(view, row) if row else []
+
+
+def _as_json(view: View, claim: Claim) -> Json:
+    hold, criteria = claim.hold, _criteria(view, claim)
+    holder = holder_of(hold.tree.worktree, claim.id)
+    return {
+        "id": claim.id,
+        "title": claim.title,
+        "actor": hold.actor,
+        **hold.tree._asdict(),
+        "state": hold.state,
+        "changed": hold.changed,
+        "silent_seconds": max(0, int(age(view, hold.changed).total_seconds())),
+        "connected": holder.is_connected if holder else None,
+        "progress": {"done": sum(each.done for each in criteria), "total": len(criteria)} if criteria else None,
+    }

@@ -108,9 +108,9 @@ class Core:
     async def until_indexed(self) -> None:
         await self._watcher.catch_up()
 
-    async def catch_up(self, *, in_a_hurry: bool = False) -> None:
+    async def catch_up(self, *, in_a_hurry: bool = False, keeps_asking: bool = False) -> None:
         await self._watcher.catch_up()
-        await self._lookout.catch_up()
+        await self._lookout.catch_up(fully=not keeps_asking)
         if self._indexer.has_unjudged and not self._git_is_busy():
             with anyio.move_on_after(_JUDGEMENT_SECONDS if in_a_hurry and self._long_work.is_under_way else None):
                 await self._indexer.judge()

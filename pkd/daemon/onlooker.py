@@ -37,7 +37,7 @@ class Onlooker:
         await self._database.close()
         self._database.memory.close()
 
-    async def catch_up(self, *, in_a_hurry: bool = False) -> None:
+    async def catch_up(self, *, in_a_hurry: bool = False, keeps_asking: bool = False) -> None:
         self.project.reload()
         await self._until_checkpoint()
         self._verdicts, _ = await self.read(lambda view: self._verdicts.reviewed(view.index, Docket(everything=True)))

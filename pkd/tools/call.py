@@ -26,9 +26,10 @@ async def no_progress(done: float, total: float | None, message: str) -> None:
 class Runtime(Protocol):
     project: Project
 
-    async def catch_up(self, *, in_a_hurry: bool = False) -> None:
+    async def catch_up(self, *, in_a_hurry: bool = False, keeps_asking: bool = False) -> None:
         """Return once the edits that the watcher has heard of are indexed and, unless git is busy, judged. Beside
-        long work, a caller `in_a_hurry` may get the verdicts from before."""
+        long work, a caller `in_a_hurry` may get the verdicts from before. One that `keeps_asking` may get the
+        other trees as they were some milliseconds ago."""
 
     def working_long(self) -> AbstractContextManager[None]:
         """Around work that may take seconds."""
@@ -73,7 +74,7 @@ class Call:
         if tool.writes and self.read_only:
             raise ReadOnly(f"{name} writes, and this connection is read-only.", tool=name)
         if tool.indexed:
-            await runtime.catch_up(in_a_hurry=not tool.slow)
+            await runtime.catch_up(in_a_hurry=not tool.slow, keeps_asking=self.holder is not None)
         if runtime.project.settings_error and not tool.always:
             raise runtime.project.settings_error.with_traceback(None)
         actor = shared.get("actor", "").strip() or self.actor

@@ -4,9 +4,13 @@ import json
 import os
 import subprocess
 import sys
+from contextlib import contextmanager
 from pathlib import Path
+from subprocess import PIPE
 
 from mcp import Client, StdioServerParameters
+
+from tests.support.raw import Raw
 
 PKD = str(Path(sys.executable).with_name("pkd"))
 
@@ -47,6 +51,14 @@ class Command:
         """`async with` it. `mode="legacy"` speaks the handshake era."""
         server = StdioServerParameters(command=PKD, args=["mcp", *flags], cwd=self.root, env=dict(os.environ))
         return Client(server, **options)
+
+    @contextmanager
+    def agent(self, *flags):
+        """A raw client on its own `pkd mcp`, which `kill()` ends without a goodbye."""
+        with subprocess.Popen([PKD, "mcp", *flags], cwd=self.root, stdin=PIPE, stdout=PIPE) as relay:
+            client = Raw(relay.stdout, relay.stdin)
+            client.kill = lambda: (relay.kill(), relay.wait())
+            yield client
 
     def stop_daemons(self):
         for root in self._roots:

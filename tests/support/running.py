@@ -21,6 +21,9 @@ class Time:
     def __call__(self):
         return self.moment
 
+    def start_now(self):
+        self.moment = datetime.now(UTC)
+
     def advance(self, **duration):
         self.moment += timedelta(**duration)
 

@@ -5,8 +5,10 @@ from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple, Self
 
 from pkd.branches.sources import Source
+from pkd.index.records import person_id
 from pkd.model.comments import WITHDRAWN, is_comment
 from pkd.model.entity import Entity
+from pkd.model.ids import PERSON_PREFIXES
 from pkd.model.moves import logged_moves
 from pkd.model.seals import TOMBSTONE, Seal, seals_in
 from pkd.model.times import normal_time
@@ -142,7 +144,7 @@ def _tidings(entity_id: str, tree: Tree, entries: list[Entry], version: Entity |
         state = DELETED
     elif moves and (version is None or _is_behind(version, seals)):
         state = moves[-1].states[entity_id]
-        assignee = assignee or moves[0].log.text_of("actor")
+        assignee = assignee or _person(moves[0].log.text_of("actor"))
     return Tidings(
         entity_id,
         tree,
@@ -155,6 +157,10 @@ def _tidings(entity_id: str, tree: Tree, entries: list[Entry], version: Entity |
         moves=tuple((entry.states[entity_id], entry.time) for entry in moves),
         taken_over=take_overs[-1].time if take_overs else None,
     )
+
+
+def _person(actor: str | None) -> str | None:
+    return person_id(actor) if actor and not actor.startswith(PERSON_PREFIXES) else actor
 
 
 def _is_behind(version: Entity, seals: list[Seal]) -> bool:

@@ -20,11 +20,11 @@ domain = Domain("entity")
 
 @domain.write(common=True, creates=True)
 def create_entity(
-    tx: Transaction, kind: str, spec: Json, body: str | None = None, labels: Labels | None = None
+    tx: Transaction, kind: str, spec: Json, body: str | None = None, labels: Labels | None = None, private: bool = False
 ) -> Json:
     """Create an entity of any kind. list_kinds gives the kinds and their fields."""
     spec, labels = _with_labels_apart(spec, labels, tx.catalog.named(kind).fields)
-    return {"id": tx.create(kind, spec, body, labels).id}
+    return {"id": tx.create(kind, spec, body, labels, private=private).id}
 
 
 @domain.write(common=True)

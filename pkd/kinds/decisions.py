@@ -70,12 +70,13 @@ def record_decision(
     deciders: list[str] | None = None,
     related_workitems: list[str] | None = None,
     state: str | None = None,
+    private: bool = False,
 ) -> Json:
     """Record a choice that later work must respect, as proposed (default) or accepted. alternatives: [{option,
     rejected_because}]."""
     spec = present(title=title, state=state, decision=decision, context=context, rationale=rationale)
     spec |= present(alternatives=alternatives, consequences=consequences, deciders=deciders)
-    made = tx.create(DECISION, spec | present(related_workitems=related_workitems))
+    made = tx.create(DECISION, spec | present(related_workitems=related_workitems), private=private)
     if state is None and made.state != "accepted":
         used = f"No state was given, so this is {made.state}, and not in force until"
         tx.warnings.append(Advice(f"{used} transition_entity accepts it.", f"{used} `pkd move` accepts it."))

@@ -49,12 +49,14 @@ def create_note(
     source: str | None = None,
     review_due: str | None = None,
     slug_summary: str | None = None,
+    private: bool = False,
 ) -> Json:
     """Keep something worth remembering. type: fleeting (default), insight, reference or question."""
     type = type or usual(tx, NOTE, "type", "fleeting")
-    return {
-        "id": _new_note(tx, title, body, slug_summary, type=type, tags=tags, source=source, review_due=review_due).id
-    }
+    note = _new_note(
+        tx, title, body, slug_summary, private=private, type=type, tags=tags, source=source, review_due=review_due
+    )
+    return {"id": note.id}
 
 
 @domain.write(creates=True)
@@ -103,10 +105,12 @@ def fail_inbox_item(tx: Transaction, id: str, actor: str, error: str) -> Json:
     return _step(tx, id, "failed", error=error)
 
 
-def _new_note(tx: Transaction, title: str, body: str, slug: str | None, **fields: object) -> Entity:
+def _new_note(
+    tx: Transaction, title: str, body: str, slug: str | None, *, private: bool = False, **fields: object
+) -> Entity:
     """processkit reads a note's text from its spec, and people read it in the body."""
     spec = {"title": title, "body": body, "review_due": f"{tx.now + _REVIEW_AFTER:%Y-%m-%d}"} | present(fields)
-    return tx.create(NOTE, spec, body, slug=slug)
+    return tx.create(NOTE, spec, body, slug=slug, private=private)
 
 
 def _step(tx: Transaction, id: str, status: str, **fields: object) -> Json:

@@ -219,7 +219,7 @@ class ChangeSet(View):
             self.write_file(path, content, revision_or_none(current))
 
     def private_folder(self, contract: Contract) -> str:
-        """The folder, ignored by git, for a kind's files that name private entities."""
+        """The folder, ignored by git, for a kind's private entities and the files that name one."""
         folder = f"{contract.directory}/private"
         self.replace_file(f"{folder}/.gitignore", b"*\n")
         return folder
@@ -230,7 +230,8 @@ class ChangeSet(View):
 
     def is_private_path(self, path: str) -> bool:
         """A private folder may be as new as this change set, so that git does not know of it yet."""
-        return f"{path.rpartition('/')[0]}/.gitignore" in self.files or self.project.is_private(path)
+        home, is_inside, _ = path.partition("/private/")
+        return bool(is_inside and f"{home}/private/.gitignore" in self.files) or self.project.is_private(path)
 
     def _stage(self, before: Entity | None, entity_id: str, after: Entity | None) -> None:
         earlier = self.staged.get(entity_id)

@@ -19,7 +19,14 @@ _USUAL_PRIORITY = "medium"
 
 
 def draft(
-    changes: ChangeSet, contract: Contract, spec: Json, body: str, labels: Json, chosen_id: str | None, slug: str | None
+    changes: ChangeSet,
+    contract: Contract,
+    spec: Json,
+    body: str,
+    labels: Json,
+    chosen_id: str | None,
+    slug: str | None,
+    private: bool,
 ) -> tuple[str, Document]:
     """The path and the document."""
     fixed = {contract.discriminator_field: contract.discriminator} if contract.discriminator_field else {}
@@ -30,8 +37,9 @@ def draft(
     entity_id = _id_for(changes, contract, spec, chosen_id, slug)
     metadata = present(id=entity_id, created=stamp(changes.now), labels=without_nulls(labels) or None)
     path = layout.path_for(contract, entity_id, spec, changes.now_text)
-    if contract.kind == BINDING and any(changes.is_private(str(spec.get(end))) for end in ("subject", "target")):
-        path = f"{changes.private_folder(contract)}/{entity_id}.md"
+    ends = (str(spec.get(end)) for end in ("subject", "target")) if contract.kind == BINDING else ()
+    if private or any(map(changes.is_private, ends)):
+        path = f"{changes.private_folder(contract)}/{layout.file_name_for(contract, entity_id, spec)}"
     envelope = {"apiVersion": API_VERSION, "kind": contract.stored_kind, "metadata": metadata, "spec": spec}
     return path, Document.new(form_at(path).front_matter(envelope), body)
 

@@ -68,7 +68,7 @@ def as_entity(changes: ChangeSet, entry: Entry, seals: list[Seal], *, private: b
     data = {"apiVersion": API_VERSION, "kind": LOG_ENTRY, "metadata": metadata, "spec": spec}
     document = Document.new(with_value(data, ("spec", "details", OWN_SEAL), digest := digest_of(data, "")))
     path = layout.path_for(contract, entry.id, spec, str(spec["timestamp"]))
-    if private and not changes.project.is_private(path):
+    if private:
         path = f"{changes.private_folder(contract)}/{timestamp[:4]}/{timestamp[5:7]}/{entry.id}.md"
     content = document.text.encode()
     if entry.is_plain:

@@ -101,13 +101,14 @@ class Transaction(ChangeSet):
         *,
         id: str | None = None,
         slug: str | None = None,
+        private: bool = False,
     ) -> Entity:
         contract = self.catalog.named(kind) if isinstance(kind, str) else kind
         if contract.kind == LOG_ENTRY:
             raise InvalidArgument(
                 "Log entries are made by log_event.", Advice("Call log_event.", "Run `pkd call log_event`.")
             )
-        entity = self.parse(*draft(self, contract, spec, body or "", labels or {}, id, slug))
+        entity = self.parse(*draft(self, contract, spec, body or "", labels or {}, id, slug, private))
         self.subject = self.subject or entity.id
         with self.event(
             entity.contract.event("created"), f"Created {entity.contract.name}: {entity.caption}", entity.id

@@ -166,8 +166,12 @@ def folder_for(contract: Contract, state: str | None, when: str) -> str:
 
 
 def path_for(contract: Contract, entity_id: str, spec: Json, when: str) -> str:
-    name = _filled(contract.file_pattern, spec) if contract.file_pattern else f"{entity_id}.md"
-    return f"{folder_for(contract, spec.get('state'), when)}/{name}"
+    return f"{folder_for(contract, spec.get('state'), when)}/{file_name_for(contract, entity_id, spec)}"
+
+
+def file_name_for(contract: Contract, entity_id: str, spec: Json) -> str:
+    """For some kinds it includes a folder of the entity's own."""
+    return _filled(contract.file_pattern, spec) if contract.file_pattern else f"{entity_id}.md"
 
 
 def _filled(template: str, values: Json) -> str:

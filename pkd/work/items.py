@@ -50,6 +50,7 @@ def create_workitem(
     discovered_from: Several | None = None,
     due: str | None = None,
     defer_until: Annotated[str | None, "date, or a wait such as 3d"] = None,
+    private: Annotated[bool, "keep out of git"] = False,
 ) -> Json:
     """Add a task (default), bug, feature, story or epic. priority: critical, high, medium or low. Replies with
     similar open items."""
@@ -67,7 +68,7 @@ def create_workitem(
         defer_until=defer_until or None,
     )
     body = with_criteria(None, acceptance_criteria or [])  # where a new description leaves them alone
-    item = tx.create(WORK_ITEM, spec, body, labels, slug=slug_summary)
+    item = tx.create(WORK_ITEM, spec, body, labels, slug=slug_summary, private=private)
     linked = {end for edge in stated_edges(item) for end in (edge.source, edge.target)}
     similar = [{"id": row.id, "title": row.title, "state": row.state} for row in similar_work(tx, title, linked)]
     return {"id": item.id, "similar": similar}

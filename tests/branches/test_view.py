@@ -2,7 +2,6 @@
 
 import pytest
 
-from tests.support.running import running
 from tests.support.trees import write
 
 pytestmark = pytest.mark.anyio
@@ -42,8 +41,9 @@ async def test_uncommitted_work_in_another_worktree_shows_here(git, pkd, worktre
     assert (await pkd("get_entity", id=decision))["only_elsewhere"]
 
 
-async def test_what_exists_only_elsewhere_is_read_and_found_but_not_written(git, pkd, worktree):
+async def test_what_exists_only_elsewhere_is_read_and_found_but_not_written(git, pkd, worktree, time):
     own = await pkd.add("Crash in the lexer")
+    time.advance(minutes=1)
     git.commit()
     there, _ = await worktree("parser")
     bug = await there.add("Crash on leap days", type="bug")
@@ -129,23 +129,23 @@ async def test_what_many_branches_hold_is_told_once_in_its_latest_form(git, pkd)
     assert await places(pkd, item) == [("main", "done")]
 
 
-async def test_a_commit_on_one_branch_rereads_only_that_branch(git, root, time, worktree):
-    async with running(root, time, parsed=(parsed := [])) as pkd:
-        first, second = await pkd.add("First"), await pkd.add("Second")
-        git.commit()
-        (one, one_git), (two, two_git) = await worktree("one"), await worktree("two")
-        await one("claim_workitem", id=first)
-        await two("claim_workitem", id=second)
-        one_git.commit()
-        await pkd.settle()
-        assert await places(pkd, first) == [("one", "in-progress")]
-        git("worktree", "remove", "--force", one.root)
-        await pkd.settle()
-        parsed.clear()
-        await two("transition_workitem", id=second, to_state="review")
-        two_git.commit()
-        assert await places(pkd, second) == [("two", "review")]
-        assert parsed and not [path for path in parsed if first in path]
+async def test_a_commit_on_one_branch_rereads_only_that_branch(git, root, served, worktree):
+    pkd = await served(root, parsed=(parsed := []))
+    first, second = await pkd.add("First"), await pkd.add("Second")
+    git.commit()
+    (one, one_git), (two, two_git) = await worktree("one"), await worktree("two")
+    await one("claim_workitem", id=first)
+    await two("claim_workitem", id=second)
+    one_git.commit()
+    await pkd.settle()
+    assert await places(pkd, first) == [("one", "in-progress")]
+    git("worktree", "remove", "--force", one.root)
+    await pkd.settle()
+    parsed.clear()
+    await two("transition_workitem", id=second, to_state="review")
+    two_git.commit()
+    assert await places(pkd, second) == [("two", "review")]
+    assert parsed and not [path for path in parsed if first in path]
 
 
 async def test_a_branch_ends_after_thirty_days_and_so_does_a_forgotten_worktree(git, pkd, time, worktree):
@@ -196,7 +196,7 @@ async def test_work_that_the_trunk_has_finished_and_packed_is_not_ready_on_an_ol
     await pkd("close_workitem", id=item)
     git.commit()
     time.advance(days=200)
-    await pkd("run_archive_policy")
+    await pkd("create_archive", dry_run=False)
     git.commit()
     assert not list(pkd.root.glob(f"context/workitems/**/{item}.md"))
     git("checkout", "old")

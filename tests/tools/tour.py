@@ -22,6 +22,7 @@ async def tour(call, root):
     await call("add_comment", id=item, text="Begun")
     await call("list_comments", id=item)
     await call("resume_work")
+    await call("list_claims")
     await call("get_report")
     spare = await made("create_workitem", title="Spare", acceptance_criteria=["It is toured"])
     await call("check_criteria", id=spare, numbers=[1])

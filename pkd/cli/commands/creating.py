@@ -15,6 +15,8 @@ from pkd.model.values import between_commas, one_line, present
 
 _THE_NEW_ONE = "$0"  # in a batch
 
+_private_option = click.option("--private", is_flag=True, help="Keep it, and its log entries, out of git.")
+
 
 @click.command(
     epilog=examples(
@@ -42,6 +44,7 @@ _THE_NEW_ONE = "$0"  # in a batch
 @click.option("-k", "--kind", metavar="KIND", shell_complete=completing("kinds"), help="Add this kind, not work.")
 @click.option("-f", "--field", "fields", metavar="NAME=TEXT", multiple=True, help="Any field, as in `pkd set`.")
 @text_option("--body", help="The Markdown below the front matter.")
+@_private_option
 @with_project()
 def add(
     pkd: Invocation,
@@ -53,6 +56,7 @@ def add(
     kind: str | None,
     fields: tuple[str, ...],
     body: str | None,
+    private: bool,
     **spec: Any,
 ) -> None:
     """Add a work item, or an entity of any kind.
@@ -63,14 +67,14 @@ def add(
     links = {"blocked_by": between_commas(list(blocked_by)), "blocks": between_commas(list(blocks))}
     if kind == WORK and not (fields or body):
         spec |= {"acceptance_criteria": criteria or None, "blocked_by": links.pop("blocked_by") or None}
-        creation = operation("create_workitem", title=name, labels=labelled, **spec)
+        creation = operation("create_workitem", title=name, labels=labelled, private=private, **spec)
     else:
         body = with_criteria(body, criteria)
         contract = pkd.call("get_schema_contract", kind=kind)["contract"]
         if "body" in contract.get("spec_schema", {}).get("properties", {}):  # a Note keeps its text in a field
             spec["body"], body = body, None
         spec = {contract.get("title_field") or "title": name} | present(spec) | fields_from(fields)
-        creation = operation("create_entity", kind=kind, spec=spec, body=body, labels=labelled)
+        creation = operation("create_entity", kind=kind, spec=spec, body=body, labels=labelled, private=private)
     linking = [
         operation("link_entities", from_id=_THE_NEW_ONE, relation=relation, to_id=other)
         for relation, others in links.items()
@@ -95,6 +99,7 @@ def add(
 @id_option("--for", "work", multiple=True, help="Work that it bears on. Repeatable.")
 @id_option("--supersedes", multiple=True, help="A decision that it replaces. Repeatable.")
 @click.option("--propose", is_flag=True, help="Record it as proposed, not accepted.")
+@_private_option
 @with_project()
 def decide(
     pkd: Invocation,
@@ -105,6 +110,7 @@ def decide(
     work: tuple[str, ...],
     supersedes: tuple[str, ...],
     propose: bool,
+    private: bool,
     **texts: str | None,
 ) -> None:
     """Record a decision that later work must respect.
@@ -124,6 +130,7 @@ def decide(
         alternatives=alternatives or None,
         deciders=deciders or None,
         related_workitems=work or None,
+        private=private,
         **texts,
     )
     replacements = [operation("supersede_decision", old_id=old, new_id=_THE_NEW_ONE) for old in supersedes]

@@ -19,8 +19,9 @@ audit: .venv/.installed  ## The release gate, on this repository's own context/
 	$(BIN)/pkd doctor --release
 
 soak: .venv/.installed  ## The promises' tests at full size: about 50 minutes
-	PKD_SOAK_KILLS=1000 PKD_SOAK_SECONDS=600 PKD_SOAK_SEEDS=100 \
-		$(BIN)/pytest -q -rP tests/promises/test_soak.py tests/promises/test_stateful.py tests/promises/histories
+	PKD_SOAK_KILLS=1000 PKD_SOAK_SECONDS=600 PKD_SOAK_SEEDS=100 PKD_SOAK_ITEMS=200 \
+		$(BIN)/pytest -q -rP tests/promises/test_soak.py tests/promises/test_stateful.py tests/promises/histories \
+		tests/promises/test_drain.py
 
 bench: .venv/.installed  ## ARGS='--help' lists the suites and how to name peers
 	$(BIN)/python -m bench $(ARGS)

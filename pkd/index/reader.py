@@ -6,8 +6,7 @@ from typing import Any, NamedTuple
 
 import orjson
 
-from pkd.index.memory import Displaced as Displaced
-from pkd.index.memory import Memory, Version
+from pkd.index.memory import Displaced, Memory, Version
 from pkd.model.edges import Edge
 from pkd.model.findings import FAULT_CODES, Finding
 from pkd.model.ids import split_id

@@ -1,5 +1,6 @@
 """Work items."""
 
+from pkd.entities.reading import lost_pack, lost_text_note
 from typing import Annotated, Literal, Unpack
 
 from pkd.entities.links import link_entities
@@ -194,4 +195,4 @@ def _with_links(view: View, row: Row) -> Json:
         "children": others(PARENT, outgoing=False),
         "blocks": others(BLOCKS, outgoing=True),
         "blocked_by": others(BLOCKS, outgoing=False),
-    }
+    } | present(incomplete=(pack := lost_pack(view, row)) and lost_text_note(pack))

@@ -1,5 +1,6 @@
 """The tiers, and packing, reading and restoring what is finished."""
 
+from pkd.cli.options import filter_option
 from collections import Counter
 from typing import Any
 
@@ -50,8 +51,8 @@ def archive(pkd: Invocation) -> None:
 
 @archive.command(epilog=examples("pkd archive run --dry-run", "pkd archive run --kind work --older-than-days 7"))
 @click.option("--dry-run", is_flag=True, help="Say what would be packed, and change nothing.")
-@click.option("-k", "--kind", metavar="KIND", shell_complete=completing("kinds"), help="Only this kind.")
-@click.option("-s", "--state", metavar="STATE", help="Only this finished state.")
+@filter_option("-k", "--kind", metavar="KIND", shell_complete=completing("kinds"), help="Only this kind.")
+@filter_option("-s", "--state", metavar="STATE", help="Only this finished state.")
 @click.option("--older-than-days", metavar="N", type=int, help="In place of the policy's age.")
 @click.option("-n", "--limit", metavar="N", type=int, help="About this many; a month of logs is never split.")
 @with_project()

@@ -104,7 +104,9 @@ def _seen_after(writer: Client, observer: Client, number: int) -> float:
     time.sleep(3 * _PAUSE_SECONDS)
     observer("stats")  # so that it has just looked, which is the worst moment
     writer("create_workitem", title=f"Sudden news{number}x")
-    waited = ms_until(lambda: bool(observer("search_entities", text=f"news{number}x")["result"]), time.perf_counter(), 9)
+    waited = ms_until(
+        lambda: bool(observer("search_entities", text=f"news{number}x")["result"]), time.perf_counter(), 9
+    )
     assert waited is not None
     return waited
 

@@ -1,9 +1,9 @@
 """Work items."""
 
-from pkd.entities.reading import lost_pack, lost_text_note
 from typing import Annotated, Literal, Unpack
 
 from pkd.entities.links import link_entities
+from pkd.entities.reading import lost_pack, lost_text_note
 from pkd.index.reader import Row
 from pkd.kinds.names import WORK_ITEM
 from pkd.model.criteria import with_criteria
@@ -190,9 +190,13 @@ def _with_links(view: View, row: Row) -> Json:
             dict.fromkeys(each.other for each in links if (each.edge.relation, each.outgoing) == (relation, outgoing))
         )
 
-    return flat(view, _FIELDS, related_decisions=[])(row) | {
-        "parent": next(iter(others(PARENT, outgoing=True)), None),
-        "children": others(PARENT, outgoing=False),
-        "blocks": others(BLOCKS, outgoing=True),
-        "blocked_by": others(BLOCKS, outgoing=False),
-    } | present(incomplete=(pack := lost_pack(view, row)) and lost_text_note(pack))
+    return (
+        flat(view, _FIELDS, related_decisions=[])(row)
+        | {
+            "parent": next(iter(others(PARENT, outgoing=True)), None),
+            "children": others(PARENT, outgoing=False),
+            "blocks": others(BLOCKS, outgoing=True),
+            "blocked_by": others(BLOCKS, outgoing=False),
+        }
+        | present(incomplete=(pack := lost_pack(view, row)) and lost_text_note(pack))
+    )

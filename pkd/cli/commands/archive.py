@@ -1,6 +1,5 @@
 """The tiers, and packing, reading and restoring what is finished."""
 
-from pkd.cli.options import filter_option
 from collections import Counter
 from typing import Any
 
@@ -9,7 +8,7 @@ import click
 from pkd.cli.commands.doctor import say_finding
 from pkd.cli.invocation import Invocation, with_project
 from pkd.cli.kinds import kind_meant
-from pkd.cli.options import completing, examples
+from pkd.cli.options import completing, examples, filter_option
 from pkd.cli.output.layout import Cells, say_table, say_wrapped
 from pkd.cli.output.terminal import DONE, Styled, bold, dim, hint, is_terminal, say, say_fields, say_file
 from pkd.cli.output.wording import counts_text, interval_text, relative_time, size_text

@@ -14,6 +14,8 @@ from pkd.schema.validate import compile_schema
 _VOCABULARIES = {"known_types": "type", "known_kinds": "kind", "known_event_types": "event_type"}
 _VALIDATION_KEYS = ("spec_schema", *_VOCABULARIES)
 _OWN_FORMAT = "pkd-schema-source-v1"
+_PROCESSKITS_TYPES = ("task", "story", "bug", "epic", "spike", "chore")  # in each of its versions
+_NEWER_TYPES = ("feature",)
 _TEXT_KEYS = ("title_field", "owner_field", "slug_field", "id_field", "file_pattern")
 _TEXT: Json = {"type": "string"}
 _TEXTS: Json = {"type": "array", "items": _TEXT}
@@ -72,7 +74,8 @@ class Definition:
         if built_in is None or (self.spec.get("generation") or {}).get("format") == _OWN_FORMAT:
             return self
         inherited = {key: value for key, value in built_in.spec.items() if key not in _VALIDATION_KEYS}
-        return replace(self, name=built_in.name, spec=inherited | present(self.spec))
+        newer = _newer_types(self.spec, built_in.spec)
+        return replace(self, name=built_in.name, spec=inherited | present(self.spec) | newer)
 
     def under(self, parent: "Definition") -> "Definition":
         """A built-in variant of a kind that the project redefines obeys both."""
@@ -144,6 +147,14 @@ def _retention(spec: Json) -> Retention:
     if not 0 <= (days := float(spec["after_days"])) <= LONGEST_RETENTION_DAYS:
         raise ValueError(f"after_days must be from 0 to {LONGEST_RETENTION_DAYS}")
     return Retention(days, states, hot_states, bool(spec.get("by_month")))
+
+
+def _newer_types(own: Json, built_in: Json) -> Json:
+    """processkit's list of types gains those that pkd added. A list that the project made its own stays."""
+    field = (_with_vocabularies(own)["properties"]).get("type")
+    listed = field.get("enum", []) if isinstance(field, dict) else []
+    newer = [each for each in _NEWER_TYPES if each in built_in.get("known_types", ()) and each not in listed]
+    return {"known_types": [*listed, *newer]} if newer and all(each in listed for each in _PROCESSKITS_TYPES) else {}
 
 
 def _with_vocabularies(spec: Json) -> Json:

@@ -177,7 +177,7 @@ async def test_the_loop_on_an_adopted_tree(real_tree, name):
         drift, findings = await pkd.drift(), (await pkd("run_pk_doctor"))["findings"]
         old = (await pkd.ids("ready_work"))[0]
         one = await pkd.add("One", discovered_from=old, due="3d", defer_until="2999-01-01")
-        two = await pkd.add("Two")
+        two = await pkd.add("Two", type="feature")
         for other in (old, two):
             await pkd("link_entities", from_id=one, to_id=other, relation="related")
         assert (await spec_of(pkd, one))["related"] == [old, two]

@@ -4,17 +4,17 @@ import argparse
 import json
 from pathlib import Path
 
-from bench import features, load, race, recall, stalls, worktrees
+from bench import branches, daily, features, load, race, recall, stalls, worktrees
 from bench.measure import Table
 
-SUITES = ("race", "features", "load", "stalls", "worktrees", "recall")
+SUITES = ("race", "features", "daily", "load", "stalls", "worktrees", "branches", "recall")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("suites", nargs="*", metavar="SUITE", help=f"of {', '.join(SUITES)}; default all")
     parser.add_argument("--sizes", default="1000,10000,100000", help="entities, for features and load")
-    parser.add_argument("--items", type=int, default=10_000, help="for race, stalls and worktrees")
+    parser.add_argument("--items", type=int, default=10_000, help="for the other suites")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--peer", action="append", default=[], metavar="NAME=COMMAND", help="processkit or backlog")
     parser.add_argument("--skeleton", action="append", default=[], metavar="NAME=DIR", help="a peer's empty project")
@@ -26,6 +26,8 @@ def main() -> None:
     suites = {
         "race": lambda: race.run(options.items, options.seed, peers, skeletons),
         "features": lambda: features.run(sizes, options.seed, options.tree),
+        "daily": lambda: daily.run([options.items], options.seed),
+        "branches": lambda: branches.run(options.items, options.seed, peers, skeletons),
         "load": lambda: load.run(sizes, options.seed),
         "stalls": lambda: stalls.run(options.items, options.seed),
         "worktrees": lambda: worktrees.run(options.items, options.seed),

@@ -14,6 +14,7 @@ from mcp.server.subscriptions import InMemorySubscriptionBus, ListenHandler, Res
 from pkd import __version__
 from pkd.daemon.actor import log
 from pkd.daemon.notices import Notices
+from pkd.model import limits
 from pkd.model.advice import Advice
 from pkd.model.errors import InternalError, PkdError, StorageFailed
 from pkd.model.values import Json
@@ -164,7 +165,9 @@ class Session:
         uri = params.uri
         if uri != DRIFT_URI and not uri.startswith(ENTITY_URI):
             raise MCPError(types.INVALID_PARAMS, f"There is no resource {uri}.")
-        call = ("list_drift", {}) if uri == DRIFT_URI else ("get_entity", {"id": unquote(uri.removeprefix(ENTITY_URI))})
+        call: tuple[str, Json] = ("list_drift", {"limit": limits.PAGE_ROWS})
+        if uri != DRIFT_URI:
+            call = ("get_entity", {"id": unquote(uri.removeprefix(ENTITY_URI))})
         try:
             text = orjson.dumps(await self.backend.call(*call, "")).decode()
         except PkdError as error:

@@ -17,7 +17,7 @@ from pkd.tools.paging import checked_limit
 domain = Domain("event-log")
 
 
-@domain.write(common=True, creates=True)
+@domain.write(creates=True)
 def log_event(
     tx: Transaction,
     event_type: str,

@@ -73,7 +73,7 @@ def unlink_entities(tx: Transaction, from_id: str, to_id: str, relation: str) ->
     return {"from": origin.id, "to": other_id, "relation": reference.field, "removed": bool(holders)}
 
 
-@domain.read(common=True)
+@domain.read()
 def traverse_relations(
     view: View,
     id: str,

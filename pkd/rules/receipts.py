@@ -17,6 +17,9 @@ from pkd.rules.transaction import Transaction
 
 _LONGEST_SUMMARY = 2000
 
+# Parts of a reply that quote entities, which need not be repeated and do not belong in the log.
+_ONLY_READ = frozenset(["description", "body", "criteria", "similar", "handover"])
+
 
 class Request(NamedTuple):
     """A call with an idempotency key. It is kept in the log entry, so it outlives the daemon and the index."""
@@ -43,7 +46,7 @@ class Request(NamedTuple):
     def remember(self, tx: Transaction, reply: Json) -> None:
         if tx.entries:
             tx.wrote.add(self.key)
-            reply = {"id": tx.subject} | reply if tx.subject else reply
+            reply = present(id=tx.subject) | {key: value for key, value in reply.items() if key not in _ONLY_READ}
             tx.entries[0].details[REQUEST] = self._asdict() | {"reply": reply}
 
 

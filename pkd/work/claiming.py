@@ -24,13 +24,16 @@ from pkd.tools.filters import TriageFilters, filters_for
 from pkd.tools.gaps import gaps_in
 from pkd.tools.paging import checked_limit, offset, slice_of, triage_summary
 from pkd.work.closing import in_short
-from pkd.work.holding import claim_kept, not_held_elsewhere
+from pkd.work.holding import TAKE_OVER, claim_kept, not_held_elsewhere
 from pkd.work.ready import count_unstarted, halted_by, is_deferred, ready_in_order, ready_matching, ready_rows
 
 domain = Domain("workitem")
 
 STARTED = "in-progress"
 
+_RESUME = Advice(
+    "It is held in your name: resume_work goes on with it.", "It is held in your name: `pkd resume` goes on with it."
+)
 _COUNTED_UP_TO = 300  # unstarted items; each must be judged to be counted
 
 
@@ -107,7 +110,8 @@ def _claim(tx: Transaction, row: Row, me: str) -> Json:
         raise InvalidTransition(f"{row.id} is {row.state}.", AlreadyClaimed.remedy, state=row.state)
     if row.state != lifecycle.initial and holder:
         # Agents often share a client's name, so the holder's own second claim loses too.
-        raise AlreadyClaimed(f"{row.id} is {row.state} and held by {holder}.", holder=holder, state=row.state)
+        problem, remedy = f"{row.id} is {row.state} and held by {holder}.", _RESUME if holder == me else TAKE_OVER
+        raise AlreadyClaimed(problem, remedy, holder=holder, state=row.state)
     if row.state != lifecycle.initial:
         raise AlreadyClaimed(f"{row.id} is already {row.state}.", holder=None, state=row.state)
     return _claimed(tx, item, _start(tx, row, me), me)

@@ -8,7 +8,7 @@ from pkd.rules.claiming import follow_with_claim, is_started, is_unstarted
 from pkd.rules.holds import Hold, holds_on, loss_message, taken_from_here
 from pkd.rules.transaction import Transaction, guard, guard_of_all
 
-_TAKE_OVER = Advice(
+TAKE_OVER = Advice(
     "Claim other work. If its holder is gone, claim_workitem with take_over takes it.",
     "Claim other work. If its holder is gone, `pkd claim ID --take-over` takes it.",
 )
@@ -71,7 +71,7 @@ def _refusal(item_id: str, hold: Hold) -> AlreadyClaimed:
         "Merge that branch, or claim other work. If it was abandoned, claim_workitem with take_over starts afresh.",
         "Merge that branch, or claim other work. If it was abandoned, `pkd claim ID --take-over` starts afresh.",
     )
-    remedy = merge if hold.is_finished else _TAKE_OVER
+    remedy = merge if hold.is_finished else TAKE_OVER
     return AlreadyClaimed(
         _how_it_is_held(item_id, hold), remedy, holder=hold.actor, state=hold.state, **hold.tree._asdict()
     )

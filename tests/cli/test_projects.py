@@ -55,7 +55,7 @@ def test_init_does_not_write_through_a_link(command, root, tmp_path):
 def test_a_refusal_of_the_systems_is_an_error_without_a_traceback(command, root):
     done = command("init", "--root", root / "AGENTS.md/below", check=False)
     assert done.returncode == 1
-    assert done.stderr.splitlines()[0] == f"pkd: {root}/AGENTS.md/below/context: Not a directory."
+    assert done.stderr.splitlines()[0] == f"pkd: The system refused: Not a directory ({root}/AGENTS.md/below/context)."
 
 
 def test_a_new_kind_is_scaffolded_checked_and_generated_without_a_daemon(command, root):

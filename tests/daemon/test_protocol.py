@@ -180,7 +180,7 @@ def test_stopping_answers_the_writes_that_were_accepted(relay, command):
     os.kill(pid, signal.SIGTERM)
     replies += [relay.receive() for _ in range(29)]
     made = {each["result"]["structuredContent"].get("id") for each in replies} - {None}
-    assert {row["id"] for row in relay.call("query_workitems")["result"]} == made
+    assert {row["id"] for row in relay.call("query_workitems", limit=100)["result"]} == made
 
 
 async def test_long_work_reports_progress(command):

@@ -32,7 +32,8 @@ async def test_any_text_reads_back_exactly(pkd, text):
     made = await pkd("create_entity", kind="WorkItem", spec={"title": text, "description": text}, body=f"{text}\n---\n")
     await pkd("reindex")
     entity = await pkd("get_entity", id=made["id"])
-    assert (entity["title"], entity["spec"]["description"], entity["body"]) == (text, text, f"{text}\n---\n")
+    assert entity["title"] == text.replace("\n", " "), "a title is one line"
+    assert (entity["spec"]["description"], entity["body"]) == (text, f"{text}\n---\n")
 
 
 @pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])

@@ -24,9 +24,15 @@ def resolve(git, expected):
     sides = {}
     for _, blob, stage, path in map(str.split, git("ls-files", "--unmerged").splitlines()):
         sides.setdefault(path, []).extend([] if stage == "1" else [git("cat-file", "blob", blob) + "\n"])
-    for path, texts in sides.items():
+    for path, all_texts in list(sides.items()):
         file = git.root / path
-        texts = [text for text in texts if file.stem in text]  # git may take a new file for a packed one, renamed
+        texts = [text for text in all_texts if file.stem in text]
+        # Git may take a new file for the rename of one that was packed or moved. That one gets its own file back.
+        for stray in set(all_texts).difference(texts):
+            own = file.with_stem(re.search(r" id: (.*)", stray)[1])
+            if not own.exists():
+                own.write_text(stray)
+                sides[str(own.relative_to(git.root))] = []
         if not texts:
             file.unlink(missing_ok=True)
         elif len(texts) == 1 and "<<<<<<<" not in texts[0]:  # one side packed or moved what the other changed

@@ -55,13 +55,13 @@ def _joined(item, both, expected):
 
     def winner(name):
         written = [write.sets[name] for write in expected.about(item) if write.sets.get(name) in shown(name)]
-        return ([value for value in written if value in FINISHED] or written or shown(name) or [None])[-1]
+        return ([value for value in written if value in FINISHED] or written or [None])[-1]
 
     was_started = any(write.sets.get("state") == "in-progress" for write in expected.about(item))
     metadata = {"id": item, "created": shown("created")[0], "updated": max(shown("updated"), default=None)}
     metadata["labels"] = dict.fromkeys(kept("labels"), "yes")
-    spec = {name: winner(name) for name in ("title", "state", "type", "priority", "description")}
-    spec["tags"] = kept("tags")
+    spec = {name: winner(name) for name in ("title", "state", "description")}
+    spec |= {"type": shown("type")[0], "priority": shown("priority")[0], "tags": kept("tags")}
     spec["started_at"] = min(shown("started_at"), default=None) if was_started else None
     spec["completed_at"] = min(shown("completed_at")) if spec["state"] in FINISHED else None
     notes = {note[1]: note[0] for note in NOTE.finditer(both) if note[1] in kept("notes")}

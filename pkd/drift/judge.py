@@ -85,7 +85,8 @@ class Judge:
             return self._unproved_merge(entity, seals, edited, needs_witness=not is_mute)
         if is_mute:
             return None if self._was_only_formatted(entity, edited) else edited
-        loses_writes = lineage.drops_a_line(marks_of(entity)) or versions.lacks_packed_writes(entity)
+        marks = marks_of(entity)
+        loses_writes = lineage.drops_a_line(marks) or lineage.is_stale(marks) or versions.lacks_packed_writes(entity)
         return replace(edited, loses_writes=loses_writes)
 
     def _unproved_merge(self, entity: Entity, seals: Sequence[Seal], edited: Drift, *, needs_witness: bool) -> Drift:

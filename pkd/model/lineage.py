@@ -56,6 +56,13 @@ class Lineage:
         names = (name for name in self.unexplained(found) if name != UPDATED)
         return any(self._held(tip, name).whole == found[name].whole for name in names for tip in self.tips)
 
+    def is_stale(self, found: Marks) -> bool:
+        """Whether it was made from an earlier version: it has that one's time, and a value that was since replaced."""
+        time = found[UPDATED]
+        if any(self._held(tip, UPDATED) == time for tip in self.tips) or not self.has_held(UPDATED, time):
+            return False
+        return any(self.has_held(name, found[name]) for name in self.unexplained(found) if name != UPDATED)
+
     def is_union(self, name: str, mark: Mark) -> bool:
         """Whether the field holds the changes of all lines, rather than those of a conflict's winner."""
         if len(set(self.last_set(name))) == 1:

@@ -117,3 +117,13 @@ async def test_notes_in_another_order_are_no_edit_but_other_lines_are(pkd, item,
     assert await pkd.drift() == {}
     edit(path, "- One\n- Two", "- Two\n- One")
     assert await pkd.drift() == {item: "edited"}
+
+
+async def test_an_edit_in_a_stale_buffer_is_not_accepted_along_the_way(pkd, item, time):
+    path = await pkd.file(item)
+    buffer = path.read_text()
+    time.advance(minutes=1)
+    await pkd("transition_entity", id=item, to_state="in-progress")
+    path.write_text(buffer.replace("title: Before", "title: By hand"))
+    assert await pkd.drift() == {item: "edited"}
+    assert (await pkd.refused("update_entity", id=item, set={"priority": "low"})).code == "drifted"

@@ -9,6 +9,7 @@ from pkd.model.differences import UPDATED
 from pkd.model.seals import TOMBSTONE, Seal, earlier_digests, heads
 
 _MOST_SHARED_TERMS = 10
+_UNSEEN = "unseen"  # the id of no log entry
 
 
 class Lineage:
@@ -179,7 +180,20 @@ class Lineage:
 
     @cached_property
     def _other_readings(self) -> list["Lineage"]:
-        return list(filter(None, (self._branched_at_gaps(), self._branched_at_stashes())))
+        return list(filter(None, (self._branched_at_gaps(), self._branched_at_stashes(), self._branched_at_picks())))
+
+    def _branched_at_picks(self) -> "Lineage | None":
+        """A write that follows both a seal and its descendant saw a gap between them, as after a cherry-pick. The
+        writes that have filled it since are a line of their own."""
+        picked = {
+            log
+            for seal in self._seals.values()
+            if len(seal.follows) > 1
+            for log in seal.follows
+            if log in self._seals and len(set(seal.follows).intersection(self._ancestry(log))) > 1
+        }
+        cut = [seal._replace(follows=(_UNSEEN,)) if seal.log in picked else seal for seal in self._seals.values()]
+        return Lineage(cut) if picked else None
 
     def _branched_at_stashes(self) -> "Lineage | None":
         """A write follows those that git had taken back, but starts from the version before them. They may

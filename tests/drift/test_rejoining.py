@@ -127,3 +127,17 @@ async def test_an_edit_in_a_stale_buffer_is_not_accepted_along_the_way(pkd, item
     path.write_text(buffer.replace("title: Before", "title: By hand"))
     assert await pkd.drift() == {item: "edited"}
     assert (await pkd.refused("update_entity", id=item, set={"priority": "low"})).code == "drifted"
+
+
+async def test_the_rest_of_a_branch_may_follow_a_cherry_pick_and_a_write(git, pkd, item, on):
+    await on("side", {"body": "Left behind"}, {"set": {"title": "Picked"}})
+    await on("main")
+    git("cherry-pick", "side", check=False)
+    git("checkout", "side", "--", "context/workitems")
+    edit(await pkd.file(item), "\nLeft behind\n", "")
+    git.commit()
+    await on("main", {"set": {"priority": "high"}})
+    await merge_keeping_what_git_left(git, pkd, "-X", "ours", "side")
+    assert (await pkd.drift(), (await pkd("get_entity", id=item))["body"].strip()) == ({}, "Left behind")
+    edit(await pkd.file(item), "title: Picked", "title: By hand")
+    assert await pkd.drift() == {item: "edited"}

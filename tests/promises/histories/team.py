@@ -73,7 +73,9 @@ class Team:
         if state in FINISHED:
             return
         state, note = self.draw.choice([NEXT_STATE[state], NEXT_STATE[state], "cancelled"]), self.fresh("note")
-        tree.call("transition_workitem", id=item, to_state=state, note=note)
+        reply = tree.call("transition_workitem", id=item, to_state=state, note=note, may_refuse="already_claimed")
+        if "error" in reply:  # a branch that this tree can see has started or finished it
+            return
         self.model.record(tree.root, item, sets={"state": state}, adds={"notes": note})
         if self.moves and state in FINISHED:
             self.split.add(item)

@@ -19,10 +19,10 @@ class Tree:
     def close(self):
         self._server.communicate()
 
-    def call(self, tool, **arguments):
+    def call(self, tool, *, may_refuse=None, **arguments):
         reply = self._agent.call(tool, **arguments)
         self.alerted |= {notice.get("id") for notice in reply.get("notices", []) if notice["type"] == "drift"}
-        assert "error" not in reply, (tool, arguments, reply)
+        assert "error" not in reply or reply["code"] == may_refuse, (tool, arguments, reply)
         return reply
 
     @property

@@ -4,10 +4,10 @@ import argparse
 import json
 from pathlib import Path
 
-from bench import branches, daily, features, load, race, recall, stalls, worktrees
+from bench import branches, code, daily, features, load, race, recall, stalls, worktrees
 from bench.measure import Table
 
-SUITES = ("race", "features", "daily", "load", "stalls", "worktrees", "branches", "recall")
+SUITES = ("race", "features", "daily", "load", "stalls", "worktrees", "branches", "code", "recall")
 
 
 def main() -> None:
@@ -31,6 +31,7 @@ def main() -> None:
         "load": lambda: load.run(sizes, options.seed),
         "stalls": lambda: stalls.run(options.items, options.seed),
         "worktrees": lambda: worktrees.run(options.items, options.seed),
+        "code": lambda: code.run(options.items, options.seed),
         "recall": lambda: recall.run(options.tree),
     }
     for name in options.suites or SUITES:

@@ -34,6 +34,7 @@ _MODULES = {
         "skills",
     ],
     "archive": ["tools"],
+    "code": ["context", "review", "rules"],
     "doctor": ["tools"],
     "drift": ["tools"],
     "exchange": ["okf.tools"],

@@ -26,6 +26,8 @@ SECTIONS = {
         "brief": "reading",
         "resume": "reading",
         "report": "reading",
+        "why": "code",
+        "review": "code",
         "log": "finding",
         "graph": "graph",
         "ui": "ui",
@@ -33,6 +35,7 @@ SECTIONS = {
     "Change": {
         "add": "creating",
         "decide": "creating",
+        "remember": "code",
         "claim": "changing",
         "comment": "commenting",
         "check": "closing",

@@ -90,6 +90,11 @@ def text_option(*names: str, help: str) -> Decorator:
     return single_option(*names, read=read, metavar="TEXT", help=f"{help} A - reads standard input.")
 
 
+def path_option(help: str) -> Decorator:
+    about = f"{help} A path or glob from the project's root, as in .gitignore; repeatable."
+    return filter_option("--path", "applies_to", multiple=True, metavar="GLOB", help=about)
+
+
 def not_blank(value: str) -> str:
     if not value.replace(",", "").strip():
         raise click.BadParameter("it is empty.")

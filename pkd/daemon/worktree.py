@@ -19,6 +19,7 @@ from pkd.daemon.actor import log
 from pkd.daemon.archiver import Archiver
 from pkd.daemon.core import Core
 from pkd.daemon.gateway import Gateway
+from pkd.daemon.historian import Historian
 from pkd.daemon.logs import LogFile
 from pkd.daemon.notices import Notices
 from pkd.daemon.notifier import Notifier
@@ -69,7 +70,8 @@ class Worktree:
             with self._log.receiving():
                 self._show_own_files()
                 log.info("pkd %s serves %s on %s", __version__, self.project.root, self.core.endpoint)
-                async with self.core.running([Archiver(self.core), self.gateway]), anyio.create_task_group() as tasks:
+                others = [Archiver(self.core), Historian(self.project), self.gateway]
+                async with self.core.running(others), anyio.create_task_group() as tasks:
                     tasks.start_soon(self.notifier.run, self.core.notices, self.project.root)
                     for task in (Worktree._leave_when_gone, Worktree._check_regularly, *self.companions):
                         tasks.start_soon(task, self)

@@ -8,6 +8,7 @@ from contextlib import suppress
 from typing import Annotated
 
 from pkd import __version__
+from pkd.code import checks as code_checks
 from pkd.doctor import checks, drift_checks, git_checks
 from pkd.drift.duplicates import join_copies
 from pkd.entities.schemas import generate_for, regenerate_schemas
@@ -46,8 +47,10 @@ def _generated_schemas(view: View) -> Iterator[Finding]:
         )
 
 
-_CHECKS = checks.CHECKS | {"generated": _generated_schemas} | drift_checks.CHECKS | git_checks.CHECKS
-REMEDIES = checks.REMEDIES | drift_checks.REMEDIES | git_checks.REMEDIES
+_CHECKS = (
+    checks.CHECKS | {"generated": _generated_schemas} | drift_checks.CHECKS | git_checks.CHECKS | code_checks.CHECKS
+)
+REMEDIES = checks.REMEDIES | drift_checks.REMEDIES | git_checks.REMEDIES | code_checks.REMEDIES
 
 
 @domain.task(writes=False, common=True, always=True, indexed=False)

@@ -3,11 +3,13 @@
 from pathlib import PurePosixPath
 from typing import Annotated
 
+from pkd.commits.links import latest_commits
 from pkd.entities.comments import latest_comments
 from pkd.entities.progress import progress_of
 from pkd.index.comments import has_comments_and_children
 from pkd.index.reader import Row
 from pkd.model.advice import Advice
+from pkd.model.contract import LOG_ENTRY
 from pkd.model.criteria import may_hold_criteria
 from pkd.model.document import body_of
 from pkd.model.errors import NotFound
@@ -21,7 +23,7 @@ domain = Domain("index")
 
 @domain.read(common=True)
 def get_entity(view: View, id: str) -> Json:
-    """Read one entity in full, with its progress and latest comments."""
+    """Read one entity in full, with progress, comments and commits."""
     return _in_full(*view.row_anywhere(id))
 
 
@@ -75,6 +77,8 @@ def _in_full(view: View, row: Row) -> Json:
         "progress": progress_of(view, row) if has_children or may_hold_criteria(text) else None,
         "comments": [],
     }
+    if row.kind != LOG_ENTRY:
+        entity |= latest_commits(view, row)
     if has_comments or row.id in view.elsewhere.tidings:
         entity |= latest_comments(view, row)
     if pack := lost_pack(view, row):

@@ -18,6 +18,7 @@ from pkd.model.errors import BrokenFile, LimitExceeded, PkdError, UnsafePath
 from pkd.model.findings import ERROR, Finding
 from pkd.model.ids import slugify, split_id
 from pkd.model.moves import logged_moves, stamped_move
+from pkd.model.paths import anchor_of, declared_patterns, spelled_paths
 from pkd.model.seals import REQUEST, RESERVED_DETAILS, own_seal, seals_in
 from pkd.model.times import next_month, normal_time, parse_time
 from pkd.model.values import Json, as_list, as_text, at_path, strings_in
@@ -228,6 +229,8 @@ class Batch:
         if move := stamped_move(entity):
             rows["moves"].append((n, *move))
         self._edges(n, entity, f"{row.title}\n{text}", subjects)
+        if not is_log:
+            self._paths(n, entity, f"{row.title}\n{text}")
         self.entities.append(entity.id)
         self.ids.add(entity.id)
         if location is None:
@@ -239,6 +242,12 @@ class Batch:
         known = {entity.id, *subjects, *(end for edge in edges for end in (edge.source, edge.target))}
         edges += mention_edges(entity, text, self._project.catalog.prefixes, known)
         self.rows["edges"] += [(n, position, *edge) for position, edge in enumerate(edges)]
+
+    def _paths(self, n: int, entity: Entity, text: str) -> None:
+        patterns = declared_patterns(entity.spec)
+        self.rows["paths"] += [tables.Path(n, True, anchor_of(each)) for each in patterns if not each.startswith("!")]
+        as_patterns = {each.strip("!/") for each in patterns} | {anchor_of(each.lstrip("!")) for each in patterns}
+        self.rows["paths"] += [tables.Path(n, False, path) for path in spelled_paths(text) if path not in as_patterns]
 
     def _event(self, n: int, entry: Entity, row: Row) -> list[str]:
         """Returns the ids that the entry is about."""

@@ -105,6 +105,10 @@ CREATE INDEX names_by_name ON names (name);
 CREATE TABLE labels (n INTEGER, label TEXT COLLATE NOCASE, PRIMARY KEY (n, label)) WITHOUT ROWID;
 CREATE INDEX labels_by_label ON labels (label);
 
+-- The paths that an entity's text spells, and for each pattern in its applies_to the path below which that can match.
+CREATE TABLE paths (n INTEGER, is_declared INTEGER, path TEXT, PRIMARY KEY (n, is_declared, path)) WITHOUT ROWID;
+CREATE INDEX paths_by_path ON paths (is_declared, path);
+
 CREATE TABLE edges (
     n INTEGER, position INTEGER, source TEXT COLLATE NOCASE, relation TEXT, target TEXT COLLATE NOCASE,
     holder TEXT, field TEXT, valid_from TEXT, valid_until TEXT, PRIMARY KEY (n, position)

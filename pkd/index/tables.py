@@ -47,6 +47,12 @@ class Label(NamedTuple):
     label: str
 
 
+class Path(NamedTuple):
+    n: int
+    is_declared: bool
+    path: str
+
+
 class Event(NamedTuple):
     n: int
     id: str
@@ -91,6 +97,7 @@ COLUMNS: dict[str, tuple[str, ...]] = {
     "new_words": Words._fields,
     "names": Name._fields,
     "labels": Label._fields,
+    "paths": Path._fields,
     "edges": ("n", "position", *Edge._fields),
     "events": Event._fields,
     "subjects": Subject._fields,

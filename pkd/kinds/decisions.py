@@ -1,11 +1,17 @@
 """Decision records."""
 
+from collections.abc import Iterable
+from typing import Annotated
+
 from pkd.entities.links import link_entities
+from pkd.index.reader import Row
 from pkd.kinds.names import WORK_ITEM
 from pkd.model.advice import Advice
+from pkd.model.edges import SUPERSEDES
 from pkd.model.entity import Entity
 from pkd.model.errors import Cycle, GuardFailed, InvalidTransition
-from pkd.model.values import Json, present, strings_in
+from pkd.model.values import Json, as_list, present, strings_in
+from pkd.rules import graph
 from pkd.rules.transaction import Transaction, guard
 from pkd.rules.view import View
 from pkd.tools.arguments import Several
@@ -18,6 +24,21 @@ domain = Domain("decision-record")
 
 DECISION = "DecisionRecord"
 SUPERSEDED = "superseded"
+
+
+def current_decisions(view: View, rows: Iterable[Row]) -> list[Row]:
+    """Each decision among them, or whatever has come to replace it, unless that was rejected."""
+    found: dict[str, Row | None] = {}
+    for decision in (row for row in rows if row.kind == DECISION):
+        successors = [step.id for step in graph.traverse(view, decision.id, SUPERSEDES, "in", 100)]
+        found |= {each: view.find(each) for each in (decision.id, *successors)}
+    return [row for row in found.values() if row and row.open]
+
+
+def is_in_force(view: View, decision: Row) -> bool:
+    """A decision in its first state is only proposed."""
+    lifecycle = view.contract(decision).lifecycle
+    return bool(lifecycle and decision.open and decision.state != lifecycle.initial)
 
 
 @guard
@@ -71,12 +92,14 @@ def record_decision(
     related_workitems: list[str] | None = None,
     state: str | None = None,
     private: bool = False,
+    applies_to: Annotated[Several | None, "path globs; ** is all"] = None,
 ) -> Json:
     """Record a choice that later work must respect, as proposed (default) or accepted. alternatives: [{option,
     rejected_because}]."""
     spec = present(title=title, state=state, decision=decision, context=context, rationale=rationale)
     spec |= present(alternatives=alternatives, consequences=consequences, deciders=deciders)
-    made = tx.create(DECISION, spec | present(related_workitems=related_workitems), private=private)
+    spec |= present(related_workitems=related_workitems, applies_to=as_list(applies_to) or None)
+    made = tx.create(DECISION, spec, private=private)
     if state is None and made.state != "accepted":
         used = f"No state was given, so this is {made.state}, and not in force until"
         tx.warnings.append(Advice(f"{used} transition_entity accepts it.", f"{used} `pkd move` accepts it."))

@@ -1,10 +1,12 @@
 """The briefing: what to know first, within a budget."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
 
+from pkd.code.context import gist_of
+from pkd.code.governing import governing, standing_rules
 from pkd.entities.comments import comments_on
 from pkd.entities.progress import progress_of
 from pkd.entities.reading import lost_pack, lost_text_note
@@ -12,7 +14,7 @@ from pkd.index import activity, comments
 from pkd.index.comments import Comment
 from pkd.index.filters import Filters, newest_first
 from pkd.index.reader import Row
-from pkd.kinds.decisions import DECISION
+from pkd.kinds.decisions import DECISION, current_decisions, is_in_force
 from pkd.kinds.gates import gates_of, outcome_of
 from pkd.kinds.names import WORK_ITEM
 from pkd.model.comments import is_comment
@@ -20,14 +22,14 @@ from pkd.model.document import body_of
 from pkd.model.edges import BLOCKS, MENTIONS, PARENT
 from pkd.model.errors import InvalidArgument
 from pkd.model.times import span
-from pkd.model.values import Json, as_list, as_text
+from pkd.model.values import Json, as_list, as_text, printable
 from pkd.rules import graph
 from pkd.rules.view import View
 from pkd.tools.definition import Domain
 from pkd.tools.gaps import gaps_in
+from pkd.tools.prose import age, joined, named, person, shortened, with_names
+from pkd.tools.sections import GATHERED, Section, fitted, listing, passage
 from pkd.work import other_trees, standing
-from pkd.work.fitting import GATHERED, Section, fitted, listing, passage
-from pkd.work.prose import age, joined, named, person, shortened, with_names
 from pkd.work.ready import ready_rows
 from pkd.work.recent import change_lines, latest_events
 from pkd.work.standing import BLOCKED, STALLED_AFTER
@@ -58,8 +60,8 @@ def get_briefing(view: View, id: str | None = None, budget_tokens: int = 2000) -
 def _about(view: View, row: Row) -> Iterator[Section]:
     parents, names = graph.ancestors(view, row.id), view.names([row.id])
     related = standing.related_to(view, [each.id for each in (row, *parents)])
-    decisions = [each for each in standing.current_decisions(view, [row, *related]) if each.id != row.id]
-    in_force = [each for each in decisions if standing.is_in_force(view, each)]
+    decisions = [each for each in current_decisions(view, [row, *related]) if each.id != row.id]
+    in_force = [each for each in decisions if is_in_force(view, each)]
     risks = [each for each in related if each.contract == "Risk"]
     gates = gates_of(view, row.id)
     handover = next(iter(comments_on(view, row.id, 1, handovers=True)), None)
@@ -75,6 +77,8 @@ def _about(view: View, row: Row) -> Iterator[Section]:
         yield _handover(view, handover, says_on_what=False)
     yield _rows(view, "Open blockers", graph.inherited_blockers(view, [row.id])[row.id])
     yield _rows(view, "Decisions in force", in_force, "decision")
+    yield _standing_rules(view, besides=[row, *in_force])
+    yield listing("Decisions on its files", _governing_lines(view, row, besides=in_force), "get_code_context has all")
     yield _rows(view, "Proposed decisions", (each for each in decisions if each not in in_force))
     yield _from_abroad(view, "Decisions on other branches", other_trees.decisions_about(view, [row, *parents]))
     latest = (each for each in comments_on(view, row.id, _FEW + 2) if each != handover)
@@ -103,6 +107,7 @@ def _overview(view: View) -> Iterator[Section]:
 
     yield listing("Open drift", (f"- {drift.key}: {drift.change} outside the tools" for drift in alerts))
     yield Section("Gaps", list(gaps_in(view, [WORK_ITEM], states=[]).values()))
+    yield _standing_rules(view)
     yield _in_progress(view, activity.last_changed_first(view.index, replace(work, states=going), GATHERED + 1))
     yield listing("In progress on other branches", other_trees.claim_lines(view), "list_claims has all")
     yield listing("Blocked", _with_reasons(view, blocked))
@@ -114,6 +119,22 @@ def _overview(view: View) -> Iterator[Section]:
     yield from _recent_decisions(view)
     yield _from_abroad(view, "New on other branches", other_trees.newest_only_there(view, _FEW + 1), most=_FEW)
     yield listing("Recent changes", change_lines(view, latest_events(view)), most=2 * _FEW)
+
+
+def _standing_rules(view: View, besides: Sequence[Row] = ()) -> Section:
+    def line(rule: Row) -> str:
+        gist = shortened(gist_of(view, rule), _LONGEST_COMMENT)
+        return joined("- ", joined(named(view, rule), gist, between=": "))
+
+    rules = [rule for rule in standing_rules(view) if rule not in besides]
+    return listing("Standing rules", map(line, rules), most=len(rules))
+
+
+def _governing_lines(view: View, row: Row, besides: Sequence[Row]) -> Iterator[str]:
+    for found in governing(view, row):
+        if found.row not in besides:
+            why = shortened(printable(f"{found.targets[0]}: {found.why}"), _LONGEST_FIELD)
+            yield joined("- ", _line(view, found.row, "decision"), " | ", why)
 
 
 def _in_progress(view: View, rows: list[Row]) -> Section:

@@ -19,7 +19,7 @@ from pkd.tools.definition import Domain
 from pkd.tools.fitting import fitting
 from pkd.tools.holders import holder_of
 from pkd.tools.paging import slice_of
-from pkd.work.prose import age, person
+from pkd.tools.prose import age, person
 from pkd.work.standing import started_states
 
 domain = Domain("workitem")

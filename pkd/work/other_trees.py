@@ -8,9 +8,9 @@ from pkd.kinds.decisions import DECISION
 from pkd.model.times import span
 from pkd.rules.holds import holds_on
 from pkd.rules.view import View
+from pkd.tools.prose import age, joined, shortened, token_of
 from pkd.work import standing
 from pkd.work.claims import Claim, claims_elsewhere, how_it_stands
-from pkd.work.prose import age, joined, shortened, token_of
 
 _LONGEST_TITLE = 200
 

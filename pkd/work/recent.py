@@ -9,7 +9,7 @@ from pkd.index.filters import Event, EventFilters, events
 from pkd.model.comments import WITHDRAWN, is_comment
 from pkd.model.values import counted
 from pkd.rules.view import View
-from pkd.work.prose import age, joined, named, person, shortened, with_names
+from pkd.tools.prose import age, joined, named, person, shortened, with_names
 
 _PAGE = 60
 _LONGEST_RUN = 1000  # events that are read in all

@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from typing import NamedTuple
 
+from pkd.commits.links import links_between
 from pkd.index.activity import Arrival
 from pkd.model.contract import LOG_ENTRY
 from pkd.model.entity import Entity
@@ -18,6 +19,7 @@ class Release(NamedTuple):
     arrivals: list[Arrival]  # newest first
     entities: dict[str, Entity]  # as the later ref has them
     unreadable: int  # log entries
+    commits: dict[str, list[str]]  # the hashes that belong to each entity, oldest first
 
 
 class _Step(NamedTuple):
@@ -35,7 +37,11 @@ def release_between(view: View, refs: str) -> Release:
     if "..." in refs:
         raise InvalidArgument("A range has two dots, as in v1.2..v1.3.", field="refs")
     first, _, last = refs.strip().partition("..")
-    old, new = (Revision(git, commit_named(git, ref or "HEAD")) for ref in (first, last))
+    ends = [commit_named(git, ref or "HEAD") for ref in (first, last)]
+    old, new = (Revision(git, commit) for commit in ends)
+    commits: dict[str, list[str]] = {}
+    for link in links_between(view, git, *ends):
+        commits.setdefault(link.row.id, []).append(link.commit.sha)
     log = view.catalog.named(LOG_ENTRY)
     added = [
         name
@@ -49,7 +55,7 @@ def release_between(view: View, refs: str) -> Release:
             steps += _steps_in(entry)
         elif path.rpartition("/")[2].startswith(f"{log.prefix}-"):
             unreadable += 1
-    entities = _entities_in(view, new, {step.subject for step in steps})
+    entities = _entities_in(view, new, {step.subject for step in steps} | commits.keys())
     # The log says which entities moved. Their files say where they ended, even if a hand made the last move.
     latest = {
         entity.id: Arrival(entity.id, entity.kind, entity.state, step.timestamp, step.actor)
@@ -57,7 +63,7 @@ def release_between(view: View, refs: str) -> Release:
         if (entity := entities.get(step.subject)) and entity.state
     }
     arrivals = sorted(latest.values(), key=lambda arrival: (arrival.timestamp, arrival.id), reverse=True)
-    return Release(arrivals, {entity.id: entity for entity in entities.values()}, unreadable)
+    return Release(arrivals, {entity.id: entity for entity in entities.values()}, unreadable, commits)
 
 
 def _steps_in(entry: Entity) -> list[_Step]:

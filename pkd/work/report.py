@@ -1,6 +1,5 @@
 """A report in Markdown, for people without pkd. It is made to be passed on, so it holds nothing private."""
 
-import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -18,14 +17,14 @@ from pkd.kinds.names import WORK_ITEM
 from pkd.model.entity import Entity
 from pkd.model.errors import InvalidArgument, NotFound
 from pkd.model.times import span
-from pkd.model.values import Json, as_text, counted, printable
+from pkd.model.values import Json, as_text, counted
 from pkd.rules import graph
 from pkd.rules.view import View
 from pkd.tools.definition import Domain
 from pkd.tools.filters import Since, period
 from pkd.tools.gaps import gaps_in
+from pkd.tools.prose import age, escaped, person, shortened, token_of, with_names
 from pkd.work import standing
-from pkd.work.prose import age, person, shortened, token_of, with_names
 from pkd.work.releases import release_between
 from pkd.work.standing import BLOCKED, STALLED_AFTER
 
@@ -33,17 +32,8 @@ domain = Domain("workitem")
 
 _USUAL_PERIOD = "7d"
 _LONGEST_DECISION = 400
+_COMMITS_NAMED = 3
 _HEADINGS = {"in-progress": "Started", "review": "In review"}
-_MARKUP = re.compile(
-    r"""
-    [\\`*\[\]<|~$]
-    | (?<![^\W_])_ | _(?![^\W_])  # inside a word it is no emphasis
-    | &(?=\#?\w+;)
-    | ^[-+>\#] | (?<=\s)\#(?=\#*$)  # the start of a block, and the end of a heading
-    """,
-    re.VERBOSE,
-)
-_LIST_NUMBER = re.compile(r"^(\d+)([.)])(?=\s|$)")
 
 
 class _Part(NamedTuple):
@@ -71,8 +61,11 @@ def get_report(
     gaps = gaps_in(view, None, None)
     if refs:
         release = release_between(view, refs)
-        report.entities = release.entities
-        title, parts = f"{subject}: {refs.strip()}", list(report.moved(release.arrivals))
+        report.entities, report.commits = release.entities, release.commits
+        title, parts = (
+            f"{subject}: {refs.strip()}",
+            [*report.moved(release.arrivals), report.also_worked_on(release.arrivals)],
+        )
         unreadable = (
             f"This may be incomplete: {counted(release.unreadable, 'log entry', 'log entries')} cannot be read."
         )
@@ -96,6 +89,7 @@ class _Report:
     view: View
     scope: set[str] | None  # the ids in the container
     entities: dict[str, Entity] = field(default_factory=dict)  # as of a git ref, in place of the index's
+    commits: dict[str, list[str]] = field(default_factory=dict)  # between two git refs
 
     def may_show(self, path: str) -> bool:
         return not self.view.project.is_private(path)
@@ -123,6 +117,18 @@ class _Report:
             in_force = decision.steps.keys() - decision.terminal - {decision.initial}
             yield _Part("Decided", reached(DECISION, *in_force), self._decided)
 
+    def also_worked_on(self, arrivals: list[Arrival]) -> _Part:
+        """The work that has commits, and stayed in its state."""
+        unmoved = self.commits.keys() - {arrival.id for arrival in arrivals}
+        work = [each for each in unmoved if each in self.entities and self.entities[each].kind == WORK_ITEM]
+        ids = sorted((each for each in work if self.scope is None or each in self.scope), reverse=True)
+        return _Part("Also worked on", ids, lambda row: ", ".join(filter(None, [row.state, self._commits_of(row)])))
+
+    def _commits_of(self, row: Row) -> str:
+        shas = [sha[:7] for sha in self.commits.get(row.id, ())]
+        earlier = f" and {len(shas) - _COMMITS_NAMED:,} earlier" if len(shas) > _COMMITS_NAMED else ""
+        return f"in {' '.join(shas[-_COMMITS_NAMED:])}{earlier}" if shas else ""
+
     def written(self, title: str, parts: list[_Part], limit: int) -> tuple[str, dict[str, int]]:
         """With how many lines at least each part leaves out."""
         paragraphs, omitted = [], {}
@@ -137,8 +143,8 @@ class _Report:
                 if (row := self._row(entity_id)) and self.may_show(row.path):
                     lines.append(self._line(row, part.remark(row)))
             if lines:
-                paragraphs += [f"## {_escaped(part.heading)}", "\n".join(lines)]
-        return "\n\n".join([f"# {_escaped(title)}", *(paragraphs or ["Nothing to report."])]) + "\n", omitted
+                paragraphs += [f"## {escaped(part.heading)}", "\n".join(lines)]
+        return "\n\n".join([f"# {escaped(title)}", *(paragraphs or ["Nothing to report."])]) + "\n", omitted
 
     def _standing_still(self, going: list[str], unstarted: str) -> Iterator[_Part]:
         view = self.view
@@ -168,13 +174,18 @@ class _Report:
         return self.entities[row.id].spec if row.id in self.entities else self.view.spec(row)
 
     def _line(self, row: Row, remark: str) -> str:
-        name = _escaped(f"{row.title or row.kind} ({token_of(self.view, row.id)})")
-        return f"- {name}: {_escaped(remark)}" if remark else f"- {name}"
+        name = escaped(f"{row.title or row.kind} ({token_of(self.view, row.id)})")
+        return f"- {name}: {escaped(remark)}" if remark else f"- {name}"
 
     def _by_whom(self, arrivals: dict[str, Arrival], row: Row) -> str:
         arrival = arrivals[row.id]
         who = row.owner or (arrival.actor if arrival.actor != row.id else None)
-        facts = [as_text(self._spec(row).get("type") or ""), who and person(who), arrival.timestamp[:10]]
+        facts = [
+            as_text(self._spec(row).get("type") or ""),
+            who and person(who),
+            arrival.timestamp[:10],
+            self._commits_of(row),
+        ]
         return ", ".join(filter(None, facts))
 
     def _decided(self, row: Row) -> str:
@@ -190,9 +201,3 @@ def _scope(view: View, container: str) -> tuple[str, set[str]]:
         name = view.project.root.name if view.project.is_private(row.path) else row.title or row.id
         ids.add(row.id)
     return name, ids | {row.id for row in standing.related_to(view, ids) if row.kind == DECISION}
-
-
-def _escaped(text: str) -> str:
-    """On one line, and read by Markdown as the very text."""
-    escaped = _MARKUP.sub(r"\\\g<0>", printable(" ".join(text.split())))
-    return _LIST_NUMBER.sub(r"\1\\\2", escaped)

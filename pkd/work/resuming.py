@@ -4,11 +4,15 @@ from dataclasses import replace
 from functools import partial
 from itertools import islice
 
+from pkd.code.context import gist_of
+from pkd.code.governing import governing, standing_rules
+from pkd.commits.links import latest_commits
 from pkd.entities.comments import comment_json, comments_on, latest_comments
 from pkd.entities.progress import criteria_of, progress_of
 from pkd.index import activity, comments
 from pkd.index.filters import Filters
 from pkd.index.reader import Row
+from pkd.kinds.decisions import DECISION, current_decisions, is_in_force
 from pkd.kinds.names import WORK_ITEM
 from pkd.model.advice import Advice
 from pkd.model.comments import is_comment
@@ -23,9 +27,9 @@ from pkd.rules.view import View
 from pkd.tools.call import Call
 from pkd.tools.definition import Domain
 from pkd.tools.holders import Holder, holder_of, note_holder
+from pkd.tools.prose import person
 from pkd.work import standing
 from pkd.work.claiming import claim_workitem
-from pkd.work.prose import person
 from pkd.work.ready import ready_rows
 from pkd.work.recent import latest_events, what_happened
 
@@ -106,7 +110,9 @@ def _with_nothing_held(view: View, me: str) -> Json:
 def _about(view: View, row: Row, me: str) -> Json:
     handover = next(iter(comments_on(view, row.id, 1, handovers=True)), None)
     parents, blockers = graph.ancestors(view, row.id), graph.inherited_blockers(view, [row.id])[row.id]
-    decisions = standing.current_decisions(view, standing.related_to(view, [each.id for each in (row, *parents)]))
+    decisions = current_decisions(view, standing.related_to(view, [each.id for each in (row, *parents)]))
+    decisions += [each.row for each in governing(view, row) if each.row not in decisions]
+    decisions += [each for each in standing_rules(view) if each not in decisions]
     since = handover.timestamp if handover else normal_time(view.spec(row).get("started_at"))
     watched = [row, *parents, *decisions, *view.linked(row.id, PARENT, outgoing=False)]
     watched += view.linked(row.id, BLOCKS, outgoing=False)
@@ -121,12 +127,13 @@ def _about(view: View, row: Row, me: str) -> Json:
             {"number": each.number, "text": each.text} for each in criteria_of(view, row) if not each.done
         ],
         "decisions": [
-            {"id": each.id, "title": each.title, "decision": view.spec(each).get("decision")}
+            {"id": each.id, "title": each.title, "decision": view.spec(each).get("decision") or gist_of(view, each)}
             for each in decisions
-            if standing.is_in_force(view, each)
+            if each.kind != DECISION or is_in_force(view, each)
         ],
         **_listed("parents", list(map(_brief, parents))),
         **_listed("open_blockers", list(map(_brief, blockers))),
+        **latest_commits(view, row),
         **latest_comments(view, row, besides=handover.id if handover else None),
         "changes": [],
         **_listed("changes", _changes_by_others(view, row, watched, since, me)),

@@ -1,20 +1,18 @@
 """How a piece of work stands: its text, what governs it, why it is blocked, and whether it has stalled."""
 
 import re
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from datetime import timedelta
 
 from pkd.entities.reading import lost_pack, lost_text_note
 from pkd.index import activity, comments
 from pkd.index.reader import Row
-from pkd.kinds.decisions import DECISION
 from pkd.kinds.names import WORK_ITEM
 from pkd.model.document import body_of
-from pkd.model.edges import SUPERSEDES
 from pkd.model.times import parse_time
 from pkd.rules import graph
 from pkd.rules.view import View
-from pkd.work.prose import joined, named, person, shortened
+from pkd.tools.prose import joined, named, person, shortened
 
 BLOCKED = "blocked"
 STALLED_AFTER = timedelta(days=7)
@@ -50,21 +48,6 @@ def related_to(view: View, ids: Collection[str]) -> list[Row]:
     """Whatever is linked to any of them, either way."""
     others = dict.fromkeys(link.other for side in (True, False) for link in view.links(ids, outgoing=side))
     return [row for row in map(view.find, others) if row]
-
-
-def current_decisions(view: View, rows: Iterable[Row]) -> list[Row]:
-    """Each decision among them, or whatever has come to replace it, unless that was rejected."""
-    found: dict[str, Row | None] = {}
-    for decision in (row for row in rows if row.kind == DECISION):
-        successors = [step.id for step in graph.traverse(view, decision.id, SUPERSEDES, "in", 100)]
-        found |= {each: view.find(each) for each in (decision.id, *successors)}
-    return [row for row in found.values() if row and row.open]
-
-
-def is_in_force(view: View, decision: Row) -> bool:
-    """A decision in its first state is only proposed."""
-    lifecycle = view.contract(decision).lifecycle
-    return bool(lifecycle and decision.open and decision.state != lifecycle.initial)
 
 
 def why_blocked(view: View, rows: Sequence[Row], may_show: Callable[[str], bool] = lambda path: True) -> dict[Row, str]:

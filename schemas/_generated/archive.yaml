@@ -43,6 +43,11 @@ spec:
     - source_sha256
     - location
     properties:
+      applies_to:
+        type: array
+        items:
+          type: string
+        description: The files that it is about, as paths and globs in the style of .gitignore.
       owner:
         type: string
         description: The person responsible.

@@ -73,6 +73,11 @@ spec:
     - subject
     - target
     properties:
+      applies_to:
+        type: array
+        items:
+          type: string
+        description: The files that it is about, as paths and globs in the style of .gitignore.
       type:
         type: string
         description: What the link means.

@@ -29,6 +29,11 @@ spec:
     - axis
     - values
     properties:
+      applies_to:
+        type: array
+        items:
+          type: string
+        description: The kinds that it classifies.
       name:
         type: string
         minLength: 1
@@ -52,11 +57,6 @@ spec:
               type: string
             description:
               type: string
-      applies_to:
-        type: array
-        items:
-          type: string
-        description: The kinds that it classifies.
       multi:
         type: boolean
         description: Whether an entity may take several values.

@@ -34,6 +34,11 @@ spec:
     required:
     - action
     properties:
+      applies_to:
+        type: array
+        items:
+          type: string
+        description: The files that it is about, as paths and globs in the style of .gitignore.
       action:
         type: string
         minLength: 1

@@ -32,6 +32,11 @@ spec:
     required:
     - description
     properties:
+      applies_to:
+        type: array
+        items:
+          type: string
+        description: The files that it is about, as paths and globs in the style of .gitignore.
       description:
         type: string
         minLength: 1

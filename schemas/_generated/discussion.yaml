@@ -60,6 +60,11 @@ spec:
     - question
     - state
     properties:
+      applies_to:
+        type: array
+        items:
+          type: string
+        description: The files that it is about, as paths and globs in the style of .gitignore.
       question:
         type: string
         minLength: 1

@@ -70,6 +70,11 @@ spec:
     - test_specification
     - state
     properties:
+      applies_to:
+        type: array
+        items:
+          type: string
+        description: The files that it is about, as paths and globs in the style of .gitignore.
       owner:
         type: string
         description: The person responsible.

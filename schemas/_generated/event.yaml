@@ -34,6 +34,11 @@ spec:
     - event_type
     - occurred_at
     properties:
+      applies_to:
+        type: array
+        items:
+          type: string
+        description: The files that it is about, as paths and globs in the style of .gitignore.
       event_type:
         type: string
         minLength: 1

@@ -98,6 +98,11 @@ spec:
     - source
     - state
     properties:
+      applies_to:
+        type: array
+        items:
+          type: string
+        description: The files that it is about, as paths and globs in the style of .gitignore.
       action:
         type: string
         minLength: 1

@@ -79,6 +79,11 @@ spec:
     - type
     - state
     properties:
+      applies_to:
+        type: array
+        items:
+          type: string
+        description: The files that it is about, as paths and globs in the style of .gitignore.
       title:
         type: string
         minLength: 1

@@ -41,6 +41,11 @@ spec:
     - name
     - statement
     properties:
+      applies_to:
+        type: array
+        items:
+          type: string
+        description: What it governs.
       name:
         type: string
         minLength: 1
@@ -60,11 +65,6 @@ spec:
         type: string
         minLength: 1
         description: The rule.
-      applies_to:
-        type: array
-        items:
-          type: string
-        description: What it governs.
       enforcement:
         type: string
         description: How a breach is prevented or found.

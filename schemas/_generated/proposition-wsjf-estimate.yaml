@@ -54,6 +54,11 @@ spec:
     - cost_of_delay
     - job_size
     properties:
+      applies_to:
+        type: array
+        items:
+          type: string
+        description: The files that it is about, as paths and globs in the style of .gitignore.
       owner:
         type: string
         description: The person responsible.

@@ -33,6 +33,11 @@ spec:
     - kind
     - expression
     properties:
+      applies_to:
+        type: array
+        items:
+          type: string
+        description: The files that it is about, as paths and globs in the style of .gitignore.
       name:
         type: string
         minLength: 1

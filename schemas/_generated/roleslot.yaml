@@ -70,6 +70,11 @@ spec:
     - created
     - state
     properties:
+      applies_to:
+        type: array
+        items:
+          type: string
+        description: The files that it is about, as paths and globs in the style of .gitignore.
       scope:
         type: string
         description: The scope that needs the role.

@@ -68,6 +68,11 @@ spec:
     - version
     - state
     properties:
+      applies_to:
+        type: array
+        items:
+          type: string
+        description: The files that it is about, as paths and globs in the style of .gitignore.
       name:
         type: string
         minLength: 1

@@ -137,6 +137,11 @@ spec:
     - title
     - state
     properties:
+      applies_to:
+        type: array
+        items:
+          type: string
+        description: The files that it is about, as paths and globs in the style of .gitignore.
       related_decisions:
         type: array
         items:

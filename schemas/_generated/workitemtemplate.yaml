@@ -123,6 +123,11 @@ spec:
     - template_name
     - state
     properties:
+      applies_to:
+        type: array
+        items:
+          type: string
+        description: The files that it is about, as paths and globs in the style of .gitignore.
       related_decisions:
         type: array
         items:

@@ -42,6 +42,12 @@ async def _(pkd, git, time):
     path.unlink()
 
 
+@planting("stale_path")
+async def _(pkd, git, time):
+    yield await pkd("remember", text="Cents", applies_to="billing/")
+    write(pkd.root / "billing/tax.py", "")
+
+
 @planting("stale_schema")
 async def _(pkd, git, time):
     name, text = scaffold("Incident")

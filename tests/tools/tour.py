@@ -1,6 +1,6 @@
 """One successful call of every tool, each with its required arguments alone where that means something."""
 
-from tests.support.trees import write_entity
+from tests.support.trees import Git, write_entity
 
 
 async def tour(call, root):
@@ -24,6 +24,8 @@ async def tour(call, root):
     await call("resume_work")
     await call("list_claims")
     await call("get_report")
+    await call("remember", text="Keep it simple")
+    await call("get_code_context", paths="AGENTS.md")
     spare = await made("create_workitem", title="Spare", acceptance_criteria=["It is toured"])
     await call("check_criteria", id=spare, numbers=[1])
     await on(spare, "close_workitem", "reopen_entity", "delete_entity")
@@ -123,6 +125,12 @@ async def tour(call, root):
         await call(tool, kind="Proposition", discriminator="risk")
     for tool in WITHOUT_ARGUMENTS.split():
         await call(tool)
+
+    git = Git(root)
+    git("init")
+    git.commit()
+    await call("reindex")
+    await call("get_review", base="HEAD")
 
 
 async def _migrations(call, made, item, root):

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from pkd.work.report import _escaped
+from pkd.tools.prose import escaped
 from tests.support.trees import edit, write, write_entity
 
 
@@ -159,5 +159,5 @@ async def test_refs_need_a_repository(pkd):
 @pytest.mark.parametrize(("opening", "tag"), [("- ", "li"), ("# ", "h1")])
 def test_a_users_text_stays_text(opening, tag, text):
     shown = " ".join(text.split())
-    html = MarkdownIt("commonmark").enable(["table", "strikethrough"]).render(opening + _escaped(text))
+    html = MarkdownIt("commonmark").enable(["table", "strikethrough"]).render(opening + escaped(text))
     assert f"<{tag}>{escape(shown)}</{tag}>" in html

@@ -7,7 +7,7 @@ import click
 from pkd.cli.batches import in_one_write, operation
 from pkd.cli.invocation import Invocation, with_project
 from pkd.cli.kinds import WORK, kind_meant
-from pkd.cli.options import completing, examples, fields_from, id_option, text_option
+from pkd.cli.options import completing, examples, fields_from, id_option, path_option, text_option
 from pkd.cli.output.terminal import DONE, dim, hint, is_terminal, say
 from pkd.client.client import Json
 from pkd.model.criteria import with_criteria
@@ -86,6 +86,7 @@ def add(
 @click.command(
     epilog=examples(
         'pkd decide "Use SQLite for the index" --why "No server to run" --for BoldSwiftCrow',
+        'pkd decide "Amounts are whole cents" --path billing/ --path "**/*.sql"',
         'pkd decide "Use Postgres" --supersedes CalmQuietLake --rejected "MySQL: no partial indexes"',
     )
 )
@@ -98,6 +99,7 @@ def add(
 @click.option("--by", "deciders", metavar="NAME", multiple=True, help="Who decided. Repeatable.")
 @id_option("--for", "work", multiple=True, help="Work that it bears on. Repeatable.")
 @id_option("--supersedes", multiple=True, help="A decision that it replaces. Repeatable.")
+@path_option("The files that it governs; ** makes it a standing rule.")
 @click.option("--propose", is_flag=True, help="Record it as proposed, not accepted.")
 @_private_option
 @with_project()
@@ -109,6 +111,7 @@ def decide(
     deciders: tuple[str, ...],
     work: tuple[str, ...],
     supersedes: tuple[str, ...],
+    applies_to: list[str] | None,
     propose: bool,
     private: bool,
     **texts: str | None,
@@ -131,6 +134,7 @@ def decide(
         deciders=deciders or None,
         related_workitems=work or None,
         private=private,
+        applies_to=applies_to,
         **texts,
     )
     replacements = [operation("supersede_decision", old_id=old, new_id=_THE_NEW_ONE) for old in supersedes]

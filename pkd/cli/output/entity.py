@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from pkd.cli.invocation import Invocation
 from pkd.cli.output.comments import say_comments
+from pkd.cli.output.commits import say_commits
 from pkd.cli.output.layout import say_cut, say_markdown, say_wrapped
 from pkd.cli.output.rows import headline, is_worth_drawing, kind_of, person
 from pkd.cli.output.terminal import Styled, bold, dim, hint, lines_of, say, say_fields, state
@@ -46,6 +47,7 @@ def say_entity(pkd: Invocation, entity: Json, body: str, links: Links) -> None:
     _say_children(pkd, entity["progress"], links.children)
     _say_blockers(pkd, links.blockers)
     _say_links(pkd, [links.outgoing, links.incoming])
+    say_commits(entity)
     say_comments(pkd, entity["comments"], entity.get("more_comments"))
     say()
     say(dim(pkd.path(entity["storage_location"] or entity["path"])))

@@ -2,6 +2,7 @@
 
 from pkd.cli.invocation import Invocation
 from pkd.cli.output.comments import say_comments
+from pkd.cli.output.commits import say_commits
 from pkd.cli.output.layout import say_cut, say_markdown, say_wrapped
 from pkd.cli.output.rows import headline, person
 from pkd.cli.output.terminal import DONE, bold, dim, hint, say, state
@@ -43,6 +44,7 @@ def say_resumed(pkd: Invocation, found: Json) -> None:
             when, who = relative_time(change["timestamp"]), person(pkd.names, change["actor"] or "someone")
             say_wrapped(dim(f"{when}  "), f"{who}: {change['summary']}", indent=2)
         _say_if_more(found, "changes")
+    say_commits(found)
     say_comments(pkd, found.get("comments", []), found.get("more_comments"))
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import islice
 
 from pkd.model.values import counted
-from pkd.work.prose import Shortened, shortened
+from pkd.tools.prose import Shortened, shortened
 
 GATHERED = 15  # lines of a list, at most
 

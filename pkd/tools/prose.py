@@ -1,13 +1,25 @@
 """Entities, people and times as they are named in sentences."""
 
+import re
 from datetime import timedelta
 
 from pkd.index.reader import Row
 from pkd.model.ids import ID_IN_TEXT, PERSON_PREFIXES, short_id
 from pkd.model.times import parse_time
+from pkd.model.values import printable
 from pkd.rules.view import View
 
 _LONGEST_TITLE = 200
+_MARKUP = re.compile(
+    r"""
+    [\\`*\[\]<|~$]
+    | (?<![^\W_])_ | _(?![^\W_])  # inside a word it is no emphasis
+    | &(?=\#?\w+;)
+    | ^[-+>\#] | (?<=\s)\#(?=\#*$)  # the start of a block, and the end of a heading
+    """,
+    re.VERBOSE,
+)
+_LIST_NUMBER = re.compile(r"^(\d+)([.)])(?=\s|$)")
 
 
 class Shortened(str):
@@ -56,3 +68,9 @@ def person(name: str | None) -> str:
 
 def age(view: View, time: str | None) -> timedelta:
     return view.now - (parse_time(time) or view.now)
+
+
+def escaped(text: str) -> str:
+    """On one line, and read by Markdown as the very text."""
+    escaped = _MARKUP.sub(r"\\\g<0>", printable(" ".join(text.split())))
+    return _LIST_NUMBER.sub(r"\1\\\2", escaped)

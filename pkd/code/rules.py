@@ -1,0 +1,28 @@
+"""The tool that makes a standing rule."""
+
+import textwrap
+from typing import Annotated
+
+from pkd.kinds.notes import NOTE
+from pkd.model.errors import InvalidArgument
+from pkd.model.paths import APPLIES_TO, EVERYTHING
+from pkd.model.values import Json, as_list, one_line, present
+from pkd.rules.transaction import Transaction
+from pkd.tools.arguments import Several
+from pkd.tools.definition import Domain
+from pkd.tools.writing import usual
+
+domain = Domain("code")
+
+_LONGEST_TITLE = 120
+
+
+@domain.write(creates=True)
+def remember(tx: Transaction, text: str, applies_to: Annotated[Several | None, "default: everything"] = None) -> Json:
+    """Keep a rule as a note. Every briefing shows it or, with applies_to, get_code_context for those files."""
+    if not one_line(text):
+        raise InvalidArgument("text: it is empty.", "Say what should be remembered.", field="text")
+    words = one_line(text)
+    title = words if len(words) <= _LONGEST_TITLE else f"{textwrap.wrap(words[:500], _LONGEST_TITLE - 1)[0]}…"
+    spec = present(title=title, body=text, type=usual(tx, NOTE, "type", "reference"))
+    return {"id": tx.create(NOTE, spec | {APPLIES_TO: as_list(applies_to) or [EVERYTHING]}, text).id}

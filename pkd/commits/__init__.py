@@ -1,0 +1,1 @@
+"""Links between commits and entities, derived from git's history."""

@@ -78,9 +78,11 @@ def cycles(view: View) -> Iterator[Finding]:
         pairs = {(entity_meant(*link[:2]), entity_meant(*link[2:])) for link in links}
         while cycle := _a_cycle(pairs):
             pairs.remove((cycle[0], cycle[1]))
-            edge = next(link.edge for link in view.links(cycle[:1], relation, outgoing=True) if link.other == cycle[1])
+            edges = (link.edge for link in view.links(cycle[:1], relation, outgoing=True) if link.other == cycle[1])
+            # A link that spells its source in an unusual way, as by a token, is not found from that end.
+            holder, field = next(((edge.holder, edge.field) for edge in edges), (cycle[0], relation))
             message = f"A cycle of {relation!r} links: {' -> '.join(cycle)}."
-            yield _about(view, view.row(edge.holder), "cycle", ERROR, message, edge.field)
+            yield _about(view, view.row(holder), "cycle", ERROR, message, field)
 
 
 def places(view: View) -> Iterator[Finding]:

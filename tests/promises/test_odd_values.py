@@ -59,6 +59,7 @@ async def test_odd_values_in_entities(root, time, seed):
     calls += [("transition_entity", {"id": each, "to_state": state}) for each in ids for state in ("done", "accepted")]
     calls += [("evaluate_gate", {"id": each, "outcome": "passed"}) for each in ids]
     calls += [("claim_inbox_item", {"id": each, "actor": "me"}) for each in ids]
+    calls += [("get_code_context", {"paths": path}) for path in (".", "a/b.py")]
     async with running(root, time) as pkd:
         assert (await pkd("stats"))["entities"] == len(ids)
         for tool, arguments in [*calls, *((tool, {}) for tool in LISTS), ("create_archive", {"dry_run": False})]:

@@ -57,7 +57,7 @@ def _review(view: View, base: str | None, known: Known) -> Json:
     files = [path for change in branch.changes for path in (change.path, change.old) if path and is_code(path)]
     governing = _governing(view, reach, files, may_show, besides=decided)
     shallow = "This clone is shallow, so decisions that only earlier commits tie to these files are missing."
-    gap = branch.gap or (shallow if reach.is_shallow else None)
+    gap = known.gap or branch.gap or (shallow if reach.is_shallow else None)
     sections = {
         "Work": [_work_lines(view, row) for row in work],
         "Decisions made or changed": [_decision_line(view, row) for row in decided],

@@ -40,6 +40,7 @@ class Chronicle:
 
     def __init__(self, file: Path, spare_file: Path, common_folder: Path) -> None:
         self.thread = ThreadPoolExecutor(1, "pkd-history")
+        self.is_reading_long = False  # so whatever else is asked of the thread will wait
         self._file, self._spare_file, self._common_folder = file, spare_file, common_folder
         self._cache: CommitCache | None = None
 

@@ -76,6 +76,8 @@ class History:
     def known(self, wait: Wait) -> Known:
         update = self.follow()
         wait = wait if self.is_followed else Wait.FOR_ALL
+        if wait is Wait.FOR_A_FEW and self._chronicle.is_reading_long:
+            return update.known
         event = update.is_over_or_long if wait is Wait.FOR_A_FEW else update.is_over
         seconds = None if wait is Wait.FOR_ALL else update.started + _PATIENCE_SECONDS - time.monotonic()
         if not event.is_set() and (seconds is None or seconds > 0):
@@ -104,6 +106,7 @@ class History:
             if self._is_stopped or not threading.main_thread().is_alive():
                 raise _Stopped
             update.known = Known(so_far, STILL_READING)
+            self._chronicle.is_reading_long = True
             update.is_over_or_long.set()
 
         try:
@@ -114,6 +117,7 @@ class History:
             if is_damage(error):
                 self.mend()
         finally:
+            self._chronicle.is_reading_long = False
             update.is_over.set()
             update.is_over_or_long.set()
 

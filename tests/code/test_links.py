@@ -5,7 +5,7 @@ import threading
 
 import pytest
 
-from pkd.commits import reading
+from pkd.commits import history, reading
 from pkd.commits.history import STILL_READING, history_of
 from pkd.model.ids import short_id
 from tests.support.running import running
@@ -141,10 +141,14 @@ async def test_an_answer_during_a_long_reading_says_so(git, change, pkd, monkeyp
     monkeypatch.setattr(reading, "read_commits", lambda *given: may_go_on.wait(20) and real(*given))
     history_of(pkd.core.project).is_followed = True
     assert (await pkd("get_entity", id=item))["commits_incomplete"] == STILL_READING
+    change(f"Meanwhile, {item}", "a.py")
+    with monkeypatch.context() as patch:
+        patch.setattr(history, "about_to_block", None)  # so no caller may wait
+        assert (await pkd("get_entity", id=item))["commits_incomplete"] == STILL_READING
     may_go_on.set()
     await pkd("get_review")
     entity = await pkd("get_entity", id=item)
-    assert (len(entity["commits"]), "commits_incomplete" in entity) == (3, False)
+    assert (len(entity["commits"]), "commits_incomplete" in entity) == (4, False)
 
 
 @pytest.mark.parametrize("damage", [None, b"no database" * 1000], ids=["deleted", "damaged"])

@@ -28,6 +28,7 @@ _SCHEMA = """
     CREATE INDEX IF NOT EXISTS mentions_by_key ON mentions (key);
     CREATE TABLE IF NOT EXISTS changes (path TEXT, n INTEGER, is_new INTEGER, PRIMARY KEY (path, n)) WITHOUT ROWID;
     CREATE INDEX IF NOT EXISTS changes_by_commit ON changes (n);
+    CREATE INDEX IF NOT EXISTS changes_adding ON changes (path) WHERE is_new;
     CREATE TABLE IF NOT EXISTS renames (path TEXT, n INTEGER, old TEXT, PRIMARY KEY (path, n)) WITHOUT ROWID;
     CREATE INDEX IF NOT EXISTS renames_by_old ON renames (old);
     CREATE TABLE IF NOT EXISTS files (path TEXT PRIMARY KEY, name TEXT, tail TEXT) WITHOUT ROWID;
@@ -147,18 +148,16 @@ class CommitCache:
 
     def changing(self, path: str, *, is_folder: bool) -> Generator[tuple[Commit, bool]]:
         """The commits that mention anything and change the path, newest first, with whether they add a file there."""
-        where, arguments = ("path > ? AND path < ?", range_below(path)) if is_folder else ("path = ?", (path,))
-        query = f"""
-            SELECT is_new, {_COMMIT_COLUMNS}
-            FROM (SELECT n, min(is_new) AS is_new FROM changes WHERE {where} GROUP BY n ORDER BY n DESC) change
-            CROSS JOIN commits c USING (n) ORDER BY change.n DESC
-        """
+        in_folder = "SELECT n, min(is_new) AS is_new FROM changes WHERE path > ? AND path < ? GROUP BY n"
+        changes = in_folder if is_folder else "SELECT n, is_new FROM changes WHERE path = ?"
+        arguments = range_below(path) if is_folder else (path,)
+        query = f"SELECT is_new, {_COMMIT_COLUMNS} FROM ({changes}) x CROSS JOIN commits c USING (n) ORDER BY x.n DESC"
         with self._cursor() as cursor:
             yield from ((Commit._make(row[1:]), bool(row[0])) for row in cursor.execute(query, arguments))
 
     def adding(self, path: str) -> list[Commit]:
-        query = f"SELECT {_COMMIT_COLUMNS} FROM changes CROSS JOIN commits c USING (n) WHERE path = ? AND is_new"
-        return list(map(Commit._make, self._all(query, path)))
+        query = f"SELECT {_COMMIT_COLUMNS} FROM changes INDEXED BY changes_adding CROSS JOIN commits c USING (n)"
+        return list(map(Commit._make, self._all(f"{query} WHERE path = ? AND is_new", path)))
 
     def changed_by(self, numbers: Collection[int], limit: int) -> list[str]:
         """The most often changed first."""

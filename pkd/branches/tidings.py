@@ -10,8 +10,9 @@ from pkd.model.comments import WITHDRAWN, is_comment
 from pkd.model.entity import Entity
 from pkd.model.ids import PERSON_PREFIXES
 from pkd.model.moves import logged_moves
-from pkd.model.seals import TOMBSTONE, Seal, seals_in
+from pkd.model.seals import TOMBSTONE, UNDOES, Seal, seals_in
 from pkd.model.times import normal_time
+from pkd.model.values import at_path
 from pkd.rules.elsewhere import DELETED, TAKEN_OVER, Tidings, Tree
 from pkd.store.project import Project
 
@@ -137,7 +138,8 @@ def _in_order(entry: Entry) -> tuple[str, str]:
 def _tidings(entity_id: str, tree: Tree, entries: list[Entry], version: Entity | None) -> Tidings:
     seals = [entry.seals[entity_id] for entry in entries if entity_id in entry.seals]
     moves = [entry for entry in entries if entity_id in entry.states]
-    take_overs = [entry for entry in entries if entry.takes_over(entity_id)]
+    undone = {str(name) for entry in entries for name in at_path(entry.log.spec, f"details.{UNDOES}")}
+    take_overs = [entry for entry in entries if entry.takes_over(entity_id) and entry.log.id not in undone]
     state = version and version.state
     assignee = version and version.contract.owner_field and version.text_of(version.contract.owner_field)
     if version is None and seals and seals[-1].digest == TOMBSTONE:

@@ -75,9 +75,12 @@ def filter_option(*names: str, multiple: bool = False, **settings: Any) -> Decor
 
 
 def id_option(*names: str, multiple: bool = False, **settings: Any) -> Decorator:
+    def every(context: click.Context, option: click.Parameter, values: tuple[str, ...]) -> tuple[str, ...]:
+        return () if context.resilient_parsing else tuple(map(not_blank, values))
+
     settings |= {"metavar": "ID", "shell_complete": completing("ids")}
     if multiple:
-        return click.option(*names, multiple=True, **settings)
+        return click.option(*names, multiple=True, callback=every, **settings)
     return single_option(*names, read=not_blank, **settings)
 
 

@@ -13,6 +13,10 @@ if TYPE_CHECKING:
 
 _BOX = re.compile(r"\[([ xX\xa0])\](?=\s)")
 _LIST_MARK = re.compile(r"^\s*(?:[-*+•]|\d{1,3}[.)])\s+(?=\S)")
+_SECTION = re.compile(
+    r"^#+ Acceptance criteria[ \t]*\n+(?P<list>[-*+] \[.\].*(?:\n(?:[-*+] \[.\]|[ \t]+\S).*)*)",
+    re.MULTILINE | re.IGNORECASE,
+)
 _ITEM_OPENING = ("list_item_open", "paragraph_open", "inline")
 
 
@@ -55,6 +59,17 @@ def with_criteria(body: str | None, criteria: Iterable[str]) -> str | None:
     if not (listed := _task_list(criteria)):
         return body
     return "\n\n".join(filter(None, [body and body.rstrip(), "## Acceptance criteria", listed]))
+
+
+def with_other_criteria(body: str, criteria: Iterable[str]) -> str:
+    """The body with these in place of its section's. One that stays keeps its tick."""
+    if not (section := _SECTION.search(body)):
+        return with_criteria(body, criteria) or ""
+    done = {each.text for each in criteria_in([section["list"]]) if each.done}
+    listed = _task_list(criteria)
+    [listed] = ticked([listed], [each.number for each in criteria_in([listed]) if each.text in done], done=True)
+    start = section.start("list") if listed else section.start()
+    return body[:start] + listed + body[section.end("list") :]
 
 
 def _task_list(criteria: Iterable[str]) -> str:

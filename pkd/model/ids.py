@@ -53,6 +53,11 @@ def short_id(entity_id: str) -> str:
     return parts.token if parts and parts.time and "-" not in parts.token else entity_id
 
 
+def as_pasted(text: str) -> str:
+    """Without the brackets, punctuation or file ending that a name is copied with."""
+    return text.strip().strip("()[]<>`'\",;:.").removesuffix(".md")
+
+
 def is_part_of(text: str, entity_id: str) -> bool:
     """Whether `text` is a run of the id's hyphenated words, with or without its time, in any letter case."""
     parts = split_id(entity_id)

@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import NamedTuple
 
-from pkd.index import undoing
 from pkd.index.filters import Event
 from pkd.index.reader import Row
 from pkd.index.records import other_names, row_of
@@ -103,16 +102,13 @@ class ChangeSet(View):
         return entity.spec if entity else super().spec(row)
 
     def history(self, entity_id: str, limit: int, *event_types: str) -> list[Event]:
-        """Asked for by type, as a rule asks, an event that was undone does not count."""
         pending = [
             Event(each.id, each.time.isoformat(), each.event_type, each.actor, each.subject, each.summary)
             for each in reversed(self.entries)
             if (each.subject == entity_id or entity_id in each.sealed)
             and each.event_type in (event_types or [each.event_type])
         ]
-        if not event_types:
-            return [*pending, *super().history(entity_id, limit)][:limit]
-        return [*pending, *undoing.standing_events(self.index, self.names([entity_id]), event_types, limit)][:limit]
+        return [*pending, *super().history(entity_id, limit, *event_types)][:limit]
 
     def _answering_to(self, name: str) -> list[Row]:
         self.looked_at.add(name.lower())

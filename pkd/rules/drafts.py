@@ -16,6 +16,7 @@ from pkd.schema.reading import typed_spec
 from pkd.store import layout
 
 _USUAL_PRIORITY = "medium"
+_PRIVATE_SLUG = "private"  # an id gets pasted into open texts, so it must not spell the title
 
 
 def draft(
@@ -34,7 +35,7 @@ def draft(
     contract = changes.catalog.for_spec(contract.stored_kind, spec)
     spec = as_stored(changes, contract, typed_spec(contract, _with_defaults(contract, spec)), {})
     spec |= stamp_for(changes, contract, spec, spec.get("state"))
-    entity_id = _id_for(changes, contract, spec, chosen_id, slug)
+    entity_id = _id_for(changes, contract, spec, chosen_id, _PRIVATE_SLUG if private else slug)
     metadata = present(id=entity_id, created=stamp(changes.now), labels=without_nulls(labels) or None)
     path = layout.path_for(contract, entity_id, spec, changes.now_text)
     ends = (str(spec.get(end)) for end in ("subject", "target")) if contract.kind == BINDING else ()

@@ -9,7 +9,7 @@ from pkd.model.contract import Contract, Reference
 from pkd.model.edges import ACYCLIC, BLOCKS, PARENT, Edge, referenced_ids, stated_edges
 from pkd.model.entity import Entity
 from pkd.model.errors import Cycle, InvalidReference, NotFound
-from pkd.model.ids import PERSON_PREFIXES, looks_like_id
+from pkd.model.ids import ID_IN_TEXT, PERSON_PREFIXES, looks_like_id
 from pkd.model.values import Json, at_path
 from pkd.rules import graph
 from pkd.rules.changeset import ChangeSet
@@ -40,13 +40,21 @@ def check_new_references(changes: ChangeSet, before: Entity | None, after: Entit
         for name in referenced_ids(after, reference):
             if name not in old and is_meant_as_id(changes, reference, name):
                 _check_target(changes, reference, name)
-                if not after.is_log and changes.is_private(name) and not changes.is_private_path(after.path):
-                    changes.warnings.append(f"{name} is private, and its id is now in the tracked {after.path}.")
+    _warn_of_private_ids(changes, before, after)
     old_edges = set(stated_edges(before)) if before else set()
     for edge in stated_edges(after):
         if edge.relation in ACYCLIC and edge not in old_edges and (cycle := _cycle_through(changes, edge)):
             raise Cycle(f"That would make a cycle of {edge.relation!r} links: {' -> '.join(cycle)}.", cycle=cycle)
     _warn_of_deadlock(changes, set(stated_edges(after)) - old_edges)
+
+
+def _warn_of_private_ids(changes: ChangeSet, before: Entity | None, after: Entity) -> None:
+    if after.is_log:
+        return
+    named = {match[0] for match in ID_IN_TEXT.finditer(after.document.text)} - {after.id}
+    for name in sorted(each for each in named if not (before and each in before.document.text)):
+        if changes.is_private(name) and not changes.is_private_path(after.path):
+            changes.warnings.append(f"{name} is private, and its id is now in the tracked {after.path}.")
 
 
 def _warn_of_deadlock(changes: ChangeSet, added: set[Edge]) -> None:

@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import PurePosixPath
 from typing import NamedTuple, Protocol
 
-from pkd.index import filters
+from pkd.index import filters, undoing
 from pkd.index.filters import Event, EventFilters
 from pkd.index.reader import Reader, Row
 from pkd.index.records import person_id
@@ -18,7 +18,7 @@ from pkd.model.edges import Edge
 from pkd.model.entity import Entity
 from pkd.model.errors import BrokenFile, NotFound, PkdError
 from pkd.model.findings import ERROR, FAULT_CODES, Finding
-from pkd.model.ids import is_part_of, looks_like_id, split_id
+from pkd.model.ids import as_pasted, is_part_of, looks_like_id, split_id
 from pkd.model.values import Json
 from pkd.rules.elsewhere import NOWHERE, TAKEN_OVER, Elsewhere, OnlyElsewhere
 from pkd.rules.naming import guess_refused, only_match
@@ -80,7 +80,8 @@ class View:
     def take_overs(self) -> dict[str, str]:
         """When this tree's log last saw each entity taken over, by id."""
         latest_first = filters.events(self.index, EventFilters([TAKEN_OVER]), -1)
-        return {event.subject or "": event.timestamp for event in reversed(latest_first)}
+        standing = (event for event in reversed(latest_first) if not undoing.standing_undo(self.index, event.id))
+        return {event.subject or "": event.timestamp for event in standing}
 
     @property
     def is_writing(self) -> bool:
@@ -108,13 +109,13 @@ class View:
 
     def preload(self, names: Iterable[str]) -> None:
         """Spare `find` one query a name."""
-        if unknown := set(names) - self._rows.keys():
+        if unknown := {name for name in names if name not in self._rows}:
             self._rows.update((row.id, row) for row in self.index.rows_of(unknown))
 
     def row(self, text: str, *kinds: str, exact: bool = False) -> Row:
         """The entity that a caller means by an id or a short form of one, among `kinds` where given.
         In a write, or with `exact`, a short form must include the id's token."""
-        text = text.strip()[:_LONGEST_ID]
+        text = as_pasted(text[:_LONGEST_ID])
         named = self.find(text) if text else None
         if named and self.is_a(named, kinds):
             return named
@@ -193,8 +194,11 @@ class View:
         return row.id if row else name
 
     def history(self, entity_id: str, limit: int, *event_types: str) -> list[Event]:
-        """Newest first."""
-        return filters.events(self.index, EventFilters(event_types or None, self.names([entity_id])), limit)
+        """Newest first. Asked for by type, as a rule asks, an event that was undone does not count."""
+        names = self.names([entity_id])
+        if event_types:
+            return undoing.standing_events(self.index, names, event_types, limit)
+        return filters.events(self.index, EventFilters(subjects=names), limit)
 
     def summary(self, row: Row) -> Json:
         """The short row that listings give."""

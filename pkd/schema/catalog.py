@@ -134,7 +134,7 @@ class Catalog:
         for path in self._paths_in(MACHINES):
             with self._reporting(path):
                 name = path.rpartition("/")[2].removesuffix(".yaml")
-                machines[name] = Lifecycle.from_spec(yaml_read.load(decode(self._files[path]))["spec"])
+                machines[name] = Lifecycle.from_spec((yaml_read.load(decode(self._files[path])) or {})["spec"])
         return machines
 
     def _read_schemas(self, folder: str) -> None:

@@ -8,7 +8,7 @@ from typing import Self
 from pkd.model import yaml_read
 from pkd.model.contract import LONGEST_RETENTION_DAYS, Contract, Reference, Retention, Sharding
 from pkd.model.lifecycle import Lifecycle
-from pkd.model.values import Json, as_list, present
+from pkd.model.values import Json, as_list, at_path, present
 from pkd.schema.validate import compile_schema
 
 _VOCABULARIES = {"known_types": "type", "known_kinds": "kind", "known_event_types": "event_type"}
@@ -50,7 +50,11 @@ class Definition:
     def parse(cls, source: str, text: str) -> Self | None:
         """None for a YAML file that is not a schema."""
         data = yaml_read.load(text)
+        if not data:
+            raise ValueError("the file is empty")
         if not isinstance(data, dict) or data.get("kind") != "Schema":
+            if at_path(data, "metadata.target_kind"):
+                raise ValueError("it has a target_kind, but no `kind: Schema`")
             return None
         kind, spec = str(data["metadata"]["target_kind"]), data["spec"]
         variant = (spec.get("discriminator") or {}).get("value")

@@ -9,6 +9,7 @@ from pkd.model.contract import Contract
 from pkd.model.entity import Entity
 from pkd.model.findings import ERROR, WARNING, Finding
 from pkd.model.forms import FieldPath
+from pkd.model.text import hidden_cause
 from pkd.model.values import Json, did_you_mean
 
 _LONGEST_MESSAGE = 240
@@ -49,6 +50,9 @@ def violations(entity: Entity) -> list[Violation]:
         if parsed is None and (written := entity.metadata.get(name)) is not None:
             message = f"{name}: {written!r} is not a time such as 2026-05-04T08:59:43Z."
             found.append(Violation("invalid_field", ("metadata", name), message))
+    for key in entity.document.data:
+        if not key.isascii() and (cause := hidden_cause(key)):
+            found.append(Violation("invalid_field", ("spec",), f"{key.strip()}: it is not indented.{cause}"))
     return found
 
 

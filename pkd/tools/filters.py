@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from datetime import timedelta
+from datetime import UTC, timedelta
 from typing import Annotated, Literal, TypedDict, Unpack
 
 from pkd.index import census
@@ -17,6 +17,8 @@ from pkd.tools import vocabulary
 from pkd.tools.arguments import Several
 
 Since = Annotated[str, "ISO time, or age: 2d"]
+
+_DAYS_AGO = {"today": 0, "yesterday": 1}
 
 
 class TriageFilters(TypedDict, total=False):
@@ -75,6 +77,9 @@ def moment(view: View, name: str, text: str | None) -> str | None:
     """A bare date as `until` takes in its whole day."""
     if not text:
         return None
+    if (days := _DAYS_AGO.get(text.strip().lower())) is not None:
+        midnight = view.now.astimezone().replace(hour=0, minute=0, second=0, microsecond=0)
+        return (midnight - timedelta(days=days - (name == "until"))).astimezone(UTC).isoformat()
     if (age := parse_duration(text)) is not None:
         return (view.now - min(age, timedelta(days=365 * 1000))).isoformat()
     if not (time := normal_time(text)):

@@ -21,10 +21,13 @@ def usual(tx: Transaction, kind: str, field: str, value: str) -> str | None:
     return next((each for each in (schema.get("default"), value) if each and each in choices), None)
 
 
-def edited(tx: Transaction, entity: Entity, labels: Json | None = None, /, **fields: object) -> Json:
-    """Set the fields and labels that were given, and say which changed."""
-    after = tx.update(entity, present(fields), labels=labels)
+def edited(
+    tx: Transaction, entity: Entity, labels: Json | None = None, body: str | None = None, /, **fields: object
+) -> Json:
+    """Set the fields, labels and body that were given, and say which changed."""
+    after = tx.update(entity, present(fields), body=body, labels=labels)
     updated = [name for name in fields if after.spec.get(name) != entity.spec.get(name)]
+    updated += ["body"] if after.body != entity.body else []
     return {"updated": updated + (["metadata.labels"] if after.labels != entity.labels else []), "spec": after.spec}
 
 

@@ -1,11 +1,13 @@
 """Agents as a team: what is ready, and one winner a claim."""
 
+from dataclasses import replace
 from functools import partial
 from itertools import islice
 from typing import Annotated, Unpack
 
 from pkd.entities.comments import comment_json, comments_on
 from pkd.entities.progress import criteria_of
+from pkd.index.filters import newest_first
 from pkd.index.reader import Row
 from pkd.kinds.names import WORK_ITEM
 from pkd.model.advice import Advice
@@ -25,7 +27,16 @@ from pkd.tools.gaps import gaps_in
 from pkd.tools.paging import checked_limit, offset, slice_of, triage_summary
 from pkd.work.closing import in_short
 from pkd.work.holding import TAKE_OVER, claim_kept, not_held_elsewhere
-from pkd.work.ready import count_unstarted, halted_by, is_deferred, ready_in_order, ready_matching, ready_rows
+from pkd.work.ready import (
+    BLOCKED,
+    count_unstarted,
+    halted_by,
+    is_deferred,
+    is_free_again,
+    ready_in_order,
+    ready_matching,
+    ready_rows,
+)
 
 domain = Domain("workitem")
 
@@ -34,6 +45,7 @@ STARTED = "in-progress"
 _RESUME = Advice(
     "It is held in your name: resume_work goes on with it.", "It is held in your name: `pkd resume` goes on with it."
 )
+_UNHELD = Advice("Nobody holds it: resume_work takes it on.", "Nobody holds it: `pkd resume ID` takes it on.")
 _COUNTED_UP_TO = 300  # unstarted items; each must be judged to be counted
 
 
@@ -94,7 +106,19 @@ def _claim_best(tx: Transaction, container: str | None, me: str) -> Json:
     for row in ready_rows(tx, None, container, 1):
         if _is_free_for(tx, row, me):
             return _claim(tx, row, me)
-    raise NothingReady("No work is ready that is unassigned or yours.")
+    raise _why_nothing_is_ready(tx, container)
+
+
+def _why_nothing_is_ready(tx: Transaction, container: str | None) -> NothingReady:
+    blocked = replace(filters_for(tx, kind=WORK_ITEM, container=container), states=[BLOCKED])
+    if free := next((row for row in newest_first(tx.index, blocked) if is_free_again(tx, row)), None):
+        go_on = Advice("If it is yours, claim it by its id.", "If it is yours, run `pkd claim ID`.")
+        return NothingReady(f"No work is ready, but {free.id} is blocked by nothing that is still open.", go_on)
+    whole = tx.row(container) if container else None
+    if whole and whole.kind == WORK_ITEM and whole.open and not graph.open_children(tx, [whole.id])[whole.id]:
+        close = Advice("Close it with close_workitem.", "Close it with `pkd close`.")
+        return NothingReady(f"All the work in {whole.id} is finished.", close)
+    return NothingReady("No work is ready that is unassigned or yours.")
 
 
 def _is_free_for(view: View, row: Row, me: str) -> bool:
@@ -108,12 +132,14 @@ def _claim(tx: Transaction, row: Row, me: str) -> Json:
     assert lifecycle
     if not row.open:
         raise InvalidTransition(f"{row.id} is {row.state}.", AlreadyClaimed.remedy, state=row.state)
+    if holder == me and is_free_again(tx, row):
+        return _claimed(tx, item, _start(tx, row, me), me)
     if row.state != lifecycle.initial and holder:
         # Agents often share a client's name, so the holder's own second claim loses too.
         problem, remedy = f"{row.id} is {row.state} and held by {holder}.", _RESUME if holder == me else TAKE_OVER
         raise AlreadyClaimed(problem, remedy, holder=holder, state=row.state)
     if row.state != lifecycle.initial:
-        raise AlreadyClaimed(f"{row.id} is already {row.state}.", holder=None, state=row.state)
+        raise AlreadyClaimed(f"{row.id} is already {row.state}.", _UNHELD, holder=None, state=row.state)
     return _claimed(tx, item, _start(tx, row, me), me)
 
 

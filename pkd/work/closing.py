@@ -18,7 +18,7 @@ from pkd.rules.transaction import Transaction, guard
 from pkd.tools.arguments import Ids, ReadBy
 from pkd.tools.definition import Domain
 from pkd.tools.writing import CLOSED_BY, for_each, named_once
-from pkd.work.ready import ready_among
+from pkd.work.ready import is_free_again, ready_among
 
 domain = Domain("workitem")
 
@@ -97,7 +97,9 @@ def close_workitem(
         tx, _in_closing_order(tx, ids), lambda each: _close(tx, tx.open(each), outcome, original, note, criteria_met)
     )
     waiting = [link.other for relation in (BLOCKS, PARENT) for link in tx.links(ids, relation, outgoing=True)]
-    return reply | present(now_ready=[row.id for row in ready_among(tx, waiting)[:_NAMED_AS_READY]] or None)
+    freed = [row for row in map(tx.find, dict.fromkeys(waiting)) if row and is_free_again(tx, row)]
+    now_ready = [row.id for row in (*freed, *ready_among(tx, waiting))]
+    return reply | present(now_ready=now_ready[:_NAMED_AS_READY] or None)
 
 
 def in_short(criteria: list[Criterion]) -> list[Json]:

@@ -6,7 +6,7 @@ from pkd.entities.links import link_entities
 from pkd.entities.reading import lost_pack, lost_text_note
 from pkd.index.reader import Row
 from pkd.kinds.names import WORK_ITEM
-from pkd.model.criteria import with_criteria
+from pkd.model.criteria import with_criteria, with_other_criteria
 from pkd.model.edges import BLOCKS, PARENT, stated_edges
 from pkd.model.values import Json, between_commas, present
 from pkd.rules import graph
@@ -30,7 +30,6 @@ _FIELDS = """
 DONE_ELSEWHERE["update_workitem"] = {
     **dict.fromkeys(["state", "status"], "Move it with transition_workitem, or finish it with close_workitem."),
     **dict.fromkeys(["blocked_by", "blocks", "depends_on"], "Add the link with link_entities."),
-    **dict.fromkeys(["acceptance_criteria", "criteria"], "Write them as `- [ ] ...` lines in the description."),
 }
 
 
@@ -90,13 +89,17 @@ def update_workitem(
     type: str | None = None,
     due: str | None = None,
     defer_until: str | None = None,
+    acceptance_criteria: Texts | None = None,
 ) -> Json:
-    """Change a work item's fields, other than its state."""
+    """Change a work item's fields, other than its state. A list replaces the old one."""
     fields = present(
         title=title, priority=priority, assignee=assignee, description=description, parent=parent, scope=scope
     )
     fields |= present(type=type, due=due, defer_until=defer_until)
-    return edited(tx, tx.open(id, WORK_ITEM), labels, **fields, process_definition_artifact=process_definition_artifact)
+    fields |= present(process_definition_artifact=process_definition_artifact)
+    item = tx.open(id, WORK_ITEM)
+    body = None if acceptance_criteria is None else with_other_criteria(item.body, acceptance_criteria)
+    return edited(tx, item, labels, body, **fields)
 
 
 @domain.write(common=True)

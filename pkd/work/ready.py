@@ -18,7 +18,7 @@ from pkd.tools.arguments import Several
 from pkd.tools.filters import filters_for
 
 _CHECKED_TOGETHER = 50
-_BLOCKED = "blocked"
+BLOCKED = "blocked"
 
 
 def ready_rows(view: View, owner: Several | None, container: str | None, expected: int) -> Iterator[Row]:
@@ -50,6 +50,12 @@ def halted_by(view: View, ancestors: list[Row]) -> Row | None:
     """The nearest of them that is blocked or cancelled."""
     halting = _halting_states(view)
     return next((row for row in ancestors if row.state in halting), None)
+
+
+def is_free_again(view: View, row: Row) -> bool:
+    """Whether it is still in the state `blocked`, though the work that it waited for is all finished."""
+    is_linked = row.state == BLOCKED and bool(view.links([row.id], BLOCKS, outgoing=False))
+    return is_linked and not graph.open_blockers(view, row.id)
 
 
 def is_deferred(view: View, row: Row) -> bool:
@@ -94,7 +100,7 @@ def _is_in_two_files(view: View, row: Row) -> bool:
 
 def _halting_states(view: View) -> list[str]:
     lifecycle = view.catalog.named(WORK_ITEM).lifecycle
-    return [lifecycle.spelled(_BLOCKED), *lifecycle.given_up] if lifecycle else []
+    return [lifecycle.spelled(BLOCKED), *lifecycle.given_up] if lifecycle else []
 
 
 def _with_changes(view: View, stored: Iterator[Turn], filters: Filters) -> Iterator[Turn]:

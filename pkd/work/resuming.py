@@ -30,7 +30,7 @@ from pkd.tools.holders import Holder, holder_of, note_holder
 from pkd.tools.prose import person
 from pkd.work import standing
 from pkd.work.claiming import claim_workitem
-from pkd.work.ready import ready_rows
+from pkd.work.ready import is_free_again, ready_rows
 from pkd.work.recent import latest_events, what_happened
 
 domain = Domain("workitem")
@@ -164,7 +164,7 @@ def _standing(view: View, wanted: str, me: str) -> Json:
     holder = hold.actor if hold else row.owner if status in ("yours", "held") else None
     held = f"It is {hold.state or 'claimed'} {hold.tree}, by {person(holder)}" if hold else f"{person(holder)} holds it"
     advice = {
-        "yours": "It is yours: go on.",
+        "yours": _go_on(view, row),
         "free": "Nobody holds it.",
         "held": Advice(
             f"{held}. If they are gone, claim_workitem(id, take_over=true) takes it.",
@@ -177,6 +177,15 @@ def _standing(view: View, wanted: str, me: str) -> Json:
     }
     claim = {"status": status, "holder": holder} | (hold.tree._asdict() if hold else {})
     return {"state": row.state, "claim": claim, "next": advice[status]} | view.elsewhere.marks(row.id)
+
+
+def _go_on(view: View, row: Row) -> str:
+    if is_free_again(view, row):
+        free = "It is yours, and its blockers are finished:"
+        return Advice(f"{free} claim_workitem(id) starts it again.", f"{free} `pkd claim ID` starts it again.")
+    if row.state == standing.BLOCKED:
+        return "It is yours, and blocked. Move it to in-progress once it can go on."
+    return "It is yours: go on."
 
 
 def _hold_on(view: View, row: Row) -> Hold | None:

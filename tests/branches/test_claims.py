@@ -103,6 +103,18 @@ async def test_a_take_over_ends_the_old_claim_for_everyone_and_for_good(git, pkd
     assert await pkd.ids("ready_work") == [item] and await holders(pkd) == []
 
 
+async def test_an_undone_take_over_gives_the_work_back(git, pkd, worktree):
+    item = await pkd.add()
+    git.commit()
+    (holder, _), (taker, _) = await worktree("old"), await worktree("new")
+    await holder("claim_workitem", actor="ann")
+    await taker("claim_workitem", id=item, take_over=True)
+    await taker("undo_events")
+    for tree in (pkd, holder, taker):
+        assert await holders(tree) == [("ACTOR-ann", "old", "in-progress")]
+        assert await tree.ids("ready_work") == []
+
+
 async def test_of_two_agents_of_one_client_the_killed_one_is_seen_and_its_handover_taken(git, command, tmp_path):
     first, second = (command("add", title).stdout.strip() for title in ("First", "Second"))
     git.commit()

@@ -31,3 +31,14 @@ async def test_a_batch_that_makes_and_changes_a_private_item_logs_none_of_it_in_
     )
     assert git("status", "--porcelain", "-uall") == ""
     assert len(await pkd.ids("query_entities", state="in-progress")) == 1
+
+
+@pytest.mark.anyio
+async def test_a_private_id_that_is_pasted_into_open_text_is_warned_of_and_spells_no_title(git, pkd):
+    secret, public = await pkd.add("Acquire quokka corp", private=True), await pkd.add()
+    assert "quokka" not in secret
+    for reply in (
+        await pkd("create_workitem", title="After", description=f"Follows {secret}"),
+        await pkd("close_workitem", id=public, resolution="cancelled", note=f"Replaced by {secret}"),
+    ):
+        assert f"{secret} is private" in reply["warnings"][0]

@@ -7,7 +7,7 @@ import click
 from pkd.cli.batches import in_one_write, operation
 from pkd.cli.invocation import Invocation, with_project
 from pkd.cli.kinds import WORK, kind_meant
-from pkd.cli.options import completing, examples, fields_from, id_option, path_option, text_option
+from pkd.cli.options import completing, examples, fields_from, id_option, path_option, single_option, text_option
 from pkd.cli.output.terminal import DONE, dim, hint, is_terminal, say
 from pkd.client.client import Json
 from pkd.model.criteria import with_criteria
@@ -26,9 +26,9 @@ _private_option = click.option("--private", is_flag=True, help="Keep it, and its
     )
 )
 @click.argument("title", nargs=-1, required=True)
-@click.option("-t", "--type", metavar="TYPE", help="Such as task (the default for work), bug, feature or epic.")
-@click.option("-p", "--priority", metavar="LEVEL", help="critical, high, medium (the default for work) or low.")
-@click.option("-a", "--assignee", metavar="NAME", help="Who is to do it.")
+@single_option("-t", "--type", metavar="TYPE", help="Such as task (the default for work), bug, feature or epic.")
+@single_option("-p", "--priority", metavar="LEVEL", help="critical, high, medium (the default for work) or low.")
+@single_option("-a", "--assignee", metavar="NAME", help="Who is to do it.")
 @text_option("-d", "--description", help="What is to be done.")
 @click.option(
     "-c", "--criterion", "criteria", metavar="TEXT", multiple=True, help="How to tell it is done. Repeatable."
@@ -38,10 +38,10 @@ _private_option = click.option("--private", is_flag=True, help="Keep it, and its
 @id_option("--blocked-by", multiple=True, help="Work that it waits for. Repeatable.")
 @id_option("--blocks", multiple=True, help="Work that waits for it. Repeatable.")
 @id_option("--discovered-from", help="The work during which it was found.")
-@click.option("--due", metavar="WHEN", help="A date, or a wait such as 3d.")
-@click.option("--defer-until", metavar="WHEN", help="Keep it out of ready work until then.")
+@single_option("--due", metavar="WHEN", help="A date, or a wait such as 3d.")
+@single_option("--defer-until", metavar="WHEN", help="Keep it out of ready work until then.")
 @click.option("-l", "--label", "labels", metavar="KEY[=VALUE]", multiple=True, help="Labels, with commas. Repeatable.")
-@click.option("-k", "--kind", metavar="KIND", shell_complete=completing("kinds"), help="Add this kind, not work.")
+@single_option("-k", "--kind", metavar="KIND", shell_complete=completing("kinds"), help="Add this kind, not work.")
 @click.option("-f", "--field", "fields", metavar="NAME=TEXT", multiple=True, help="Any field, as in `pkd set`.")
 @text_option("--body", help="The Markdown below the front matter.")
 @_private_option

@@ -12,6 +12,8 @@ from pkd.client.client import Json
 _owner_option = filter_option(
     "-o",
     "--owner",
+    "--assignee",
+    "owner",
     metavar="NAME",
     multiple=True,
     help="Assigned to, or owned by, this person. Repeat it for any of several.",

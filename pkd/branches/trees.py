@@ -98,7 +98,8 @@ def _ref_files(git: Git) -> Iterator[Path | str]:
     common = git.common_folder
     yield from (common / name for name in ("HEAD", "config", "packed-refs", "reftable", "refs", "worktrees"))
     yield common / remote.FETCHED_MARK
-    yield from common.glob("worktrees/*/HEAD")
+    for pointer in ("HEAD", "gitdir"):  # the second follows a worktree that is moved
+        yield from common.glob(f"worktrees/*/{pointer}")
     yield git.folder / "reftable"
     for space in ("heads", "remotes", "pkd"):
         yield from (folder for folder, _, _ in os.walk(common / "refs" / space))

@@ -8,6 +8,7 @@ from pkd.model.errors import AppendOnly, InvalidTransition, PkdError
 from pkd.model.values import Json
 from pkd.rules import graph
 from pkd.rules.drafts import stamp_field
+from pkd.rules.holds import warning_about
 from pkd.rules.transaction import Transaction
 from pkd.rules.validation import REOPENED
 from pkd.tools.arguments import Ids
@@ -42,6 +43,7 @@ def delete_entity(tx: Transaction, id: Ids) -> Json:
     ids = named_once(tx, id)
     for entity_id in ids:
         _check_unreferenced(tx, entity_id, ids)
+        tx.warnings += filter(None, [warning_about(tx, entity_id)])
     return for_each(tx, ids, lambda entity_id: _delete(tx, entity_id))
 
 

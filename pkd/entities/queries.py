@@ -8,6 +8,7 @@ from typing import Annotated, Unpack
 from pkd.index import census, search
 from pkd.index.filters import Filters, Order, cursor_after, in_order, newest_first
 from pkd.index.reader import Reader, Row
+from pkd.model.contract import LOG_ENTRY
 from pkd.model.errors import InvalidArgument
 from pkd.model.findings import Finding
 from pkd.model.values import Json, did_you_mean
@@ -36,12 +37,16 @@ def search_entities(
     rows = search.search(view.index, text, filters, count, also=_only_elsewhere(view, filters))
     if named := _named(view, text, filters):
         rows = [named, *(row for row in rows if row.id != named.id)]
+    said_elsewhere = _by_comments_elsewhere(view, text, filters, count - len(rows), {row.id for row in rows})
+    rows += said_elsewhere
     if filters and is_sorted:
         rows = _sorted(view, rows, filters.order, start + limit + 1)
     shown, shaped = rows[start : start + limit], dict[str, Json]()
     for home, own in _by_home(view, shown):
         shape, snippets = _shape_for(home, shared), search.snippets(home.index, text, own)
         shaped |= {row.id: shape(row) | {"snippet": snippet} for row, snippet in zip(own, snippets, strict=True)}
+    for row in filter(said_elsewhere.__contains__, shown):
+        shaped[row.id]["snippet"] = said_elsewhere[row]
     result = [shaped[row.id] for row in shown]
     gaps = gaps_in(
         view, filters.kinds if filters else None, filters.states if filters and not filters.open_too else None
@@ -119,6 +124,21 @@ def _only_elsewhere(view: View, filters: Filters | None) -> tuple[Reader, Filter
     if not (view.elsewhere.only_there and view.abroad):
         return None
     return view.abroad.index, narrowed(filters or Filters(), view.elsewhere.only_there)
+
+
+def _by_comments_elsewhere(
+    view: View, text: str, filters: Filters | None, room: int, found: set[str]
+) -> dict[Row, str]:
+    """More entities of this tree, which match by a comment in another; each with its snippet."""
+    if room <= 0 or not (view.elsewhere.said_in and (abroad := view.abroad)):
+        return {}
+    comments = search.search(abroad.index, text, Filters(kinds=[LOG_ENTRY]), room, exact=bool(found))
+    more: dict[Row, str] = {}
+    for comment, snippet in zip(comments, search.snippets(abroad.index, text, comments), strict=True):
+        row = view.find(str(abroad.spec(comment).get("subject")))
+        if row and row.id not in found and (filters is None or _passes(view, row, filters)):
+            more.setdefault(row, snippet)
+    return more
 
 
 def _named(view: View, text: str, filters: Filters | None) -> Row | None:

@@ -29,10 +29,16 @@ class FoundByComment(Row):
 
 
 def search(
-    reader: Reader, text: str, filters: Filters | None, count: int, also: tuple[Reader, Filters] | None = None
+    reader: Reader,
+    text: str,
+    filters: Filters | None,
+    count: int,
+    also: tuple[Reader, Filters] | None = None,
+    *,
+    exact: bool = False,
 ) -> list[Row]:
     """The best `count` matches. A band is ranked only if those before it leave room. In each band, the matches of
-    `also`, a second index with its own filters, follow the first one's."""
+    `also`, a second index with its own filters, follow the first one's. With `exact`, no looser reading is tried."""
     reader.make_searchable()
     sources = [(reader, filters), *filter(None, [also])]
     found: dict[tuple[Reader, int], int] = {}  # each row, and the row whose text matched
@@ -43,7 +49,7 @@ def search(
                     found.setdefault((index, number), matched)
                     if len(found) == count:
                         break
-        if found:
+        if found or exact:
             break
     rows = {
         (index, row.n): row

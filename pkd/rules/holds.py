@@ -19,6 +19,10 @@ class Hold(NamedTuple):
     is_finished: bool = False
     tidings: Tidings | None = None
 
+    def described(self, entity_id: str) -> str:
+        held_by = f", held by {self.actor}" if self.actor and not self.is_finished else ""
+        return f"{entity_id} is {self.state or 'claimed'} {self.tree}{held_by}."
+
 
 def holds_on(view: View, entity_id: str) -> list[Hold]:
     """The latest first. One that was taken over since is not among them."""
@@ -37,22 +41,32 @@ def holds_on(view: View, entity_id: str) -> list[Hold]:
 
 
 def taken_from_here(view: View, entity_id: str) -> Hold | None:
-    """The hold of whoever took over work that is still started in this tree."""
-    holds, claim = holds_on(view, entity_id), view.elsewhere.remote_claims.get(entity_id)
-    row = view.index.row(entity_id) if holds else None
+    """Who has taken over work that is still started in this tree, whatever they have done with it since."""
+    claim = view.elsewhere.remote_claims.get(entity_id)
+    take_overs = [each for each in view.elsewhere.tidings.get(entity_id, ()) if each.taken_over]
+    row = view.index.row(entity_id) if take_overs or (claim and not claim.is_own) else None
     lifecycle = row and view.contract(row).lifecycle
     if not (row and lifecycle and row.open and row.state != lifecycle.initial):
         return None
-    if claim and claim.was_own and not claim.is_own:
-        return holds[0]
     moves = logged_moves_of(view.index, [entity_id], _MOVES_LOOKED_AT)
     started = _last_start([(each.state, each.timestamp) for each in moves], lifecycle)
     began = max(started, view.take_overs.get(entity_id, ""))
-    return next((hold for hold in holds if hold.tidings and (hold.tidings.taken_over or "") > began), None)
+    if taker := next((each for each in take_overs if (each.taken_over or "") > began), None):
+        return _hold(taker, lifecycle)
+    if claim and not claim.is_own and (claim.was_own or (claim.actor != row.owner and claim.made > began)):
+        return next(iter(holds_on(view, entity_id)), None)
+    return None
 
 
 def loss_message(entity_id: str, taker: Hold) -> str:
-    return f"{entity_id} was taken over by {taker.actor or 'someone'} {taker.tree}. Stop working on it here."
+    return f"{entity_id} was taken over by {taker.actor or 'someone'} {taker.tree}. Whoever held it here should stop."
+
+
+def warning_about(view: View, entity_id: str) -> str | None:
+    """For a change to it here."""
+    if taker := taken_from_here(view, entity_id):
+        return loss_message(entity_id, taker)
+    return next((hold.described(entity_id) for hold in holds_on(view, entity_id)), None)
 
 
 def _lifecycle_of(view: View, entity_id: str) -> Lifecycle | None:

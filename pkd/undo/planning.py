@@ -155,7 +155,7 @@ class Plan:
         elif target.id in self._was_private and not tx.project.is_private(target.path):
             yield f"It was private, and git would now track {target.path}."
         if target.kind == WORK_ITEM and is_unstarted(current) and is_started(target):
-            yield from (f"It is {hold.state or 'claimed'} {hold.tree}." for hold in holds_on(tx, target.id)[:1])
+            yield from (hold.described("It") for hold in holds_on(tx, target.id)[:1])
 
     def _against_links(self, current: Entity | None, target: Entity) -> Iterator[str]:
         """A reference that never led anywhere comes back as it was."""

@@ -17,7 +17,7 @@ from pkd.model.values import Json, counted, one_line, present
 from pkd.rules import graph
 from pkd.rules.claiming import is_started, note_claim
 from pkd.rules.elsewhere import TAKEN_OVER
-from pkd.rules.holds import holds_on
+from pkd.rules.holds import holds_on, taken_from_here
 from pkd.rules.transaction import Transaction
 from pkd.rules.view import View
 from pkd.tools.arguments import Several
@@ -26,7 +26,7 @@ from pkd.tools.filters import TriageFilters, filters_for
 from pkd.tools.gaps import gaps_in
 from pkd.tools.paging import checked_limit, offset, slice_of, triage_summary
 from pkd.work.closing import in_short
-from pkd.work.holding import TAKE_OVER, claim_kept, not_held_elsewhere
+from pkd.work.holding import TAKE_OVER, claim_kept, not_held_elsewhere, refusal_for
 from pkd.work.ready import (
     BLOCKED,
     count_unstarted,
@@ -132,6 +132,10 @@ def _claim(tx: Transaction, row: Row, me: str) -> Json:
     assert lifecycle
     if not row.open:
         raise InvalidTransition(f"{row.id} is {row.state}.", AlreadyClaimed.remedy, state=row.state)
+    if taken_from_here(tx, row.id):  # so the file here names a holder who is one no longer
+        if holds := holds_on(tx, row.id):
+            raise refusal_for(row.id, holds[0])
+        return _take_over(tx, item, me, "It was released in another tree")
     if holder == me and is_free_again(tx, row):
         return _claimed(tx, item, _start(tx, row, me), me)
     if row.state != lifecycle.initial and holder:
@@ -178,7 +182,7 @@ def _take_over(tx: Transaction, item: Entity, me: str, reason: str | None) -> Js
     holder = item.text_of("assignee") if is_started(item) and not holds else next((h.actor for h in holds), None)
     if not (holds or is_started(item)) or item.contract.is_finished(item.state):
         return _claim(tx, tx.row(item.id), me)
-    if not holds and holder and tx.person(holder) == me:
+    if not holds and holder and tx.person(holder) == me and not taken_from_here(tx, item.id):
         tx.started.add(item.id)
         return _claimed(tx, item, item, me)
     where = holds[0].tree._asdict() if holds else {}

@@ -5,7 +5,7 @@ from pkd.model.advice import Advice
 from pkd.model.entity import Entity
 from pkd.model.errors import AlreadyClaimed
 from pkd.rules.claiming import follow_with_claim, is_started, is_unstarted
-from pkd.rules.holds import Hold, holds_on, loss_message, taken_from_here
+from pkd.rules.holds import Hold, holds_on, warning_about
 from pkd.rules.transaction import Transaction, guard, guard_of_all
 
 TAKE_OVER = Advice(
@@ -32,7 +32,7 @@ def claim_kept(tx: Transaction, before: Entity | None, after: Entity) -> None:
         raise AlreadyClaimed(problem, remedy, holder=holder, state=before.state)
     for hold in holds_on(tx, after.id) if assignee and is_unstarted(before) else ():
         if not hold.is_finished and tx.person(hold.actor or "") not in entitled:
-            raise _refusal(after.id, hold)
+            raise refusal_for(after.id, hold)
 
 
 @guard_of_all
@@ -40,14 +40,12 @@ def not_held_elsewhere(tx: Transaction, before: Entity | None, after: Entity) ->
     """Work that another tree has started or finished cannot be started here. Other changes to it are warned of."""
     if before is None or not _is_written_work(tx, after):
         return
-    if is_starting := is_unstarted(before) and is_started(after):
+    if is_unstarted(before) and is_started(after):
         tx.need_turn()
-    if not (holds := holds_on(tx, after.id)):
-        return
-    if is_starting:
-        raise _refusal(after.id, holds[0])
-    taker = taken_from_here(tx, after.id)
-    tx.warnings.append(loss_message(after.id, taker) if taker else _how_it_is_held(after.id, holds[0]))
+        if holds := holds_on(tx, after.id):
+            raise refusal_for(after.id, holds[0])
+    elif warning := warning_about(tx, after.id):
+        tx.warnings.append(warning)
 
 
 @guard_of_all
@@ -61,17 +59,10 @@ def _is_written_work(tx: Transaction, entity: Entity) -> bool:
     return entity.kind == WORK_ITEM and entity.id in tx.staged
 
 
-def _how_it_is_held(item_id: str, hold: Hold) -> str:
-    held_by = f", held by {hold.actor}" if hold.actor and not hold.is_finished else ""
-    return f"{item_id} is {hold.state or 'claimed'} {hold.tree}{held_by}."
-
-
-def _refusal(item_id: str, hold: Hold) -> AlreadyClaimed:
+def refusal_for(item_id: str, hold: Hold) -> AlreadyClaimed:
     merge = Advice(
         "Merge that branch, or claim other work. If it was abandoned, claim_workitem with take_over starts afresh.",
         "Merge that branch, or claim other work. If it was abandoned, `pkd claim ID --take-over` starts afresh.",
     )
     remedy = merge if hold.is_finished else TAKE_OVER
-    return AlreadyClaimed(
-        _how_it_is_held(item_id, hold), remedy, holder=hold.actor, state=hold.state, **hold.tree._asdict()
-    )
+    return AlreadyClaimed(hold.described(item_id), remedy, holder=hold.actor, state=hold.state, **hold.tree._asdict())

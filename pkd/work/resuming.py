@@ -21,7 +21,7 @@ from pkd.model.errors import PkdError
 from pkd.model.times import normal_time
 from pkd.model.values import Json, present
 from pkd.rules import graph
-from pkd.rules.holds import Hold, holds_on, taken_from_here
+from pkd.rules.holds import Hold, holds_on, loss_message, taken_from_here
 from pkd.rules.transaction import Transaction
 from pkd.rules.view import View
 from pkd.tools.call import Call
@@ -162,13 +162,15 @@ def _standing(view: View, wanted: str, me: str) -> Json:
     status = _claim_status(view, row, me)
     hold = _hold_on(view, row) if status == "held" else None
     holder = hold.actor if hold else row.owner if status in ("yours", "held") else None
-    held = f"It is {hold.state or 'claimed'} {hold.tree}, by {person(holder)}" if hold else f"{person(holder)} holds it"
+    held = f"{person(holder)} holds it."
+    if hold:
+        held = loss_message("It", hold) if row.state in standing.started_states(view) else hold.described("It")
     advice = {
         "yours": _go_on(view, row),
         "free": "Nobody holds it.",
         "held": Advice(
-            f"{held}. If they are gone, claim_workitem(id, take_over=true) takes it.",
-            f"{held}. If they are gone, `pkd claim ID --take-over` takes it.",
+            f"{held} If they are gone, claim_workitem(id, take_over=true) takes it.",
+            f"{held} If they are gone, `pkd claim ID --take-over` takes it.",
         ),
         "closed": Advice(
             f"It is {row.state}; reopen_entity reopens it.", f"It is {row.state}; `pkd reopen` reopens it."
@@ -180,6 +182,8 @@ def _standing(view: View, wanted: str, me: str) -> Json:
 
 
 def _go_on(view: View, row: Row) -> str:
+    if holds := holds_on(view, row.id):
+        return f"It is yours in this tree. {holds[0].described('But it')} Settle that before you go on."
     if is_free_again(view, row):
         free = "It is yours, and its blockers are finished:"
         return Advice(f"{free} claim_workitem(id) starts it again.", f"{free} `pkd claim ID` starts it again.")

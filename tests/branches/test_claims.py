@@ -103,6 +103,49 @@ async def test_a_take_over_ends_the_old_claim_for_everyone_and_for_good(git, pkd
     assert await pkd.ids("ready_work") == [item] and await holders(pkd) == []
 
 
+async def test_a_loser_stays_one_after_the_taker_has_released_the_work(git, pkd, worktree, time):
+    item = await pkd.add()
+    await pkd("claim_workitem", actor="ann")
+    git.commit()
+    taker, _ = await worktree("new")
+    time.advance(hours=1)
+    await taker("claim_workitem", id=item, take_over=True, actor="bob")
+    assert "on new, held by ACTOR-bob" in (await pkd.refused("claim_workitem", id=item, actor="ann")).message
+    await taker("transition_workitem", id=item, to_state="backlog")
+    assert "taken over by ACTOR-bob" in (await pkd("resume_work", id=item, actor="ann"))["next"]
+    assert await holders(pkd) == []
+    time.advance(hours=1)
+    await pkd("claim_workitem", id=item, actor="cy")
+    assert await holders(taker) == [("ACTOR-cy", "main", "in-progress")]
+
+
+async def test_a_holder_is_told_of_what_became_of_the_work_elsewhere(git, pkd, worktree):
+    item, other = await pkd.add(), await pkd.add()
+    git.commit()
+    there, _ = await worktree("parser")
+    await there("claim_workitem", id=other)
+    await there("claim_workitem", id=item)
+    await pkd("close_workitem", id=item, resolution="cancelled")
+    assert "But it is cancelled on main" in (await there("resume_work", id=item))["next"]
+    assert "in-progress on parser" in (await pkd("delete_entity", id=other))["warnings"][0]
+
+
+@pytest.mark.parametrize("by_hand", [False, True])
+async def test_a_worktree_that_is_moved_keeps_its_claims_and_its_branch(git, pkd, worktree, tmp_path, by_hand):
+    await pkd.add()
+    git.commit()
+    there, _ = await worktree("parser")
+    await there("claim_workitem", actor="ann")
+    assert await holders(pkd)
+    if by_hand:
+        there.root.rename(tmp_path / "moved")
+        await holders(pkd)
+        git("worktree", "repair", tmp_path / "moved")
+    else:
+        git("worktree", "move", there.root, tmp_path / "moved")
+    assert await holders(pkd) == [("ACTOR-ann", "parser", "in-progress")]
+
+
 async def test_an_undone_take_over_gives_the_work_back(git, pkd, worktree):
     item = await pkd.add()
     git.commit()

@@ -32,6 +32,8 @@ async def test_uncommitted_work_in_another_worktree_shows_here(git, pkd, worktre
     }
     assert [(each["text"], each["elsewhere"]["branch"]) for each in seen["comments"]] == [("Ages are next", "parser")]
     assert await pkd.ids("ready_work") == []
+    [found] = await pkd.rows("search_entities", text="next")
+    assert (found["id"], found["snippet"]) == (item, "Ages are next")
     about = (await pkd("get_briefing", id=item))["text"]
     assert "in-progress on parser, ann, 0 minutes silent, 1 of 2 criteria" in about
     assert "Ages are next" in about and "Use UTC" in about.partition("Decisions on other branches")[2]

@@ -66,7 +66,7 @@ def test_twenty_clients_at_once_share_one_daemon_whatever_the_root_is_called(com
     assert {(health["pid"], health["runtime"], health["root"]) for health in healths} == {
         (healths[0]["pid"], "daemon", str(root))
     }
-    assert set(healths[0]["actors"]) == {"gateway", "writer", "indexer", "watcher", "archiver", "historian"}
+    assert set(healths[0]["actors"]) == {"gateway", "writer", "indexer", "watcher", "lookout", "archiver", "historian"}
 
 
 def test_start_status_and_stop(command):

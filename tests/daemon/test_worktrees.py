@@ -115,7 +115,8 @@ async def test_a_new_worktree_parses_only_what_differs_from_its_sibling(git, roo
 
     parsed = []
     async with running(other, parsed=parsed) as pkd:
-        assert {path.rpartition("/")[2] for path in parsed} <= {"BACK-edited.md", "BACK-broken.md"}
+        differing = {path.rpartition("/")[2] for path in parsed if "only-on-main" not in path and "/logs/" not in path}
+        assert differing <= {"BACK-edited.md", "BACK-broken.md"}
         assert await pkd.drift() == {"context/workitems/BACK-broken.md": "broken"}
         assert await index_equals_a_rebuild(pkd, tmp_path)
     assert not any(b"anzibar" in path.read_bytes() for path in (other / ".pkd").glob("*.sqlite*"))

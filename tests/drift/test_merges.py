@@ -38,6 +38,12 @@ def fork(git, pkd, item, time):
                 time.advance(minutes=1)
                 await pkd("transition_entity" if "to_state" in arguments else "update_entity", id=item, **arguments)
                 git.commit()
+            if checkout != ("main",):
+                git("tag", "side")  # in place of the branch, as if it were another clone's: both may start the item
+                git("checkout", "--detach")
+                git("branch", "-D", "side")
+        git("branch", "side", "side")
+        git("tag", "-d", "side")
 
     return run
 

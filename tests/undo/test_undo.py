@@ -339,7 +339,7 @@ async def test_claims_follow_the_state(git, pkd, tmp_path):
         assert (await other.refused("claim_workitem", id=item, actor="alice")).code == "already_claimed"
         undo = await pkd("undo_events", event_id=redo["event_id"])
         await other("claim_workitem", id=item, actor="alice")
-    assert "worktree" in reasons(await pkd("undo_events", event_id=undo["event_id"]))["state"]
+    assert "in-progress on other" in reasons(await pkd("undo_events", event_id=undo["event_id"]))["state"]
 
 
 async def test_an_undone_evaluation_opens_no_gate(pkd):

@@ -6,6 +6,7 @@ import pytest
 
 from pkd.web.diffs import diff
 from pkd.web.markdown import markdown
+from tests.support.running import running
 from tests.support.trees import edit, write_entity
 
 PREFIXES = frozenset({"BACK"})
@@ -125,3 +126,15 @@ def test_a_diff_marks_the_changed_words_and_leaves_out_what_is_far_from_them():
     lines = diff(before, before.replace("9 of text", "9 of prose", 1))
     assert [line.change for line in lines] == ["same", "same", "removed", "added", "same", "same"]
     assert lines[3].text == "line 9 of <mark>prose</mark>"
+
+
+async def test_the_board_and_an_entitys_page_show_another_worktrees_work_as_text(git, served, tmp_path):
+    git("worktree", "add", "-b", "<b>x", tmp_path / "other")
+    async with running(tmp_path / "other") as other:
+        item = await other.add(MARKUP)
+        await other("claim_workitem")
+        await other("add_comment", id=item, text=MARKUP)
+    board, page = await served.page("/"), await served.page(f"/entity/{item}")
+    assert f'id="away-{item}"' in board.partition('id="column-in-progress"')[2].partition("</section>")[0]
+    for html in (board, page):
+        assert "Only on &lt;b&gt;x" in html and "<script>" not in html and "<b>x" not in html

@@ -7,6 +7,7 @@ import pytest
 
 from pkd.model.errors import PkdError
 from pkd.rules.transaction import Transaction
+from pkd.rules.turns import Turn
 from pkd.tools.definition import TOOLS
 from pkd.work.ready import ready_among, ready_rows
 from tests.support.invariants import index_equals_a_rebuild
@@ -103,7 +104,7 @@ async def test_the_queue_gives_what_the_rule_allows_in_its_order_also_within_a_b
             tool, arguments = change()
 
             def staged(view, tool=tool, arguments=arguments):
-                tx = Transaction(view, "tester")
+                tx = Transaction(view, "tester", Turn())
                 TOOLS[tool].function(tx, **arguments)
                 return compare(tx)
 

@@ -5,7 +5,7 @@ import click
 from pkd.cli.batches import answer_each
 from pkd.cli.commands.changing import step_of
 from pkd.cli.invocation import Invocation, with_project
-from pkd.cli.options import examples, id_argument, id_option, ids_argument, single_option, text_option
+from pkd.cli.options import examples, filter_option, id_argument, id_option, ids_argument, single_option, text_option
 from pkd.cli.output.terminal import DONE, dim, say
 
 
@@ -39,12 +39,12 @@ def check(pkd: Invocation, id: str, numbers: tuple[str, ...], undo: bool) -> Non
 @ids_argument
 @single_option("-r", "--resolution", metavar="WORD", help="done (the default), cancelled or duplicate.")
 @id_option("--duplicate-of", help="The item that stays.")
-@click.option("--met", metavar="NUMBERS", multiple=True, help="Criteria to tick first, as in 1,3; or all.")
+@filter_option("--met", metavar="NUMBERS", multiple=True, help="Criteria to tick first, as in 1,3; or all.")
 @text_option("-m", "--note", help="Why, or what was done.")
 @with_project()
-def close(pkd: Invocation, ids: list[str], met: tuple[str, ...], **how: str | None) -> None:
+def close(pkd: Invocation, ids: list[str], met: list[str] | None, **how: str | None) -> None:
     """Close work from any open state, all or none."""
-    result = pkd.write("close_workitem", id=ids, criteria_met=met or None, **how)
+    result = pkd.write("close_workitem", id=ids, criteria_met=met, **how)
     answer_each(pkd, result, lambda each: say(DONE, "Closed ", pkd.names(each["id"]), *step_of(each)))
     for freed in () if pkd.as_json else result.get("now_ready", ()):
         say(dim("Now ready: "), pkd.names(freed), err=True)

@@ -30,6 +30,8 @@ def setup(pkd: Invocation, target: str, hook: bool, claims: str | None, remove: 
     """
     if target == "git":
         changes, next_step = _set_up_git(pkd.root, hook, claims, remove), _GIT_NEXT_STEP
+        if claims:
+            next_step = f"{claims} now arbitrates this clone's claims. Each clone runs this once."
     elif hook or claims is not None:
         option = "--hook" if hook else "--claims"
         raise InvalidArgument(f"{option} is for git alone.", f"Run `pkd setup git {option}`.")

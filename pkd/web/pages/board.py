@@ -25,10 +25,17 @@ async def board(visit: Visit) -> Json:
                 "state": state,
                 "next_states": next_states,
                 "cards": list(cards.values())[:_CARDS],
+                "away": await _cards_elsewhere(visit, state, owner),
                 "has_more": bool(newest["next_cursor"]),
             }
         )
     return {"columns": columns, "found": newest}  # what is refused or missing is so for every column
+
+
+async def _cards_elsewhere(visit: Visit, state: str, owner: str | None) -> list[Json]:
+    """Work that is in this state only in another tree."""
+    found = await visit.listing("query_entities", kind=WORK_ITEM, state=state, owner=owner, branches=True, limit=_CARDS)
+    return [row for row in found["result"] if row.get("only_elsewhere") or row["state"] != state]
 
 
 async def _recently_touched(visit: Visit, prefix: str) -> list[Json]:

@@ -187,14 +187,17 @@ class Survey:
         said = [(log, each.tree) for each in chain(*tidings.values()) for log in each.entries if is_said(log)]
         only_there = frozenset(each for each in index.unknown_among(versions) if not index.newest_seals(each))
         return Elsewhere(
-            tidings,
-            only_there,
-            self._miniatures.of([*versions.values(), *(log for log, _ in said)]) if tidings else None,
-            {log.id: tree for log, tree in said},
-            {each.tree: each.reading.skipped for each in told if each.reading.skipped},
-            Tree(refs.own_branch, str(self._git.top)),
-            refs.claims_remote,
-            remote.known_claims(self._git) if refs.claims_remote else {},
+            tidings=tidings,
+            only_there=only_there,
+            index=self._miniatures.of([*versions.values(), *(log for log, _ in said)]) if tidings else None,
+            said_in={log.id: tree for log, tree in said},
+            skipped={each.tree: each.reading.skipped for each in told if each.reading.skipped},
+            here=Tree(refs.own_branch, str(self._git.top)),
+            head=refs.head,
+            tips={branch.name: branch.commit for branch in refs.others},
+            trunks=frozenset(branch.name for branch in refs.others if branch.is_trunk),
+            remote=refs.claims_remote,
+            remote_claims=remote.known_claims(self._git) if refs.claims_remote else {},
         )
 
 

@@ -6,6 +6,7 @@ from functools import partial
 from typing import Annotated
 
 from pkd.code.blame import blame
+from pkd.code.other_trees import Overlap, overlaps
 from pkd.code.ranking import Answer, Bearing, bearing_on
 from pkd.code.targets import Target, target_of
 from pkd.commits.history import Known, Wait, with_history
@@ -15,6 +16,7 @@ from pkd.index.reader import Row
 from pkd.kinds.names import WORK_ITEM
 from pkd.model.document import body_of
 from pkd.model.errors import InvalidArgument, LimitExceeded
+from pkd.model.ids import short_id
 from pkd.model.values import Json, as_list, present, printable
 from pkd.rules.view import View
 from pkd.store.blocking import about_to_block
@@ -59,13 +61,17 @@ def _context(view: View, targets: list[Target], budget_tokens: int, known: Known
     absent = [f"There is no {each.path} now." for each in targets if not os.path.lexists(view.project.root / each.path)]
     gaps = list(filter(None, [known.gap, SHALLOW if known.reach and known.reach.is_shallow else None, *untraced]))
     sections = [Section("Note", [shortened(each, _LONGEST_GIST) for each in (*gaps, *absent)])]
+    overlapping = list(overlaps(view, targets))
+    sections.append(listing("On other branches", map(_overlap_line, overlapping)))
     sections += _sections(view, answer, blamed, names_paths=len(targets) > 1)
+    if not (answer.decisions or answer.work or answer.others or overlapping):
+        sections.append(Section("Nothing", ["No decision or work is known to bear on this."]))
     heading = f"# {printable(', '.join(map(str, targets)))}"
     text, omitted = fitted(heading, sections, budget_tokens * _CHARACTERS_A_TOKEN)
     lines = [{"path": str(target)} | commit_json(each) for target, commits in blamed.items() for each in commits]
     return {
         "decisions": [_row(view, each) for each in answer.decisions],
-        "work": [_row(view, each) for each in answer.work],
+        "work": [*(each.as_json() for each in overlapping), *(_row(view, each) for each in answer.work)],
         "others": [_row(view, each) for each in answer.others],
         "text": text,
         "omitted": omitted,
@@ -113,6 +119,11 @@ def _row(view: View, found: Bearing) -> Json:
     } | present(gist=None if row.kind == WORK_ITEM else str(shortened(gist_of(view, row), _LONGEST_GIST)) or None)
 
 
+def _overlap_line(overlap: Overlap) -> str:
+    title = shortened(overlap.item.caption, _LONGEST_GIST)
+    return joined("- ", title, printable(f" ({short_id(overlap.item.id)}) [{overlap.hold.state}] | {overlap.why}"))
+
+
 def _sections(view: View, answer: Answer, blamed: dict[Target, list[Commit]], names_paths: bool) -> Iterator[Section]:
     def line(found: Bearing, *, with_state: bool = True) -> str:
         row = found.row
@@ -127,5 +138,3 @@ def _sections(view: View, answer: Answer, blamed: dict[Target, list[Commit]], na
     yield listing("Work", map(line, answer.work))
     origins = (f"- {target}: {each.sha[:7]} {each.subject}" for target, commits in blamed.items() for each in commits)
     yield listing("Last changed by", map(printable, origins))
-    if not (answer.decisions or answer.work or answer.others):
-        yield Section("Nothing", ["No decision or work is known to bear on this."])

@@ -3,14 +3,15 @@
 import sqlite3
 import time
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
+from functools import partial
 from typing import Annotated
 
 from pkd import __version__
 from pkd.code import checks as code_checks
 from pkd.doctor import checks, drift_checks, git_checks
-from pkd.drift.duplicates import join_copies
+from pkd.drift.duplicates import drop_identical_copies, join_copies
 from pkd.entities.schemas import generate_for, regenerate_schemas
 from pkd.model.errors import InvalidArgument, PkdError, StorageFailed
 from pkd.model.findings import ERROR, INFO, WARNING, Finding
@@ -65,11 +66,12 @@ async def run_pk_doctor(
     repairs = _chosen("fix", fix or "", _FIXABLE)
     findings, fixed = await _examine(call, chosen), Counter[str]()
     if repairable := Counter(finding.code for finding in findings if finding.code in repairs):
-        await _repair(call, set(repairable))
+        await _repair(call, [finding for finding in findings if finding.code in repairs])
         findings = await _examine(call, chosen)
         fixed = repairable - Counter(finding.code for finding in findings)
-    fixable = sum(finding.code in _FIXABLE for finding in findings)
-    return _report(findings) | {
+    untried = set(_FIXABLE).difference(repairs)  # what a repair has left needs a person
+    fixable = sum(finding.code in untried for finding in findings)
+    return _report(findings, untried) | {
         "action_totals": {"fixed": fixed.total(), "fixable": fixable, "manual": len(findings) - fixable},
         "invocation": {"check": check, "fix": fix},
         "duration_ms": round((time.monotonic() - started) * 1000),
@@ -126,21 +128,23 @@ def _daemon(health: Json) -> Iterator[Finding]:
             yield Finding("daemon_unhealthy", WARNING, ".pkd", 1, f"Edits cannot be watched for: {actor['blind']}.")
 
 
-async def _repair(call: Call, codes: set[str]) -> None:
+async def _repair(call: Call, findings: list[Finding]) -> None:
+    codes = {finding.code for finding in findings}
     if "index_behind" in codes:
         await call.runtime.sweep(call.progress, rebuild=True)
     if "stale_schema" in codes:
         await regenerate_schemas(call)
     if "duplicate_id" in codes:
-        await call.write(_join_duplicates)
+        await call.write(partial(_join_duplicates, {each.id for each in findings if each.code == "duplicate_id"}))
     if "misplaced" in codes:
         await call.write(_move_home)
 
 
-def _join_duplicates(tx: Transaction) -> Json:
-    for drift in tx.drift.open.values():
-        if drift.change == "duplicate":
-            join_copies(tx, drift.key)
+def _join_duplicates(ids: set[str | None], tx: Transaction) -> Json:
+    committed_twice = {drift.key for drift in tx.drift.open.values() if drift.change == "duplicate"}
+    for entity_id in sorted(filter(None, ids | committed_twice)):
+        if not drop_identical_copies(tx, entity_id) and entity_id in committed_twice:
+            join_copies(tx, entity_id)
     return {}
 
 
@@ -155,13 +159,13 @@ def _move_home(tx: Transaction) -> Json:
     return {}
 
 
-def _report(findings: list[Finding]) -> Json:
+def _report(findings: list[Finding], fixable: Collection[str] = _FIXABLE) -> Json:
     findings = sorted(findings, key=lambda each: (_SEVERITIES.index(each.severity), each.code, each.path, each.line))
     totals, codes, listed = Counter(each.severity for each in findings), Counter[str](), []
     for each in findings:
         codes[each.code] += 1
         if codes[each.code] <= _LISTED_OF_A_CODE:
-            listed.append(each._asdict() | {"remedy": REMEDIES[each.code], "fixable": each.code in _FIXABLE})
+            listed.append(each._asdict() | {"remedy": REMEDIES[each.code], "fixable": each.code in fixable})
     counts = {severity: totals[severity] for severity in _SEVERITIES}
     return {"findings": listed, "totals": counts, "codes": dict(codes), "exit_code": int(totals[ERROR] > 0)}
 

@@ -33,6 +33,19 @@ def join_copies(tx: Transaction, entity_id: str) -> list[str]:
     return [tx.project.state.keep(copy.path, copy.document.text.encode()) for copy in copies]
 
 
+def drop_identical_copies(tx: Transaction, entity_id: str) -> bool:
+    """Keep one of files that are the same to the byte: that which is named after the id. Says whether they were.
+    Nothing is sealed, since nothing changes."""
+    copies = _joinable_copies(tx, entity_id)
+    if len({copy.revision for copy in copies}) != 1:
+        return False
+    kept = max(copies, key=lambda copy: copy.path.endswith(f"/{entity_id}.md"))
+    for copy in copies:
+        if copy is not kept:
+            tx.write_file(copy.path, None, copy.revision)
+    return True
+
+
 def _joinable_copies(view: View, entity_id: str) -> list[Entity]:
     copies = [view.load(row) for row in view.index.copies(entity_id) if not row.location]
     broken = {fault.path for fault in view.index.file_faults()}

@@ -1,5 +1,6 @@
 """A three-way merge of an entity's file, field by field."""
 
+from pkd.model.text import LINE_END
 from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
@@ -84,7 +85,7 @@ class _Merge:
         # All three are written on the same text, so conflict markers enclose the disputed fields alone.
         header = self._text(*(canvas.with_data(data).header for data in fields))
         body = self._body()
-        closing = canvas.closing if canvas.closing.endswith("\n") or not body.text else canvas.closing + canvas.newline
+        closing = canvas.closing if canvas.closing.endswith(("\n", "\r")) or not body.text else canvas.closing + canvas.newline
         merged = Merged(canvas.opening + header.text + closing + body.text, header.has_conflict or body.has_conflict)
         if not merged.has_conflict:
             Document.parse(merged.text)
@@ -167,7 +168,7 @@ def _parse_like(model: Document, text: str) -> Document | None:
     """With the model's line ends, so that a change of those alone disputes no line."""
     document = Document.parse(text)
     if document and document.newline != model.newline:
-        return Document.parse(text.replace("\r\n", "\n").replace("\n", model.newline))
+        return Document.parse(LINE_END.sub(model.newline, text))
     return document
 
 

@@ -73,6 +73,9 @@ class Elsewhere:
     said_in: Mapping[str, Tree] = field(default_factory=dict)  # by the id of each of those comments
     skipped: Mapping[Tree, int] = field(default_factory=dict)  # how many files cannot be read
     here: Tree = _UNKNOWN
+    head: str = ""
+    tips: Mapping[str, str] = field(default_factory=dict)  # the commit of each branch that HEAD does not reach
+    trunks: frozenset[str] = frozenset()  # those of them that are the default branch, here or on a remote
     remote: str | None = None  # the one that arbitrates claims
     remote_claims: Mapping[str, RemoteClaim] = field(default_factory=dict)
 

@@ -217,3 +217,23 @@ async def test_a_listener_hears_of_another_worktrees_write(git, pkd, worktree):
             if "elsewhere" in notice:
                 break
     assert notice["ids"] == [item] and notice["elsewhere"][item][0]["branch"] == "parser"
+
+
+async def test_asking_why_names_the_work_that_another_tree_is_doing_on_that_file(git, pkd, worktree):
+    item = await pkd.add("Parse dates")
+    for name in ("lexer", "dates", "other"):
+        write(pkd.root / f"src/{name}.py", "pass\n")
+    git.commit()
+    there, there_git = await worktree("parser")
+    await there("claim_workitem")
+    write(there.root / "src/lexer.py", "committed = True\n")
+    there_git.commit()
+    write(there.root / "src/dates.py", "saved = True\n")
+
+    async def overlapping(path):
+        work = (await pkd("get_code_context", paths=[path]))["work"]
+        return [(row["id"], row["why"]) for row in work if "elsewhere" in row]
+
+    for path in ("src/lexer.py", "src/dates.py", "src"):
+        assert await overlapping(path) == [(item, "being changed on parser")]
+    assert await overlapping("src/other.py") == []

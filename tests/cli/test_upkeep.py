@@ -6,7 +6,7 @@ import subprocess
 
 from tests.cli.screen import on_terminal
 from tests.support.command import PKD
-from tests.support.trees import ask_for_moves, edit, snapshot, write_entity
+from tests.support.trees import ask_for_moves, edit, entity_text, snapshot, write, write_entity
 
 
 def test_hand_edits_are_shown_then_accepted_or_reverted(command, root):
@@ -97,3 +97,13 @@ def test_an_adopted_tree_is_repaired_sealed_packed_and_restored(command, root):
     damaged = command("archive", "verify", check=False)
     assert damaged.returncode == 1
     assert pack.name in damaged.stdout
+
+
+def test_fix_drops_an_identical_copy_and_promises_no_repair_that_it_has_failed_at(command, root):
+    for name, other in (("same", "One"), ("differs", "Two")):
+        write(root / f"context/workitems/BACK-{name}.md", entity_text(f"BACK-{name}", title="One"))
+        write(root / f"context/workitems/A-{name}.md", entity_text(f"BACK-{name}", title=other))
+    totals = command.json("doctor", "--fix", check=False)["action_totals"]
+    assert totals["fixed"] and not totals["fixable"]
+    left = sorted(path.name for path in (root / "context/workitems").glob("*.md"))
+    assert left == ["A-differs.md", "BACK-differs.md", "BACK-same.md"]

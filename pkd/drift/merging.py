@@ -1,6 +1,5 @@
 """A three-way merge of an entity's file, field by field."""
 
-from pkd.model.text import LINE_END
 from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
@@ -14,6 +13,7 @@ from pkd.model import yaml_read
 from pkd.model.digests import meaning_of
 from pkd.model.document import Document
 from pkd.model.errors import BrokenFile
+from pkd.model.text import LINE_END
 from pkd.model.times import normal_time
 from pkd.model.values import Json, at_path
 from pkd.model.yaml_edit import same
@@ -85,7 +85,11 @@ class _Merge:
         # All three are written on the same text, so conflict markers enclose the disputed fields alone.
         header = self._text(*(canvas.with_data(data).header for data in fields))
         body = self._body()
-        closing = canvas.closing if canvas.closing.endswith(("\n", "\r")) or not body.text else canvas.closing + canvas.newline
+        closing = (
+            canvas.closing
+            if canvas.closing.endswith(("\n", "\r")) or not body.text
+            else canvas.closing + canvas.newline
+        )
         merged = Merged(canvas.opening + header.text + closing + body.text, header.has_conflict or body.has_conflict)
         if not merged.has_conflict:
             Document.parse(merged.text)

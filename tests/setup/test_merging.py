@@ -30,6 +30,13 @@ def note(minute, text):
     return f"\n## Transition note (2026-06-15T12:{minute:02}:00+00:00)\n\n{text}\n"
 
 
+@pytest.mark.parametrize("their_newline", ["\r", "\n"])
+def test_files_with_bare_carriage_returns_merge_like_any_other(merge, their_newline):
+    base, ours = (item(body="Text", **fields).replace("\n", "\r") for fields in ({}, {"title": "Ours"}))
+    theirs = item(body="Text", priority="high").replace("\n", their_newline)
+    assert merge(base, ours, theirs) == item(body="Text", title="Ours", priority="high").replace("\n", "\r")
+
+
 def test_neighbouring_fields_merge_and_our_bytes_stay(merge):
     def laid_out(text):
         return "\ufeff" + text.replace("kind: WorkItem", 'kind:   "WorkItem"  # ours').replace("\n", "\r\n")

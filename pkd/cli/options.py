@@ -1,6 +1,7 @@
 """The pieces from which commands are declared."""
 
 import json
+import os
 import sys
 from collections.abc import Callable, Iterable
 from typing import Any
@@ -8,9 +9,10 @@ from typing import Any
 import click
 from click.shell_completion import CompletionItem
 
-from pkd.cli.invocation import Callback, Decorator
+from pkd.cli.invocation import Callback, Decorator, Invocation
 from pkd.client.client import Json
 from pkd.model.errors import InvalidArgument
+from pkd.model.paths import patterns_to_store
 
 Reading = Callable[[str], str]
 
@@ -94,8 +96,19 @@ def text_option(*names: str, help: str) -> Decorator:
 
 
 def path_option(help: str) -> Decorator:
-    about = f"{help} A path or glob from the project's root, as in .gitignore; repeatable."
+    about = f"{help} A path or glob as in the root's .gitignore; ./ and ../ start here. Repeatable."
     return filter_option("--path", "applies_to", multiple=True, metavar="GLOB", help=about)
+
+
+def patterns_meant(pkd: Invocation, typed: list[str] | None) -> list[str] | None:
+    """What `path_option` took, as it is stored."""
+    return typed and patterns_to_store(typed, pkd.root, folder_meant(pkd))
+
+
+def folder_meant(pkd: Invocation) -> str:
+    """The current folder where that is in the project; else, as with `git -C`, the root."""
+    here = os.getcwd()
+    return here if os.path.commonpath([here, pkd.root]) == pkd.root else pkd.root
 
 
 def not_blank(value: str) -> str:

@@ -18,15 +18,17 @@ class Blame(NamedTuple):
     gap: str | None = None
 
 
-def blame(git: Git, head: str, target: Target) -> Blame:
+def blame(git: Git, head: str, target: Target, shallow_ends: bytes) -> Blame:
     """Git is asked about HEAD's text only, since it would pass the working file through the repository's filters."""
     assert target.lines
     first, last = target.lines
     file = git.root / target.path
     current = file.read_bytes() if file.is_file() and file.resolve().is_relative_to(git.root) else None
     committed = next(git.contents([f"{head}:./{target.path}"])) if head and "\n" not in target.path else None
+    if current is None and committed is None:
+        return Blame([], f"{target} cannot be traced, since the last commit has no such file.")
     now = _lines(committed or b"" if current is None else current)
-    if first > len(now) and (current is not None or committed is not None):
+    if first > len(now):
         raise InvalidArgument(f"{target.path} has {counted(len(now), 'line')}.", "Name one of them.", field="paths")
     asked = range(first, min(last, len(now)) + 1)
     wanted = _committed_numbers(_lines(committed or b""), now, asked)
@@ -41,7 +43,12 @@ def blame(git: Git, head: str, target: Target) -> Blame:
         (sha.decode(), range(int(start), int(start) + int(count))) for sha, start, count in _ORIGIN.findall(said)
     )
     shas = list(dict.fromkeys(sha for sha, numbers in origins if not wanted.isdisjoint(numbers)))
-    return Blame(shas, f"Part of {target} is not committed yet." if len(wanted) < len(asked) else None)
+    # Git credits all that is older to the commit where a shallow clone ends.
+    traced = [sha for sha in shas if sha.encode() not in shallow_ends]
+    gaps = [f"Part of {target} is not committed yet."] if len(wanted) < len(asked) else []
+    if traced != shas:
+        gaps.append(f"{'Part of ' if traced else ''}{target} cannot be traced in this shallow clone.")
+    return Blame(traced, " ".join(gaps) or None)
 
 
 def _lines(content: bytes) -> list[bytes]:

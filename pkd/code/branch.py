@@ -10,7 +10,7 @@ from pkd.model.errors import InvalidArgument
 from pkd.store.git import Git
 from pkd.store.revisions import commit_named
 
-_USUAL_BASES = ("origin/HEAD", "origin/main", "origin/master", "main", "master")
+_MAIN_BRANCHES = ("origin/main", "origin/master", "main", "master")
 _FETCH = "Fetch the whole history, as with `git fetch --unshallow` or `fetch-depth: 0`."
 
 
@@ -22,7 +22,8 @@ class Branch(NamedTuple):
 
 
 def branch_of(git: Git, head: str, base: str | None, *, is_shallow: bool) -> Branch:
-    name, commit = next(_known(git, [base, f"origin/{base}"] if base else _USUAL_BASES), (None, ""))
+    bases = _known(git, [base, f"origin/{base}"]) if base else _usual_bases(git, head)
+    name, commit = next(bases, (None, ""))
     if name is None and is_shallow:
         return _without_base(git, head, base)
     if name is None:
@@ -47,6 +48,15 @@ def _without_base(git: Git, head: str, base: str | None) -> Branch:
     if not parent:
         return Branch(None, [head], [], gap)
     return Branch(None, _commits(git, head, f"^{parent}"), _changes(git, parent, head), gap)
+
+
+def _usual_bases(git: Git, head: str) -> Iterator[tuple[str, str]]:
+    """In a clone of one branch, origin/HEAD may be that very branch."""
+    branch = git.run("symbolic-ref", "--quiet", "HEAD").removeprefix("refs/heads/")
+    for name, commit in _known(git, ("origin/HEAD", *_MAIN_BRANCHES)):
+        is_own_copy = name == f"origin/{branch}" if branch else commit == head
+        if name in _MAIN_BRANCHES or not is_own_copy:
+            yield name, commit
 
 
 def _known(git: Git, names: Sequence[str]) -> Iterator[tuple[str, str]]:

@@ -5,10 +5,12 @@ from collections import Counter
 from collections.abc import Iterator
 from functools import partial
 
+from pkd.code.inheritance import patterns_of
 from pkd.code.ranking import is_live
 from pkd.commits.chronicle import Reach
 from pkd.commits.history import Known, Wait, with_history
 from pkd.index import paths
+from pkd.kinds.decisions import current_decisions
 from pkd.model.findings import WARNING, Finding
 from pkd.model.paths import APPLIES_TO, EVERYTHING, anchor_of, declared_patterns, fault_in, fits
 from pkd.rules.view import View
@@ -23,14 +25,17 @@ _KINDS_WITH_OTHER_USES = ("Policy", "Category")  # whose applies_to may also hol
 
 def stale_paths(view: View) -> Iterator[Finding]:
     """What is finished may well be about files that are gone."""
-    rows = [row for row in paths.declaring(view.index, [""], below="") if is_live(row) and not row.location]
+    declaring = paths.declaring(view.index, [""], below="")
+    heirs = current_decisions(view, (row for row in declaring if not row.open))
+    rows = [row for row in dict.fromkeys([*declaring, *heirs]) if is_live(row) and not row.location]
     files = _files(view.project) if rows else []
     for row in rows:
-        for pattern in declared_patterns(view.spec(row)):
+        label = APPLIES_TO if declared_patterns(view.spec(row)) else f"inherited {APPLIES_TO}"
+        for pattern in dict.fromkeys(patterns_of(view, row)):
             is_path = row.kind not in _KINDS_WITH_OTHER_USES or "/" in pattern
             if is_path and (problem := _problem(view.project, pattern, files)):
                 line = view.load(row).line_of("spec", APPLIES_TO)
-                yield Finding("stale_path", WARNING, row.path, line, f"{APPLIES_TO}: {pattern} {problem}", row.id)
+                yield Finding("stale_path", WARNING, row.path, line, f"{label}: {pattern} {problem}", row.id)
 
 
 def _problem(project: Project, pattern: str, files: list[str]) -> str | None:

@@ -90,7 +90,7 @@ def _traced(view: View, targets: list[Target], known: Known) -> tuple[dict[Targe
     for target in (each for each in targets if each.lines):
         if git and reach:
             about_to_block()
-            shas, gap = blame(git, reach.head, target)
+            shas, gap = blame(git, reach.head, target, reach.cache.basis)
             blamed[target] = reach.cache.commits(shas)
             gaps += [gap] if gap else []
         else:

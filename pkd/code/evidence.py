@@ -58,12 +58,18 @@ def declared(view: View, names: list[Name]) -> Iterator[Reason]:
             anchor = anchor_of(pattern)
             weight = 1 + (anchor.count("/") + bool(anchor)) / 10
             if until is not None:
-                if anchor and not os.path.lexists(root / anchor):
+                if (named := anchor or _up_to(pattern.strip("/"), target.path)) and not os.path.lexists(root / named):
                     yield Reason(row, DECLARED, weight, f"applies to {pattern}, where it was before")
             elif pattern == EVERYTHING:
                 yield Reason(row, STANDING, 1, "a standing rule")
             else:
                 yield Reason(row, DECLARED, weight, f"applies to {pattern}")
+
+
+def _up_to(name: str, path: str) -> str:
+    """The file or folder of that name on the path; empty where it has none."""
+    parts = path.split("/")
+    return "/".join(parts[: parts.index(name) + 1]) if name in parts else ""
 
 
 def _inside(patterns: list[str], folder: str) -> str | None:

@@ -4,6 +4,7 @@ import os
 from functools import partial
 
 from pkd.code.context import leading
+from pkd.code.inheritance import patterns_of
 from pkd.code.ranking import Bearing, bearing_on, is_live
 from pkd.code.targets import Target
 from pkd.commits.chronicle import Reach
@@ -25,7 +26,7 @@ _INFERRED_ROWS = 3
 def standing_rules(view: View) -> list[Row]:
     """What is in force and applies to everything, oldest first. A rule's successor is one, unless it has paths."""
     rows = [row for row in paths.declaring(view.index, [""]) if EVERYTHING in declared_patterns(view.spec(row))]
-    heirs = (row for row in current_decisions(view, rows) if row in rows or not declared_patterns(view.spec(row)))
+    heirs = (row for row in current_decisions(view, rows) if EVERYTHING in patterns_of(view, row))
     decisions = [row for row in heirs if is_in_force(view, row)]
     others = [row for row in rows if row.kind not in (DECISION, WORK_ITEM) and is_live(row)]
     return sorted([*decisions, *others], key=lambda row: row.born)
@@ -46,7 +47,7 @@ def _governing(view: View, row: Row, known: Known) -> list[Bearing]:
 
 def _files_of(view: View, reach: Reach | None, row: Row) -> list[Target]:
     root = view.project.root
-    named = [anchor_of(each) or each.strip("/") for each in declared_patterns(view.spec(row)) if each[0] != "!"]
+    named = [anchor_of(each) or each.strip("/") for each in patterns_of(view, row) if each[0] != "!"]
     for path in paths.spelled_by(view.index, row)[:_MOST_FILES]:
         meant = reach.cache.paths_ending(path, 2) if reach and not os.path.lexists(root / path) else []
         named.append(meant[0] if len(meant) == 1 else path)

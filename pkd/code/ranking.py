@@ -5,9 +5,11 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cache, partial
 
 from pkd.code import evidence
-from pkd.code.evidence import COMMIT, DECLARED, FOLDER, LINE, SPELLED, STANDING, TITLE, Reason
+from pkd.code.evidence import DECLARED, FOLDER, LINE, SPELLED, STANDING, Reason
+from pkd.code.inheritance import declarers_for
 from pkd.code.targets import Name, Target, names_of
 from pkd.commits.chronicle import Reach
 from pkd.index.commit_cache import Commit
@@ -15,13 +17,11 @@ from pkd.index.reader import Row
 from pkd.kinds.decisions import DECISION, current_decisions, is_in_force
 from pkd.kinds.names import WORK_ITEM
 from pkd.model.edges import MENTIONS
-from pkd.model.paths import declared_patterns
 from pkd.rules.view import View
 from pkd.tools.prose import token_of
 
 _LINKED, _MENTIONED = "linked", "mentioned"  # how a decision is tied to work on the file
 _FAINT = (FOLDER, _MENTIONED)  # these count only where the title has a word of the path
-_GUESSES = (COMMIT, TITLE, _LINKED, *_FAINT)
 _TIERS = {LINE: 3, DECLARED: 2, STANDING: 0}  # whatever is only inferred lies between the last two
 _INFERRED = 1
 
@@ -142,19 +142,27 @@ def _through(view: View, work: list[Bearing], may_show: Callable[[Row], bool]) -
 
 
 def _on_those_in_force(view: View, reasons: list[Reason], may_show: Callable[[Row], bool]) -> Iterator[Reason]:
-    """What speaks for a superseded decision speaks for its successor. One that declares its paths is not guessed to
-    govern others."""
+    """What speaks for a superseded decision speaks for its successor. One that declares or inherits paths is not
+    guessed to govern others."""
     current = {row: current_decisions(view, [row]) for row in {each.row for each in reasons if not each.row.open}}
+    declarers = cache(partial(declarers_for, view))
+    declaring_it = {each.row for each in reasons if each.source == DECLARED}
+
+    def holds(reason: Reason, decision: Row) -> bool:
+        if reason.source in (DECLARED, STANDING):
+            return reason.row in declarers(decision)
+        if reason.source == LINE and declaring_it.intersection(declarers(decision)):
+            return True
+        return reason.source == SPELLED or not declarers(decision)
+
     for reason in reasons:
-        if reason.source in _GUESSES and declared_patterns(view.spec(reason.row)):
-            continue
-        if reason.row.open:
-            yield reason
-            continue
-        words = f"replaces {token_of(view, reason.row.id)} ({reason.words})"
-        for successor in filter(may_show, current[reason.row]):
-            if reason.source != STANDING or not declared_patterns(view.spec(successor)):
-                yield reason._replace(row=successor, words=words)
+        for decision in [reason.row] if reason.row.open else filter(may_show, current[reason.row]):
+            if not holds(reason, decision):
+                continue
+            if decision == reason.row:
+                yield reason
+            else:
+                yield reason._replace(row=decision, words=f"replaces {token_of(view, reason.row.id)} ({reason.words})")
 
 
 def _scored(view: View, target: Target, reasons: Iterable[Reason]) -> list[Bearing]:

@@ -12,6 +12,7 @@ from pkd.commits.chronicle import Reach
 from pkd.commits.history import Known, Wait, with_history
 from pkd.commits.links import entities_carried, links_of
 from pkd.commits.reading import carried_by, is_code
+from pkd.entities.privacy import Masking, masking
 from pkd.entities.progress import criteria_of
 from pkd.index.reader import Row
 from pkd.kinds.decisions import DECISION
@@ -58,10 +59,11 @@ def _review(view: View, base: str | None, known: Known) -> Json:
     governing = _governing(view, reach, files, may_show, besides=decided)
     shallow = "This clone is shallow, so decisions that only earlier commits tie to these files are missing."
     gap = known.gap or branch.gap or (shallow if reach.is_shallow else None)
+    masked = masking(view)
     sections = {
-        "Work": [_work_lines(view, row) for row in work],
-        "Decisions made or changed": [_decision_line(view, row) for row in decided],
-        "Decisions that govern the changed files": [_governing_line(view, each) for each in governing],
+        "Work": [_work_lines(view, masked, row) for row in work],
+        "Decisions made or changed": [_decision_line(view, masked, row) for row in decided],
+        "Decisions that govern the changed files": [_governing_line(view, masked, each) for each in governing],
     }
     return {
         "base": branch.base,
@@ -100,29 +102,29 @@ def _paragraphs(branch: Branch, gap: str | None, sections: dict[str, list[str]])
         yield escaped(f"No work or decision is known to bear on the {counted(len(branch.shas), 'commit')}{since}.")
 
 
-def _work_lines(view: View, row: Row) -> str:
+def _work_lines(view: View, masked: Masking, row: Row) -> str:
     criteria = criteria_of(view, row)
     unmet = [each for each in criteria if not each.done]
     met = f", {len(criteria) - len(unmet)} of {counted(len(criteria), 'criterion', 'criteria')} met" if criteria else ""
-    lines = [f"- {_name(view, row)}: {escaped(row.state or '')}{met}"]
-    return "\n".join(lines + [f"  - [ ] {escaped(shortened(each.text, _LONGEST_GIST))}" for each in unmet])
+    lines = [f"- {_name(view, masked, row)}: {escaped(row.state or '')}{met}"]
+    return "\n".join(lines + [f"  - [ ] {escaped(shortened(masked(each.text), _LONGEST_GIST))}" for each in unmet])
 
 
-def _decision_line(view: View, row: Row) -> str:
-    return f"- {_name(view, row)}, {escaped(row.state or '')}{_gist(view, row)}"
+def _decision_line(view: View, masked: Masking, row: Row) -> str:
+    return f"- {_name(view, masked, row)}, {escaped(row.state or '')}{_gist(view, masked, row)}"
 
 
-def _governing_line(view: View, found: Bearing) -> str:
+def _governing_line(view: View, masked: Masking, found: Bearing) -> str:
     paths = list(map(str, found.targets))
     more = f" and {len(paths) - _PATHS_NAMED:,} more" if len(paths) > _PATHS_NAMED else ""
     why = found.why if found.is_standing else f"{', '.join(paths[:_PATHS_NAMED])}{more}: {found.why}"
-    return f"- {_name(view, found.row)}{_gist(view, found.row)}\n  - {escaped(why)}"
+    return f"- {_name(view, masked, found.row)}{_gist(view, masked, found.row)}\n  - {escaped(why)}"
 
 
-def _name(view: View, row: Row) -> str:
-    return f"**{escaped(row.title or row.kind)}** ({escaped(token_of(view, row.id))})"
+def _name(view: View, masked: Masking, row: Row) -> str:
+    return f"**{escaped(masked(row.title or row.kind))}** ({escaped(token_of(view, row.id))})"
 
 
-def _gist(view: View, row: Row) -> str:
-    gist = shortened(gist_of(view, row), _LONGEST_GIST)
+def _gist(view: View, masked: Masking, row: Row) -> str:
+    gist = shortened(masked(gist_of(view, row)), _LONGEST_GIST)
     return f": {escaped(gist)}" if gist else ""

@@ -1,9 +1,11 @@
 """The files that an entity is about: the patterns in its `applies_to`, and the paths spelled in its text."""
 
+import os
 import re
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
+from pkd.model.errors import InvalidArgument
 from pkd.model.values import Json, as_list, trimmed
 
 APPLIES_TO = "applies_to"
@@ -26,6 +28,38 @@ def _normal(pattern: str) -> str:
     if pattern in (".", "./", "/", "/**", "./**", "**/*"):
         return EVERYTHING
     return re.sub(r"^(!?)\./", r"\1/", pattern)
+
+
+def patterns_to_store(given: Sequence[str], root: str, here: str | None = None) -> list[str]:
+    """With each absolute path inside the project written from the root; given the folder `here`, also each that
+    starts with `.` or `..`. Raises InvalidArgument for what could match no file."""
+    if given and all(each.strip().startswith("!") for each in given):
+        problem = "A pattern with ! only takes files out, so these match nothing."
+        raise InvalidArgument(problem, "Put a pattern before them, such as **.", field=APPLIES_TO)
+    return [_from_root(each.strip(), root, here) or each for each in given]
+
+
+def _from_root(typed: str, root: str, here: str | None) -> str | None:
+    """None for what is a pattern already, as `/setup.py` is."""
+    path = typed.removeprefix("!")
+    is_relative = here is not None and path.partition("/")[0] in (".", "..")
+    is_absolute = path.startswith("/") and "\0" not in path and not os.path.lexists(root + path)
+    if not (is_relative or is_absolute):
+        return None
+    location = os.path.normpath(os.path.join(here or root, path))
+    # The second is the same place, for a caller who came to the project through a symbolic link.
+    spellings = (os.path.relpath(each, root) for each in (location, os.path.realpath(location)))
+    inside = next((each for each in spellings if each.partition("/")[0] != ".."), None)
+    if inside is None and is_relative:
+        raise InvalidArgument(f"{path!r:.200} is outside the project.", f"Give a path inside {root}.", field=APPLIES_TO)
+    if inside is None:
+        return None
+    negation = typed.removesuffix(path)
+    if inside == ".":
+        return negation + EVERYTHING
+    start = "" if "/" in inside else "/"  # a bare name would match at any depth
+    end = "/" if path.endswith("/") or os.path.isdir(location) else ""
+    return f"{negation}{start}{inside}{end}"
 
 
 def anchor_of(pattern: str) -> str:

@@ -4,6 +4,7 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from pkd.commits.links import links_between
+from pkd.commits.reading import IN_MESSAGE, IN_SUBJECT
 from pkd.index.activity import Arrival
 from pkd.model.contract import LOG_ENTRY
 from pkd.model.entity import Entity
@@ -20,6 +21,7 @@ class Release(NamedTuple):
     entities: dict[str, Entity]  # as the later ref has them
     unreadable: int  # log entries
     commits: dict[str, list[str]]  # the hashes that belong to each entity, oldest first
+    named: set[str]  # the entities that a commit's message names
 
 
 class _Step(NamedTuple):
@@ -38,10 +40,17 @@ def release_between(view: View, refs: str) -> Release:
         raise InvalidArgument("A range has two dots, as in v1.2..v1.3.", field="refs")
     first, _, last = refs.strip().partition("..")
     ends = [commit_named(git, ref or "HEAD") for ref in (first, last)]
+    if ends[0] != ends[1] and git.run("merge-base", *ends) == ends[1]:
+        earlier, later = last or "HEAD", first or "HEAD"
+        problem = f"The range is reversed: {earlier} comes before {later}."
+        raise InvalidArgument(problem, f"Give {earlier}..{later}.", field="refs")
     old, new = (Revision(git, commit) for commit in ends)
     commits: dict[str, list[str]] = {}
+    named = set()
     for link in links_between(view, git, *ends):
         commits.setdefault(link.row.id, []).append(link.commit.sha)
+        if link.hows & {IN_SUBJECT, IN_MESSAGE}:
+            named.add(link.row.id)
     log = view.catalog.named(LOG_ENTRY)
     added = [
         name
@@ -63,7 +72,7 @@ def release_between(view: View, refs: str) -> Release:
         if (entity := entities.get(step.subject)) and entity.state
     }
     arrivals = sorted(latest.values(), key=lambda arrival: (arrival.timestamp, arrival.id), reverse=True)
-    return Release(arrivals, {entity.id: entity for entity in entities.values()}, unreadable, commits)
+    return Release(arrivals, {entity.id: entity for entity in entities.values()}, unreadable, commits, named)
 
 
 def _steps_in(entry: Entity) -> list[_Step]:

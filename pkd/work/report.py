@@ -7,6 +7,7 @@ from functools import partial
 from itertools import chain
 from typing import Annotated, NamedTuple
 
+from pkd.entities.privacy import Masking, masking
 from pkd.index import activity
 from pkd.index.activity import Arrival
 from pkd.index.filters import Filters
@@ -25,7 +26,7 @@ from pkd.tools.filters import Since, period
 from pkd.tools.gaps import gaps_in
 from pkd.tools.prose import age, escaped, person, shortened, token_of, with_names
 from pkd.work import standing
-from pkd.work.releases import release_between
+from pkd.work.releases import Release, release_between
 from pkd.work.standing import BLOCKED, STALLED_AFTER
 
 domain = Domain("workitem")
@@ -57,15 +58,12 @@ def get_report(
     if limit < 1:
         raise InvalidArgument("limit must be at least 1.", field="limit")
     subject, scope = _scope(view, container) if container else (view.project.root.name, None)
-    report = _Report(view, scope)
+    report = _Report(view, scope, masking(view))
     gaps = gaps_in(view, None, None)
     if refs:
         release = release_between(view, refs)
         report.entities, report.commits = release.entities, release.commits
-        title, parts = (
-            f"{subject}: {refs.strip()}",
-            [*report.moved(release.arrivals), report.also_worked_on(release.arrivals)],
-        )
+        title, parts = (f"{subject}: {refs.strip()}", [*report.moved(release.arrivals), report.also_worked_on(release)])
         unreadable = (
             f"This may be incomplete: {counted(release.unreadable, 'log entry', 'log entries')} cannot be read."
         )
@@ -88,6 +86,7 @@ def get_report(
 class _Report:
     view: View
     scope: set[str] | None  # the ids in the container
+    masked: Masking
     entities: dict[str, Entity] = field(default_factory=dict)  # as of a git ref, in place of the index's
     commits: dict[str, list[str]] = field(default_factory=dict)  # between two git refs
 
@@ -117,9 +116,12 @@ class _Report:
             in_force = decision.steps.keys() - decision.terminal - {decision.initial}
             yield _Part("Decided", reached(DECISION, *in_force), self._decided)
 
-    def also_worked_on(self, arrivals: list[Arrival]) -> _Part:
-        """The work that has commits, and stayed in its state."""
-        unmoved = self.commits.keys() - {arrival.id for arrival in arrivals}
+    def also_worked_on(self, release: Release) -> _Part:
+        """The work that has commits, and is under no other heading. Being filed beside code does not count."""
+        lifecycle = self.view.catalog.named(WORK_ITEM).lifecycle
+        assert lifecycle
+        unstarted = {each.id for each in release.arrivals if each.state == lifecycle.initial}
+        unmoved = (self.commits.keys() - {each.id for each in release.arrivals}) | (unstarted & release.named)
         work = [each for each in unmoved if each in self.entities and self.entities[each].kind == WORK_ITEM]
         ids = sorted((each for each in work if self.scope is None or each in self.scope), reverse=True)
         return _Part("Also worked on", ids, lambda row: ", ".join(filter(None, [row.state, self._commits_of(row)])))
@@ -144,7 +146,9 @@ class _Report:
                     lines.append(self._line(row, part.remark(row)))
             if lines:
                 paragraphs += [f"## {escaped(part.heading)}", "\n".join(lines)]
-        return "\n\n".join([f"# {escaped(title)}", *(paragraphs or ["Nothing to report."])]) + "\n", omitted
+        return "\n\n".join(
+            [f"# {escaped(self.masked(title))}", *(paragraphs or ["Nothing to report."])]
+        ) + "\n", omitted
 
     def _standing_still(self, going: list[str], unstarted: str) -> Iterator[_Part]:
         view = self.view
@@ -157,7 +161,7 @@ class _Report:
             return f"{row.state}{held}, untouched for {span(age(view, activity.last_touched(view.index, row)))}"
 
         def why(row: Row) -> str:
-            return with_names(view, standing.why_blocked(view, [row], self.may_show)[row], titles=False)
+            return with_names(view, self.masked(standing.why_blocked(view, [row], self.may_show)[row]), titles=False)
 
         yield _Part(
             "Stalled",
@@ -174,7 +178,7 @@ class _Report:
         return self.entities[row.id].spec if row.id in self.entities else self.view.spec(row)
 
     def _line(self, row: Row, remark: str) -> str:
-        name = escaped(f"{row.title or row.kind} ({token_of(self.view, row.id)})")
+        name = escaped(f"{self.masked(row.title or row.kind)} ({token_of(self.view, row.id)})")
         return f"- {name}: {escaped(remark)}" if remark else f"- {name}"
 
     def _by_whom(self, arrivals: dict[str, Arrival], row: Row) -> str:
@@ -189,8 +193,8 @@ class _Report:
         return ", ".join(filter(None, facts))
 
     def _decided(self, row: Row) -> str:
-        decision = shortened(self._spec(row).get("decision") or "", _LONGEST_DECISION)
-        return "" if decision == row.title else with_names(self.view, decision, titles=False)
+        decision = shortened(self.masked(as_text(self._spec(row).get("decision") or "")), _LONGEST_DECISION)
+        return "" if decision == self.masked(row.title or "") else with_names(self.view, decision, titles=False)
 
 
 def _scope(view: View, container: str) -> tuple[str, set[str]]:

@@ -145,3 +145,42 @@ async def test_a_decision_follows_its_renamed_file_but_not_one_that_left_its_fol
     git("mv", "legacy/a.py", "a.py")
     git.commit()
     assert await why("a.py") == {own: "applies to legacy/a.py, where it was before"}
+
+
+@pytest.mark.parametrize("pattern", ["auth/", "auth/*.py"])
+async def test_inherited_paths_count_as_declared(git, change, pkd, decide, why, pattern):
+    old = await decide("Old", pattern)
+    change("Start", "auth/login.py")
+    new = await decide("New")
+    await pkd("supersede_decision", old_id=old, new_id=new)
+    change("Beside it", "other.py")
+    assert await why("other.py") == await why("other.py:1") == {}
+    git("mv", "auth", "security")
+    git.commit()
+    assert list(await why("security/login.py")) == [new]
+    [finding] = (await pkd("run_pk_doctor", check="paths"))["findings"]
+    assert (finding["id"], "renamed to security/" in finding["message"]) == (new, True)
+
+
+async def test_a_line_does_not_tie_a_decision_that_declares_other_paths(change, decide, why):
+    own, _ = await decide("Own", "lib/"), await decide("Other", "docs/")
+    change("Start", "lib/a.py")
+    found = await why("lib/a.py:1")
+    assert (list(found), "is from" in found[own]) == ([own], True)
+
+
+def test_a_typed_path_is_stored_from_the_root(command):
+    write(command.root / "src/a.py", "")
+    typed = "--path ./a.py --path $PWD/b.py --path ../lib/ --path . --path '!./gen/' --path /setup.py --path '*.sql'"
+    for verb in ("decide", "remember"):
+        made = command.shell(f"cd src; pkd {verb} It {typed}").stdout.strip()
+        stored = command.json("show", made)["spec"]["applies_to"]
+        assert stored == ["src/a.py", "src/b.py", "/lib/", "/src/", "!src/gen/", "/setup.py", "*.sql"]
+    assert "outside the project" in command("decide", "It", "--path", "../x", check=False).stderr
+
+
+async def test_the_tools_store_an_absolute_path_from_the_root_and_refuse_only_exceptions(pkd, decide, why):
+    made = await decide("Here", str(pkd.root / "src/a.py"))
+    note = (await pkd("remember", text="There", applies_to=str(pkd.root / "src/a.py")))["id"]
+    assert await why("src/a.py") | await why("src/a.py", "others") == dict.fromkeys([made, note], "applies to src/a.py")
+    assert "match nothing" in (await pkd.refused("remember", text="No", applies_to=["!src/"])).message

@@ -78,3 +78,37 @@ def test_the_command_posts_nothing_private_and_no_markup_of_others(git, change, 
     assert "Lint *first*" in html
     assert "&lt;b&gt; # `x`.py: applies to *.py" in html
     assert not any(tag in html for tag in ("<img", "<a ", "<b>", "<h1", "<code"))
+
+
+async def test_a_clone_of_one_branch_is_not_its_own_base_and_credits_no_line_to_its_end(branch, git, tmp_path):
+    git("clone", "--depth=1", "--branch=feature", git.root.as_uri(), tmp_path / "ci")
+    async with running(tmp_path / "ci") as ci:
+        review = await ci("get_review")
+        assert (review["base"], "lacks the base branch" in review["text"]) == (None, True)
+        context = await ci("get_code_context", paths=["mail/send.py:1", "gone.py:1"])
+        assert "lines" not in context
+        assert "send.py:1 cannot be traced in this shallow clone" in context["incomplete"]
+        assert "gone.py:1 cannot be traced, since the last commit has no such file" in context["incomplete"]
+
+
+async def test_a_private_id_in_a_public_text_is_masked(git, pkd, decide):
+    write(git.root / ".gitignore", "private/\n.pkd/\n")
+    git.commit()
+    git("switch", "-c", "feature")
+    secret = await pkd.add("Merger", private=True)
+    item = await pkd.add(f"After {secret}", acceptance_criteria=[f"Fits {secret}"])
+    await pkd("claim_workitem", id=item)
+    await decide("Wait", decision=f"Until {secret} is done")
+    git.commit()
+    for tool, count in (("get_review", 3), ("get_report", 2)):
+        text = (await pkd(tool))["text"]
+        assert (text.count("(private)"), short_id(secret) in text) == (count, False)
+
+
+async def test_release_notes_list_new_work_that_a_commit_names_and_refuse_a_reversed_range(git, change, pkd):
+    start = change("Start", "a.py")
+    named, _ = await pkd.add("Named"), await pkd.add("Only filed")
+    change(f"Begin {short_id(named)}", "a.py")
+    text = (await pkd("get_report", refs=f"{start}..HEAD"))["text"]
+    assert ("## Also worked on\n\n- Named" in text, "Only filed" in text) == (True, False)
+    assert "reversed" in (await pkd.refused("get_report", refs=f"HEAD..{start}")).message

@@ -5,9 +5,9 @@ import os
 import click
 
 from pkd.cli.invocation import Invocation, with_project
-from pkd.cli.options import examples, path_option, standard_input
+from pkd.cli.options import examples, folder_meant, path_option, patterns_meant, standard_input
 from pkd.cli.output.layout import say_wrapped
-from pkd.cli.output.terminal import DONE, Part, bold, dim, hint, say, say_file, state, warn
+from pkd.cli.output.terminal import DONE, Part, bold, dim, hint, is_terminal, say, say_file, state, warn
 from pkd.client.client import Json
 
 _HEADINGS = {"decisions": "Decisions in force", "others": "Also applies", "work": "Work"}
@@ -18,7 +18,7 @@ _HEADINGS = {"decisions": "Decisions in force", "others": "Also applies", "work"
 @with_project()
 def why(pkd: Invocation, paths: tuple[str, ...]) -> None:
     """Show the decisions and the work behind files, folders or lines."""
-    context = pkd.call("get_code_context", paths=[_meant(pkd, path) for path in paths])
+    context = pkd.call("get_code_context", paths=[path and os.path.join(folder_meant(pkd), path) for path in paths])
     pkd.answer(context, lambda: _say_context(pkd, context, names_paths=len(paths) > 1))
 
 
@@ -47,16 +47,13 @@ def review(pkd: Invocation, base: str | None) -> None:
 def remember(pkd: Invocation, text: str, applies_to: list[str] | None) -> None:
     """Keep a rule that every briefing shows.
 
-    A - as TEXT reads standard input.
+    A - as TEXT reads standard input. Into a pipe it prints the new id alone.
     """
+    applies_to = patterns_meant(pkd, applies_to)
     result = pkd.write("remember", text=standard_input() if text == "-" else text, applies_to=applies_to)
-    pkd.answer(result, lambda: say(DONE, "Remembered as ", pkd.names(result["id"])))
-
-
-def _meant(pkd: Invocation, path: str) -> str:
-    """From the current folder where that is in the project; else, as with `git -C`, from the root."""
-    here = os.getcwd()
-    return os.path.join(here, path) if path and os.path.commonpath([here, pkd.root]) == pkd.root else path
+    pkd.answer(
+        result, lambda: say(DONE, "Remembered as ", pkd.names(result["id"])) if is_terminal() else say(result["id"])
+    )
 
 
 def _say_context(pkd: Invocation, context: Json, *, names_paths: bool) -> None:

@@ -7,7 +7,16 @@ import click
 from pkd.cli.batches import in_one_write, operation
 from pkd.cli.invocation import Invocation, with_project
 from pkd.cli.kinds import WORK, kind_meant
-from pkd.cli.options import completing, examples, fields_from, id_option, path_option, single_option, text_option
+from pkd.cli.options import (
+    completing,
+    examples,
+    fields_from,
+    id_option,
+    path_option,
+    patterns_meant,
+    single_option,
+    text_option,
+)
 from pkd.cli.output.terminal import DONE, dim, hint, is_terminal, say
 from pkd.client.client import Json
 from pkd.model.criteria import with_criteria
@@ -134,7 +143,7 @@ def decide(
         deciders=deciders or None,
         related_workitems=work or None,
         private=private,
-        applies_to=applies_to,
+        applies_to=patterns_meant(pkd, applies_to),
         **texts,
     )
     replacements = [operation("supersede_decision", old_id=old, new_id=_THE_NEW_ONE) for old in supersedes]

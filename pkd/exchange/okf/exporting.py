@@ -5,9 +5,9 @@ from collections import defaultdict
 from collections.abc import Iterator
 from itertools import groupby
 
+from pkd.entities.privacy import Privacy
 from pkd.exchange.okf.bundle import INDEX, LOG, VERSION
 from pkd.exchange.okf.concepts import Relation, as_concept, description_of, escaped, one_line, title_of
-from pkd.exchange.okf.privacy import Privacy
 from pkd.index import census
 from pkd.index.reader import Row
 from pkd.model.digests import revision_of

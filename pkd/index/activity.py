@@ -17,6 +17,16 @@ _TOUCHED = f"""max(
         WHERE target = e.id AND relation = '{PARENT}'
     ), '')
 )"""
+_STARTED = "entities e INDEXED BY entities_started WHERE open AND priority IS NULL"
+
+
+class Silence(NamedTuple):
+    """Started work, and when it was last touched."""
+
+    id: str
+    owner: str | None
+    state: str
+    since: str
 
 
 class Arrival(NamedTuple):
@@ -37,9 +47,8 @@ def arrivals(reader: Reader, since: str | None, until: str | None, names: Sequen
     where.add(f"subject IN {EACH}", None if names is None else packed(names))
     state = "m.state" if until else "e.state"  # a hand may have made the last move
     query = f"""
-        SELECT e.id, e.kind, {state}, max(m.timestamp) AS latest, m.actor FROM (
-            SELECT subject, state, max(timestamp) AS timestamp, actor FROM moves WHERE {where} GROUP BY subject
-        ) m CROSS JOIN entities e ON e.n = {entity_named("m.subject")}
+        SELECT e.id, e.kind, {state}, max(m.timestamp) AS latest, m.actor
+        FROM moves m CROSS JOIN entities e ON e.n = {entity_named("m.subject")} WHERE {where}
         GROUP BY e.n ORDER BY latest DESC, e.id
     """
     return list(map(Arrival._make, reader.all(query, *where.arguments)))
@@ -60,17 +69,24 @@ def last_touched(reader: Reader, row: Row) -> str:
 
 
 def untouched_since(reader: Reader, filters: Filters, moment: str) -> Iterator[str]:
-    """The ids, longest unchanged first. Comments and children are looked at only as far as the caller reads."""
+    """The ids of started work, longest unchanged first. Comments and children are looked at only as far as the
+    caller reads."""
     where = filters.conditions()
-    unchanged = f"SELECT id, changed FROM entities e WHERE {where} AND +e.changed < ? ORDER BY +e.changed, n LIMIT -1"
-    query = f"SELECT id FROM ({unchanged}) e WHERE {_TOUCHED} < ?"
+    query = f"SELECT id FROM {_STARTED} AND {where} AND e.changed < ? AND {_TOUCHED} < ? ORDER BY e.changed"
     return (entity_id for (entity_id,) in reader.each(query, *where.arguments, moment, moment))
 
 
 def last_changed_first(reader: Reader, filters: Filters, limit: int) -> list[Row]:
+    """Of started work."""
     where = filters.conditions()
-    chosen = f"SELECT n FROM entities e WHERE {where} ORDER BY +e.changed DESC, n DESC LIMIT ?"
+    chosen = f"SELECT n FROM {_STARTED} AND {where} ORDER BY e.changed DESC, n DESC LIMIT ?"
     return reader.rows(f"WHERE n IN ({chosen}) ORDER BY +e.changed DESC, n DESC", *where.arguments, limit)
+
+
+def silences(reader: Reader, filters: Filters) -> list[Silence]:
+    where = filters.conditions()
+    query = f"SELECT id, owner, state, {_TOUCHED} FROM {_STARTED} AND {where}"
+    return list(map(Silence._make, reader.all(query, *where.arguments)))
 
 
 def waiting_ids(reader: Reader, filters: Filters) -> Iterator[str]:

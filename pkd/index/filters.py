@@ -10,7 +10,7 @@ from pkd.model.values import Json
 
 Sort = Literal["created", "oldest", "updated", "priority", "due"]
 
-_UNTOUCHED = "+e.changed <= ? AND NOT EXISTS (SELECT 1 FROM comments WHERE subject = e.id AND timestamp > ?)"
+_UNTOUCHED = "+e.changed <= ? AND +e.id NOT IN (SELECT subject FROM comments WHERE timestamp > ? AND subject NOTNULL)"
 
 
 class Conditions:

@@ -1,6 +1,6 @@
 """The queue of unstarted work. It leaves out only what `pkd.work.ready` would surely find not ready."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 from pkd.index.filters import Filters
@@ -51,9 +51,10 @@ class Turn(NamedTuple):
     row: Row
 
 
-def queue(reader: Reader, filters: Filters, halting_states: Sequence[str]) -> Iterator[Turn]:
-    """`halting_states` are those in which an entity holds back all that is below it."""
+def queue(reader: Reader, filters: Filters, halting_states: Sequence[str], held: Collection[str]) -> Iterator[Turn]:
+    """`halting_states` are those in which an entity holds back all that is below it. `held` are ids to leave out."""
     where = filters.conditions()
+    where.add(f"+e.id NOT IN {EACH}", packed(held) if held else None)
     query = f"""
         SELECT priority, -unblocks, born, {ROW_COLUMNS} FROM entities e
         WHERE priority IS NOT NULL AND blockers = 0 AND {where}

@@ -48,10 +48,12 @@ CREATE INDEX entities_by_kind ON entities (
     kind, born, id, shadowed, open, state, type, urgency, changed, due, warm_from, location
 );
 CREATE INDEX entities_by_state ON entities (state, kind, born, id) WHERE state IS NOT NULL;
+CREATE INDEX entities_by_state_alone ON entities (state, born, id, changed, shadowed) WHERE state IS NOT NULL;
 CREATE INDEX entities_by_variant ON entities (kind, discriminator, born, id) WHERE discriminator IS NOT NULL;
 CREATE INDEX entities_by_owner ON entities (owner, born, id) WHERE owner IS NOT NULL;
 CREATE INDEX entities_by_change ON entities (changed);
 CREATE INDEX entities_ready ON entities (kind, priority, unblocks DESC, born, id) WHERE priority IS NOT NULL AND blockers = 0;
+CREATE INDEX entities_started ON entities (changed, state, kind, owner, id, shadowed, open, priority) WHERE open AND priority IS NULL;
 CREATE INDEX entities_shadowed ON entities (n) WHERE shadowed;
 CREATE INDEX entities_tampered ON entities (id) WHERE tampered;
 
@@ -134,6 +136,7 @@ CREATE TABLE comments (
     n INTEGER PRIMARY KEY, id TEXT, subject TEXT COLLATE NOCASE, timestamp TEXT, actor TEXT, is_handover INTEGER
 );
 CREATE INDEX comments_by_subject ON comments (subject, timestamp, id);
+CREATE INDEX comments_by_time ON comments (timestamp, subject);
 CREATE INDEX comments_handing_over ON comments (timestamp, id) WHERE is_handover;
 
 CREATE TABLE withdrawals (n INTEGER PRIMARY KEY, comment TEXT COLLATE NOCASE);

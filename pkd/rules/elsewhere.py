@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
 from pkd.index.miniature import Miniature
@@ -46,6 +47,11 @@ class Tidings(NamedTuple):
         """To another state or holder."""
         return bool(self.moves or self.taken_over) or self.state == DELETED
 
+    @property
+    def has_left_first_state(self) -> bool:
+        lifecycle = self.entity and self.entity.contract.lifecycle
+        return bool(self.moves and lifecycle and self.state != lifecycle.initial)
+
     def as_json(self) -> Json:
         return {**self.tree._asdict(), "state": self.state, "assignee": self.assignee, "changed": self.changed}
 
@@ -78,6 +84,15 @@ class Elsewhere:
     trunks: frozenset[str] = frozenset()  # those of them that are the default branch, here or on a remote
     remote: str | None = None  # the one that arbitrates claims
     remote_claims: Mapping[str, RemoteClaim] = field(default_factory=dict)
+
+    @cached_property
+    def plainly_held(self) -> frozenset[str]:
+        """Work that some tree has started or finished, and no other tree has taken over: a short cut for lists."""
+        return frozenset(
+            entity_id
+            for entity_id, told in self.tidings.items()
+            if any(each.has_left_first_state for each in told) and not any(each.taken_over for each in told)
+        )
 
     def marks(self, entity_id: str) -> Json:
         """For the entity's row in any answer."""

@@ -12,6 +12,7 @@ from pkd.kinds.names import WORK_ITEM
 from pkd.model.criteria import Criterion, criteria_in
 from pkd.model.times import span
 from pkd.model.values import Json, counted, present
+from pkd.rules.elsewhere import Tidings
 from pkd.rules.holds import Hold, holds_on, taken_from_here
 from pkd.rules.view import View
 from pkd.tools.call import Call
@@ -89,13 +90,15 @@ def skipped_note(view: View) -> str | None:
 def _claims_here(view: View) -> Iterator[Claim]:
     """Less those that go on elsewhere: a claim that was committed before its branch began is in every tree."""
     started = Filters(kinds=[WORK_ITEM], states=started_states(view))
-    for row in activity.last_changed_first(view.index, started, -1):
-        changed = activity.last_touched(view.index, row)
-        goes_on = any(hold.tidings and hold.actor == row.owner for hold in holds_on(view, row.id))
-        if not (goes_on or taken_from_here(view, row.id)):
-            told = view.elsewhere.tidings.get(row.id, ())
-            changed = max([changed, *(each.changed for each in told if each.entries[-1].text_of("actor") == row.owner)])
-            yield Claim(row.id, row.title, Hold(view.elsewhere.here, row.owner, row.state, changed), is_here=True)
+    for item_id, owner, state, since in activity.silences(view.index, started):
+        goes_on = any(hold.tidings and hold.actor == owner for hold in holds_on(view, item_id))
+        if not (goes_on or taken_from_here(view, item_id)):
+            heard = (told.changed for told in view.elsewhere.tidings.get(item_id, ()) if _is_by(view, told, owner))
+            yield Claim(item_id, None, Hold(view.elsewhere.here, owner, state, max([since, *heard])), is_here=True)
+
+
+def _is_by(view: View, told: Tidings, owner: str | None) -> bool:
+    return view.person(told.entries[-1].text_of("actor") or "") == owner
 
 
 def _is_own_claim(view: View, row: Row, hold: Hold) -> bool:
@@ -115,7 +118,7 @@ def _as_json(view: View, claim: Claim) -> Json:
     holder = holder_of(hold.tree.worktree, claim.id)
     return {
         "id": claim.id,
-        "title": claim.title,
+        "title": view.row(claim.id).title if claim.is_here else claim.title,
         "actor": hold.actor,
         **hold.tree._asdict(),
         "state": hold.state,

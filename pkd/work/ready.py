@@ -28,7 +28,8 @@ def ready_rows(view: View, owner: Several | None, container: str | None, expecte
 
 def ready_matching(view: View, filters: Filters, expected: int) -> Iterator[Row]:
     """By priority, then by how many open items each one blocks, then by age."""
-    stored = queue(view.index, filters, _halting_states(view))
+    held = view.elsewhere.plainly_held and view.elsewhere.plainly_held.difference(view.take_overs)
+    stored = queue(view.index, filters, _halting_states(view), held)
     return _each_free(view, (turn.row for turn in _with_changes(view, stored, filters)), expected)
 
 

@@ -72,12 +72,14 @@ class Updating:
         """The rows for some of a write's files. What they replace is kept so that it can be put back, and what
         was written in case the index is lost."""
         batch, memory = Batch(self._project, self._database.numbers), self._database.memory
+        indexed = index.revisions(paths)
         for path in paths:
             if path in write.entities and write.catalog is self._project.catalog:
-                batch.written(write.entities[path])
+                batch.written(write.entities[path], is_new=path not in indexed)
             else:
                 batch.read([path], {path: ""})
-        memory.keep(version for version in index.versions_in(paths) if version.id in write.names)
+        if indexed:
+            memory.keep(version for version in index.versions_in(indexed) if version.id in write.names)
         written = (write.entities[path] for path in paths if path in write.entities)
         memory.keep(Version(each.id, each.digest, each.path, each.document.text) for each in written if not each.is_log)
         if not are_few:

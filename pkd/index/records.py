@@ -33,6 +33,7 @@ _FAULTS = {
     packs.DamagedPack: "damaged_pack",
 }
 
+_TRIAGE_FIELDS = ("type", "priority", "due", "defer_until")
 _UNSEARCHED_FIELDS = frozenset(["state", "timestamp", "subject_kind"])
 
 
@@ -142,10 +143,11 @@ class Batch:
                 self._pack(each)
         return count
 
-    def written(self, entity: Entity) -> None:
-        """Add an entity that pkd has just written."""
+    def written(self, entity: Entity, *, is_new: bool = False) -> None:
+        """Add an entity that pkd has just written. A file that `is_new` to the index has no rows to remove."""
         self._entity(entity, entity.path)
-        self.replaced.append(entity.path)
+        if not is_new:
+            self.replaced.append(entity.path)
         self.rows["files"].append(tables.File(entity.path, "", entity.revision))
 
     def forget_unreadable(self) -> None:
@@ -217,7 +219,8 @@ class Batch:
         n = self._numbers.next(is_log=is_log, is_cold=location is not None)
         row, labels, whole = row_of(entity, n, location), entity.labels, entity.document.text
         tampered = is_log and own_seal(entity) not in (None, entity.digest)
-        rows["entities"].append(row + tables.Placement(_priority(entity), tampered, len(whole.encode()), file))
+        triage = (None if is_log else entity.text_of(name) for name in _TRIAGE_FIELDS)
+        rows["entities"].append(row + tables.Placement(_priority(entity), tampered, len(whole.encode()), file, *triage))
         rows["contents"].append(tables.Content(n, orjson.dumps([entity.spec, labels]).decode(), whole))
         rows["names"] += [tables.Name(n, name, is_token) for name, is_token in other_names(entity)]
         for key, values in labels.items():

@@ -9,7 +9,7 @@ import orjson
 
 from pkd.index import titles
 from pkd.index.reader import EACH, packed
-from pkd.index.records import Batch, RowNumbers
+from pkd.index.records import Batch
 from pkd.index.tables import COLUMNS
 from pkd.model.seals import TOMBSTONE
 
@@ -81,14 +81,11 @@ _SHADOW_COPIES = f"""
 """
 
 # Entities made in one second keep the order in which they were made.
-_SHARPEN_BIRTHS = """
-    UPDATE entities SET born = coalesce((
-        SELECT min(timestamp) FROM seals INDEXED BY seals_first CROSS JOIN events USING (n)
-        WHERE seals.id = entities.id AND replaces IS NULL AND substr(timestamp, 1, 19) = substr(entities.created, 1, 19)
-    ), created, '')
-    WHERE id IN touched AND kind != 'LogEntry'
-    AND (born != created OR EXISTS (SELECT 1 FROM seals WHERE seals.id = entities.id))
-"""
+_BIRTH = """coalesce((
+    SELECT min(timestamp) FROM seals INDEXED BY seals_first CROSS JOIN events USING (n)
+    WHERE seals.id = entities.id AND replaces IS NULL AND substr(timestamp, 1, 19) = substr(entities.created, 1, 19)
+), created, '')"""
+_SHARPEN_BIRTHS = f"UPDATE entities SET born = {_BIRTH} WHERE id IN touched AND kind != 'LogEntry' AND born != {_BIRTH}"
 
 _TOUCH_NEIGHBOURS = """
     INSERT OR IGNORE INTO touched
@@ -122,20 +119,12 @@ _DERIVE = (
 )
 
 
-_COLUMNS_FROM_SPEC = {"type": "type", "urgency": "priority", "due": "due", "defer_until": "defer_until"}
-
-
 def _inserting(table: str, columns: tuple[str, ...]) -> str:
-    sources = {column: f"json_extract(value, '$[{position}]')" for position, column in enumerate(columns)}
-    if table == "entities":
-        of_its_own = f"FROM contents WHERE n = {sources['n']} AND n < {RowNumbers.FIRST_LOG}"
-        for column, field in _COLUMNS_FROM_SPEC.items():
-            sources[column] = f"(SELECT json_extract(spec, '$[0].{field}') {of_its_own})"
-    values = ", ".join(sources.values())
+    values = ", ".join(f"json_extract(value, '$[{position}]')" for position in range(len(columns)))
     # The OFFSET keeps the subquery, so that a row is cut out of the array once, not once for each of its values.
     rows = "SELECT value FROM json_each(?) LIMIT -1 OFFSET 0"
     on_conflict = "REPLACE" if table == "files" else "IGNORE"  # a file may state one name or label twice
-    return f"INSERT OR {on_conflict} INTO {table} ({', '.join(sources)}) SELECT {values} FROM ({rows})"
+    return f"INSERT OR {on_conflict} INTO {table} ({', '.join(columns)}) SELECT {values} FROM ({rows})"
 
 
 _INSERTS = {table: _inserting(table, columns) for table, columns in COLUMNS.items()}
@@ -167,8 +156,8 @@ def _removing(batch: Batch) -> Iterator[Statement]:
 
 
 def _adding(batch: Batch) -> Iterator[Statement]:
-    for table in dict.fromkeys(["contents", *batch.rows]):  # an entity's row takes some columns from its contents
-        if rows := batch.rows[table]:
+    for table, rows in batch.rows.items():
+        if rows:
             yield _INSERTS[table], (orjson.dumps(rows, default=tuple).decode(),)
     if title_words := list(titles.rows_for(batch.rows["entities"])):
         yield _INSERT_TITLE_WORDS, (packed(title_words),)

@@ -22,6 +22,10 @@ class Placement(NamedTuple):
     tampered: bool
     size: int
     file: str
+    type: str | None
+    urgency: str | None
+    due: str | None
+    defer_until: str | None
 
 
 class Content(NamedTuple):

@@ -6,6 +6,7 @@ The full-text index would serve, but a write would have to wait for it, and its 
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 
 from pkd.index.reader import Reader, Row
 from pkd.index.words import separated, terms_of, words_in
@@ -66,6 +67,7 @@ def _together(words: list[str]) -> str:
     return f" {' '.join(words)} "
 
 
+@lru_cache(maxsize=8192)
 def _stem(word: str) -> str:
     """Rough: it need only give the same for `copy` and `copies`, or `log` and `logging`."""
     return _LAST_LETTER.sub("", _ENDING.sub("", word))[:_STEM_LENGTH] if word.isalpha() else word

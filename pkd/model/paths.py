@@ -15,6 +15,7 @@ _MOST_WILDCARDS = 6  # each multiplies the time that a mismatch can take
 _MOST_SPELLED = 200
 _WILDCARD = re.compile(r"[*?[\\]")
 _STARS = re.compile(r"\*+")
+_INNER_DOT = re.compile(r"\.[^\s.]")
 _PATH_LIKE = re.compile(r"(?<![\w./@+:-])[\w@+-]*+(?:/|\.(?=[\w/]))[\w./@+-]*+")
 _FILE_NAME = re.compile(r"[\w@+.-]{2,}\.[A-Za-z][A-Za-z0-9]{0,9}|\.[A-Za-z][\w.-]+")
 
@@ -106,6 +107,8 @@ def _regex(pattern: str) -> re.Pattern[str] | None:
 
 def spelled_paths(text: str) -> list[str]:
     """The words that could be a path, a path's end or a file's name, without the slashes around them."""
+    if "/" not in text and not _INNER_DOT.search(text):
+        return []
     words = (word for word in text.split() if "/" in word or "." in word.rstrip("."))
     found = (match.rstrip(".").removeprefix("./") for word in words for match in _PATH_LIKE.findall(word))
     paths = (path.strip("/") for path in found if "/" in path.strip("/") or _FILE_NAME.fullmatch(path))

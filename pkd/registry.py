@@ -7,7 +7,7 @@ from pkd.tools.discovery import tools_of
 
 _MODULES = {
     "tools": ["batches"],
-    "work": ["briefing", "claiming", "claims", "closing", "items", "report", "resuming"],
+    "work": ["briefing", "claiming", "claims", "closing", "items", "ready", "report", "resuming"],
     "entities": [
         "changing",
         "comments",

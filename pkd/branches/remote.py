@@ -62,10 +62,6 @@ def known_claims(git: Git) -> dict[str, RemoteClaim]:
     return claims
 
 
-def own_ids(git: Git) -> set[str]:
-    return set(_own_commits(git))
-
-
 def forget_everything(git: Git) -> None:
     """Delete pkd's refs in this clone."""
     _update(git, dict.fromkeys(git.run("for-each-ref", "--format=%(refname)", "refs/pkd/").split(), ""))
@@ -93,8 +89,8 @@ class Remote:
         self._push(dict.fromkeys(seen, ""), seen)
         _update(self._git, {_SEEN + _ref_name(each): "" for each in seen})
 
-    def forget_own(self, ids: Collection[str]) -> None:
-        _update(self._git, {_OWN + _ref_name(each): "" for each in ids})
+    def forget_own(self, but: Collection[str]) -> None:
+        _update(self._git, {_OWN + _ref_name(each): "" for each in _own_commits(self._git) if each not in but})
 
     def _push(self, commits: Mapping[str, str], seen: Mapping[str, str]) -> None:
         refs = {each: _THERE + _ref_name(each) for each in commits}

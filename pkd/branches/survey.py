@@ -17,7 +17,7 @@ from pkd.index.miniature import Miniatures
 from pkd.index.reader import Reader
 from pkd.model.entity import Entity
 from pkd.rules.elsewhere import Elsewhere, Tidings, Tree
-from pkd.store import worktrees
+from pkd.store import layout, worktrees
 from pkd.store.git import Git
 from pkd.store.git_objects import GitObjects
 from pkd.store.git_process import GitRefused
@@ -29,7 +29,6 @@ _LONGEST = timedelta(hours=6)
 class Look(NamedTuple):
     elsewhere: Elsewhere
     stamps: Stamps  # while they hold, and no file here is edited, so does the rest
-    remote_trunk: str | None
 
 
 @dataclass
@@ -95,7 +94,7 @@ class Survey:
         with GitObjects(self._project.root) as objects:
             told = sorted([*self._of_worktrees(refs), *self._of_branches(refs, index, objects)], key=lambda t: t.rank)
         self._forget_unwanted(told)
-        return Look(self._put_together(told, refs, index), stamps, refs.remote_trunk)
+        return Look(self._put_together(told, refs, index), stamps)
 
     def _follow_head(self, head: str) -> None:
         if head == self._head:
@@ -139,7 +138,10 @@ class Survey:
         files, reading = worktree.files, worktree.reading
         files.look(stamps)
         reading.read_entries(files, self._lacking(index, files.logs()))
-        before, worktree.stamps = worktree.stamps, {each: files.stamp(each, stamps) for each in reading.ids()}
+        before, worktree.stamps = (
+            worktree.stamps,
+            {each: files.stamp(each, stamps) for each in reading.ids(reading.lacking)},
+        )
         for name, stamp in worktree.stamps.items():
             if not stamp or stamp != before.get(name):
                 reading.forget(name)
@@ -171,7 +173,12 @@ class Survey:
                 in_trunk |= reading.lacking
 
     def _new_commit(self, files: CommitFiles) -> _Commit:
-        return _Commit(tuple(files.logs()), Reading(self._project, self._entries))
+        reading = Reading(self._project, self._entries)
+        try:
+            return _Commit(tuple(files.logs()), reading)
+        except GitRefused:  # as where a partial clone lacks its folders
+            reading.note_unreadable(layout.CONTEXT)
+            return _Commit((), reading)
 
     def _forget_unwanted(self, told: list[_Told]) -> None:
         readings = chain((each.reading for each in told), (each.reading for each in self._worktrees.values()))
@@ -198,6 +205,7 @@ class Survey:
             trunks=frozenset(branch.name for branch in refs.others if branch.is_trunk),
             remote=refs.claims_remote,
             remote_claims=remote.known_claims(self._git) if refs.claims_remote else {},
+            remote_trunk=refs.remote_trunk,
         )
 
 

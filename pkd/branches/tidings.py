@@ -1,7 +1,7 @@
 """From the log entries that another tree holds and this one lacks, to what they tell of each entity."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence, Set
 from typing import NamedTuple, Self
 
 from pkd.branches.sources import Source
@@ -64,10 +64,12 @@ class Reading:
         """How many of the files that matter cannot be read."""
         return len(self._broken)
 
-    def ids(self, names: Iterable[str] | None = None) -> set[str]:
-        """The entities that its entries, or these among them, are about."""
-        readable = self.lacking.difference(self._passed_over)
-        return {each for name in readable.intersection(names or readable) for each in self._entries[name].about}
+    def ids(self, names: Set[str]) -> set[str]:
+        """The entities that these of its entries are about."""
+        return {each for name in names - self._passed_over for each in self._entries[name].about}
+
+    def note_unreadable(self, name: str) -> None:
+        self._broken.add(name)
 
     def forget(self, name: str) -> None:
         """The file may have changed."""

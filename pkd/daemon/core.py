@@ -16,6 +16,7 @@ from pkd.daemon.lookout import Lookout
 from pkd.daemon.notices import Notices
 from pkd.daemon.plans import Order
 from pkd.daemon.start_failures import why_none_starts
+from pkd.daemon.turnstile import Turnstile
 from pkd.daemon.watcher import Watcher
 from pkd.daemon.writer import Writer
 from pkd.index.connections import is_damage
@@ -53,6 +54,7 @@ class Core:
         self._writer = Writer(self._journal, self._indexer, self.whereabouts.is_gone)
         self._watcher = Watcher(project, self._indexer, notices, self.whereabouts, listen=listen)
         self._lookout = Lookout(project, self._indexer, notices, self._watcher.catch_up)
+        self._turnstile = Turnstile(project, self._indexer, self._lookout)
         self._long_work = LongWork()
         self.actors: list[Actor] = [self._indexer, self._watcher, self._writer, self._lookout]
         self.project_is_gone = self._watcher.project_is_gone
@@ -140,10 +142,10 @@ class Core:
 
         with suppress(TurnNeeded):
             return await attempt(None)
-        return await self._lookout.in_turn(attempt)
+        return await self._turnstile.in_turn(attempt)
 
     async def consult_remote(self, *, tidy: bool) -> PkdError | None:
-        return await self._lookout.consult_remote(tidy=tidy)
+        return await self._turnstile.consult_remote(tidy=tidy)
 
     async def remember(self, key: str, value: str) -> None:
         with suppress(sqlite3.Error):  # memos only spare repeated work

@@ -1,35 +1,25 @@
-"""The lookout: knows what the other trees hold, and gives the turns in which work is started."""
+"""The lookout: knows what the other trees hold."""
 
-import fcntl
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
-from contextlib import asynccontextmanager, suppress
-from functools import partial
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
 
 import anyio
-from anyio import to_thread
 
-from pkd.branches import remote, tidying
-from pkd.branches.remote import Remote, RemoteUnreachable
 from pkd.branches.survey import Look, Survey
 from pkd.branches.telling import Telling
 from pkd.daemon.actor import Actor, log
 from pkd.daemon.indexer import Indexer
 from pkd.daemon.notices import Notices
-from pkd.model.errors import PkdError, StorageFailed
+from pkd.model.errors import PkdError
 from pkd.model.values import Json
-from pkd.rules.elsewhere import NOWHERE
-from pkd.rules.turns import RemoteClaimsNeeded, Turn
-from pkd.rules.view import View
-from pkd.store.disk import opened
+from pkd.rules.elsewhere import NOWHERE, Elsewhere
 from pkd.store.git import Git
+from pkd.store.git_process import GitRefused
 from pkd.store.project import Project
 
 _FRESH_SECONDS = 0.04  # for which one check serves
 _BUSY_SHARE = 1 / 3  # of the time, at most, goes on looking while other trees keep changing
-_LOCK_RETRY_SECONDS = 0.002
-_LOCK_SECONDS = 120
-_ROUNDS = 25  # of losing a claim to another machine, and trying for the next
 
 
 class Lookout(Actor):
@@ -68,35 +58,6 @@ class Lookout(Actor):
             if self._looked_at < asked_at or self._has_own_news():
                 await self._check()
 
-    async def in_turn(self, write: Callable[[Turn], Awaitable[Json]]) -> Json:
-        """Run a write that starts or releases work, as often as it takes to win the claims that it needs."""
-        if not (git := self._project.git):
-            return await write(Turn())
-        async with self._taking_turn(git):
-            unreachable, turn = await self._fetch(git), Turn()
-            try:
-                for _ in range(_ROUNDS):
-                    try:
-                        return await write(turn)
-                    except RemoteClaimsNeeded as needed:
-                        if unreachable:
-                            raise unreachable from None
-                        await self._take(git, needed.holders, turn)
-                raise RemoteUnreachable("Other machines keep taking the work first.", "Try again.")
-            finally:
-                if not unreachable:
-                    await self._tidy(git)
-
-    async def consult_remote(self, *, tidy: bool) -> RemoteUnreachable | None:
-        """Learn of other machines' claims, if a remote arbitrates. Returns what prevents that."""
-        if not (self._indexer.elsewhere.remote and (git := self._project.git)):
-            return None
-        async with self._taking_turn(git):
-            unreachable = await self._fetch(git)
-            if tidy and not unreachable:
-                await self._tidy(git)
-            return unreachable
-
     def _has_own_news(self) -> bool:
         return self._edits_seen != self._indexer.outside_edits
 
@@ -106,9 +67,15 @@ class Lookout(Actor):
             self._survey, self._look, self._indexer.elsewhere = None, None, NOWHERE
             self._edits_seen = self._indexer.outside_edits
         elif look is None or self._is_outdated(look, git):
-            await self._look_again(git)
+            try:
+                await self._look_again(git)
+            except GitRefused as error:  # this tree can still be read
+                self._indexer.elsewhere, self._edits_seen = (
+                    Elsewhere(problem=error.message),
+                    self._indexer.outside_edits,
+                )
         self._looked_at, ended = started, time.monotonic()
-        rest = 0 if look is None else min((ended - started) * (1 / _BUSY_SHARE - 1), 1)
+        rest = 0 if self._look and not look else min((ended - started) * (1 / _BUSY_SHARE - 1), 1)
         self._good_until = max(started + _FRESH_SECONDS, ended + rest)
 
     def _is_outdated(self, look: Look, git: Git) -> bool:
@@ -135,72 +102,3 @@ class Lookout(Actor):
             self._notices.announce(notice)
         if self._notices.has_listeners and (change := self._telling.change(before, look.elsewhere)):
             self._notices.publish(change)
-
-    @asynccontextmanager
-    async def _taking_turn(self, git: Git) -> AsyncIterator[None]:
-        """The lock is on a folder that every worktree shares, and that need not be writable."""
-        async with self._turn:
-            with opened(str(git.common_folder / "refs")) as folder:
-                deadline = time.monotonic() + _LOCK_SECONDS
-                while not _try_lock(folder):
-                    if time.monotonic() > deadline:
-                        raise StorageFailed("Another worktree is claiming work, and does not finish.", "Try again.")
-                    await anyio.sleep(_LOCK_RETRY_SECONDS)
-                with anyio.CancelScope(shield=True):  # a write goes on without its caller, and so must its turn
-                    await self.catch_up(fully=True)
-                    yield
-
-    def _remote(self, git: Git) -> Remote | None:
-        name = self._indexer.elsewhere.remote
-        return Remote(git, name) if name else None
-
-    async def _fetch(self, git: Git) -> RemoteUnreachable | None:
-        if arbiter := self._remote(git):
-            try:
-                await to_thread.run_sync(arbiter.fetch)
-            except RemoteUnreachable as error:
-                return error
-            await self.catch_up(fully=True)
-        return None
-
-    async def _take(self, git: Git, holders: Mapping[str, str], turn: Turn) -> None:
-        """Fetches afterwards either way: to see who won, or that the work was merged and its ref tidied meanwhile."""
-        arbiter, seen = self._remote(git), self._commits_of(holders)
-        assert arbiter
-        refusal, branch = None, self._indexer.elsewhere.here.branch
-        try:
-            await to_thread.run_sync(arbiter.take, holders, branch, self._project.clock.now(), seen)
-            turn.granted.update(holders)
-        except RemoteUnreachable as error:
-            refusal = error
-        if unreachable := await self._fetch(git):
-            raise unreachable
-        if refusal and self._commits_of(holders) == seen and not self._indexer.elsewhere.tidings.keys() & holders:
-            raise refusal
-
-    def _commits_of(self, ids: Mapping[str, str]) -> dict[str, str]:
-        claims = self._indexer.elsewhere.remote_claims
-        return {each: claims[each].commit for each in ids if each in claims}
-
-    async def _tidy(self, git: Git) -> None:
-        if (arbiter := self._remote(git)) and self._look:
-            try:
-                await self._indexer.read(partial(_tidy, git, arbiter, self._look.remote_trunk), slow=True)
-                await self.catch_up(fully=True)
-            except PkdError as error:
-                log.info("Claims that are over stay on the remote until the next try: %s", error)
-
-
-def _tidy(git: Git, arbiter: Remote, trunk: str | None, view: View) -> None:
-    if over := {claim.id: claim.commit for claim in tidying.claims_over(view, trunk)}:
-        arbiter.give_up(over)
-    standing = view.elsewhere.remote_claims.keys() - over.keys()
-    arbiter.forget_own(remote.own_ids(git) - standing)
-
-
-def _try_lock(descriptor: int) -> bool:
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return False
-    return True

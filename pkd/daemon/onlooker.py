@@ -14,9 +14,10 @@ from pkd.drift.verdicts import Docket, Verdicts
 from pkd.index.database import Database
 from pkd.model.errors import DaemonUnreachable, PkdError
 from pkd.model.values import Json
-from pkd.rules.elsewhere import NOWHERE
+from pkd.rules.elsewhere import NOWHERE, Elsewhere
 from pkd.rules.transaction import Transaction
 from pkd.rules.view import View
+from pkd.store.git_process import GitRefused
 from pkd.store.journal import JOURNAL
 from pkd.store.project import Project
 from pkd.tools.call import Progress, Result, no_progress
@@ -43,7 +44,10 @@ class Onlooker:
         self._verdicts, _ = await self.read(lambda view: self._verdicts.reviewed(view.index, Docket(everything=True)))
         if git := self.project.git:
             survey = Survey(self.project, git)
-            self._elsewhere = (await self.read(lambda view: survey.look(view.index))).elsewhere
+            try:
+                self._elsewhere = (await self.read(lambda view: survey.look(view.index))).elsewhere
+            except GitRefused as error:
+                self._elsewhere = Elsewhere(problem=error.message)
 
     async def sweep(self, progress: Progress = no_progress, *, rebuild: bool = False) -> None:
         if rebuild:

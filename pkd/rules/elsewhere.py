@@ -84,6 +84,8 @@ class Elsewhere:
     trunks: frozenset[str] = frozenset()  # those of them that are the default branch, here or on a remote
     remote: str | None = None  # the one that arbitrates claims
     remote_claims: Mapping[str, RemoteClaim] = field(default_factory=dict)
+    remote_trunk: str | None = None  # the commit of its default branch, as pkd last fetched it
+    problem: str | None = None  # why nothing is known
 
     @cached_property
     def plainly_held(self) -> frozenset[str]:

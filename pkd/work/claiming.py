@@ -1,9 +1,7 @@
-"""Agents as a team: what is ready, and one winner a claim."""
+"""Claiming work, and taking it over."""
 
 from dataclasses import replace
-from functools import partial
-from itertools import islice
-from typing import Annotated, Unpack
+from typing import Annotated
 
 from pkd.entities.comments import comment_json, comments_on
 from pkd.entities.progress import criteria_of
@@ -20,23 +18,11 @@ from pkd.rules.elsewhere import TAKEN_OVER
 from pkd.rules.holds import holds_on, taken_from_here
 from pkd.rules.transaction import Transaction
 from pkd.rules.view import View
-from pkd.tools.arguments import Several
 from pkd.tools.definition import Domain
-from pkd.tools.filters import TriageFilters, filters_for
-from pkd.tools.gaps import gaps_in
-from pkd.tools.paging import checked_limit, offset, slice_of, triage_summary
+from pkd.tools.filters import filters_for
 from pkd.work.closing import in_short
 from pkd.work.holding import TAKE_OVER, claim_kept, not_held_elsewhere, refusal_for
-from pkd.work.ready import (
-    BLOCKED,
-    count_unstarted,
-    halted_by,
-    is_deferred,
-    is_free_again,
-    ready_in_order,
-    ready_matching,
-    ready_rows,
-)
+from pkd.work.ready import BLOCKED, halted_by, is_deferred, is_free_again, ready_rows
 
 domain = Domain("workitem")
 
@@ -46,34 +32,12 @@ _RESUME = Advice(
     "It is held in your name: resume_work goes on with it.", "It is held in your name: `pkd resume` goes on with it."
 )
 _UNHELD = Advice("Nobody holds it: resume_work takes it on.", "Nobody holds it: `pkd resume ID` takes it on.")
-_COUNTED_UP_TO = 300  # unstarted items; each must be judged to be counted
 
 
 class NothingReady(NotFound):
     """No work item is ready to be claimed."""
 
     remedy = "Finish a blocker, or wait for one to be finished."
-
-
-@domain.read(common=True)
-def ready_work(
-    view: View,
-    owner: Several | None = None,
-    container: str | None = None,
-    limit: int = 20,
-    cursor: str | None = None,
-    **triage: Unpack[TriageFilters],
-) -> Json:
-    """What to do next, best first: backlog items that wait for no blocker, child or date."""
-    filters = filters_for(view, kind=WORK_ITEM, owner=owner, container=container, **triage)
-    needed = offset(cursor) + checked_limit(limit) + 1
-    ready = ready_in_order(view, filters) if triage.get("sort") else ready_matching(view, filters, needed)
-    is_counted = count_unstarted(view, filters) <= _COUNTED_UP_TO
-    rows = list(islice(ready, None if is_counted else needed))
-    listed = slice_of(rows, limit, cursor, partial(triage_summary, view))
-    if not is_counted and len(rows) == needed:
-        listed["total"] = None
-    return listed | gaps_in(view, [WORK_ITEM], states=[])
 
 
 @domain.write(common=True, creates=True)

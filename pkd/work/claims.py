@@ -49,7 +49,7 @@ async def list_claims(call: Call, limit: int | None = None, cursor: str | None =
 @fitting
 def _page(view: View, limit: int = 100, cursor: str | None = None) -> Json:
     claims = sorted([*_claims_here(view), *claims_elsewhere(view)], key=lambda claim: (claim.hold.changed, claim.id))
-    return slice_of(claims, limit, cursor, partial(_as_json, view)) | present(incomplete=skipped_note(view))
+    return slice_of(claims, limit, cursor, partial(_as_json, view)) | present(incomplete=_gaps(view))
 
 
 def claims_elsewhere(view: View, *, finished: bool = False) -> Iterator[Claim]:
@@ -81,7 +81,9 @@ def how_it_stands(view: View, claim: Claim) -> str:
     return ", ".join(filter(None, facts))
 
 
-def skipped_note(view: View) -> str | None:
+def _gaps(view: View) -> str | None:
+    if view.elsewhere.problem:
+        return f"Other branches cannot be read. {view.elsewhere.problem}"
     skipped = [f"{counted(count, 'file')} {tree}" for tree, count in view.elsewhere.skipped.items()]
     more = " and more" if len(skipped) > _TREES_NAMED else ""
     return f"Skipped as unreadable: {', '.join(skipped[:_TREES_NAMED])}{more}." if skipped else None

@@ -3,7 +3,9 @@
 import heapq
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from functools import partial
 from itertools import islice
+from typing import Unpack
 
 from pkd.index.filters import Filters, count_of, in_order
 from pkd.index.queue import Turn, queue
@@ -11,14 +13,42 @@ from pkd.index.reader import Row
 from pkd.kinds.names import WORK_ITEM
 from pkd.model.edges import BLOCKS, PARENT
 from pkd.model.times import parse_time
+from pkd.model.values import Json
 from pkd.rules import graph
 from pkd.rules.holds import holds_on
 from pkd.rules.view import Link, View
 from pkd.tools.arguments import Several
-from pkd.tools.filters import filters_for
+from pkd.tools.definition import Domain
+from pkd.tools.filters import TriageFilters, filters_for
+from pkd.tools.gaps import gaps_in
+from pkd.tools.paging import checked_limit, offset, slice_of, triage_summary
 
+domain = Domain("workitem")
+
+_COUNTED_UP_TO = 300  # unstarted items; each must be judged to be counted
 _CHECKED_TOGETHER = 50
 BLOCKED = "blocked"
+
+
+@domain.read(common=True)
+def ready_work(
+    view: View,
+    owner: Several | None = None,
+    container: str | None = None,
+    limit: int = 20,
+    cursor: str | None = None,
+    **triage: Unpack[TriageFilters],
+) -> Json:
+    """What to do next, best first: backlog items that wait for no blocker, child or date."""
+    filters = filters_for(view, kind=WORK_ITEM, owner=owner, container=container, **triage)
+    needed = offset(cursor) + checked_limit(limit) + 1
+    ready = ready_in_order(view, filters) if triage.get("sort") else ready_matching(view, filters, needed)
+    is_counted = count_unstarted(view, filters) <= _COUNTED_UP_TO
+    rows = list(islice(ready, None if is_counted else needed))
+    listed = slice_of(rows, limit, cursor, partial(triage_summary, view))
+    if not is_counted and len(rows) == needed:
+        listed["total"] = None
+    return listed | gaps_in(view, [WORK_ITEM], states=[])
 
 
 def ready_rows(view: View, owner: Several | None, container: str | None, expected: int) -> Iterator[Row]:

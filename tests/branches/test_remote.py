@@ -142,3 +142,10 @@ def test_the_setting_is_made_and_removed_by_the_command(git, command, tmp_path):
     assert item in git("ls-remote", "origin", "refs/pkd/*")
     command("setup", "git", "--claims", "origin", "--remove")
     assert git("for-each-ref", "refs/pkd") == "" and git("config", "pkd.claims", check=False) == ""
+
+
+async def test_a_remote_that_hangs_is_given_up_on(team, monkeypatch):
+    clone, git = await team.member("clone")
+    git("config", "remote.origin.uploadpack", "sleep 600; :")
+    monkeypatch.setattr("pkd.store.git_process._REMOTE_SECONDS", 0.2)
+    assert "did not finish" in (await clone.refused("claim_workitem")).message

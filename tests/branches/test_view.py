@@ -237,3 +237,18 @@ async def test_asking_why_names_the_work_that_another_tree_is_doing_on_that_file
     for path in ("src/lexer.py", "src/dates.py", "src"):
         assert await overlapping(path) == [(item, "being changed on parser")]
     assert await overlapping("src/other.py") == []
+
+
+@pytest.mark.parametrize("lost", ["f1:context", "f1"])
+async def test_a_branch_that_git_cannot_read_fails_no_read_of_this_tree(git, pkd, lost):
+    item = await pkd.add()
+    git.commit()
+    git("checkout", "-b", "f1")
+    await pkd.add("On the branch")
+    git.commit()
+    git("checkout", "main")
+    name = git("rev-parse", lost)
+    (git.root / ".git/objects" / name[:2] / name[2:]).unlink()
+    await pkd.settle()
+    assert await pkd.ids("ready_work") == [item]
+    assert "f1" in (await pkd("list_claims"))["incomplete"]

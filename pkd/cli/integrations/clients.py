@@ -25,6 +25,7 @@ command. Do not edit those files: a hand edit is reported as drift.
 - Start with `get_briefing`, or with `resume_work` if you lost your context.
 - `claim_workitem` takes the best ready item, and gives its text and criteria. Tick those with `check_criteria`;
   `close_workitem` closes it from any open state.
+- Before you edit files, `get_code_context` gives the decisions that govern them.
 - Note what you learn with `add_comment`. Before you stop unfinished work, add one with `handover: true`.
 - Use `search_entities` before you file work with `create_workitem`, or a choice with `record_decision`.
 - Plan an epic in one `apply_batch`: each `create_workitem` takes its parent, blockers and acceptance criteria.

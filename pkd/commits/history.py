@@ -13,7 +13,7 @@ from weakref import WeakKeyDictionary
 
 from pkd.commits.chronicle import Chronicle, Reach
 from pkd.index.connections import is_damage
-from pkd.store.blocking import about_to_block
+from pkd.store.blocking import about_to_block, is_hurried
 from pkd.store.git import Git
 from pkd.store.git_process import GitRefused
 from pkd.store.project import Project
@@ -76,7 +76,7 @@ class History:
     def known(self, wait: Wait) -> Known:
         update = self.follow()
         wait = wait if self.is_followed else Wait.FOR_ALL
-        if wait is Wait.FOR_A_FEW and self._chronicle.is_reading_long:
+        if wait is Wait.FOR_A_FEW and (self._chronicle.is_reading_long or is_hurried()):
             return update.known
         event = update.is_over_or_long if wait is Wait.FOR_A_FEW else update.is_over
         seconds = None if wait is Wait.FOR_ALL else update.started + _PATIENCE_SECONDS - time.monotonic()

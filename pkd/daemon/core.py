@@ -25,6 +25,7 @@ from pkd.model.values import Json, present
 from pkd.rules.transaction import Transaction
 from pkd.rules.turns import Turn, TurnNeeded
 from pkd.rules.view import View
+from pkd.store.blocking import hurried
 from pkd.store.journal import THIS_BOOT, Journal
 from pkd.store.project import Project
 from pkd.store.worktrees import Whereabouts
@@ -112,9 +113,13 @@ class Core:
 
     async def catch_up(self, *, in_a_hurry: bool = False, keeps_asking: bool = False) -> None:
         await self._watcher.catch_up()
-        await self._lookout.catch_up(fully=not keeps_asking)
+        is_pressed = in_a_hurry and self._long_work.is_under_way
+        if is_pressed and keeps_asking:
+            self._lookout.nudge()
+        else:
+            await self._lookout.catch_up(fully=not keeps_asking)
         if self._indexer.has_unjudged and not self._git_is_busy():
-            with anyio.move_on_after(_JUDGEMENT_SECONDS if in_a_hurry and self._long_work.is_under_way else None):
+            with anyio.move_on_after(_JUDGEMENT_SECONDS if is_pressed else None):
                 await self._indexer.judge()
 
     async def sweep(self, progress: Progress = no_progress, *, rebuild: bool = False) -> None:
@@ -132,7 +137,10 @@ class Core:
         return self._long_work.doing()
 
     async def read(self, job: Callable[[View], Result], *, slow: bool = False) -> Result:
-        return await self._indexer.read(job, slow=slow)
+        if slow or not self._long_work.is_under_way:
+            return await self._indexer.read(job, slow=slow)
+        with hurried():
+            return await self._indexer.read(job)
 
     async def write(
         self, job: Callable[[Transaction], Json], actor: str, *, slow: bool = False, progress: Progress = no_progress

@@ -1,5 +1,6 @@
 """The lookout: knows what the other trees hold."""
 
+import sqlite3
 import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
@@ -31,7 +32,7 @@ class Lookout(Actor):
         self._project, self._indexer, self._notices, self._until_indexed = project, indexer, notices, until_indexed
         self._survey: Survey | None = None
         self._look: Look | None = None
-        self._looking, self._turn = anyio.Lock(fast_acquire=True), anyio.Lock(fast_acquire=True)
+        self._looking, self._is_nudged = anyio.Lock(fast_acquire=True), anyio.Event()
         self._edits_seen = -1
         self._looked_at = self._good_until = 0.0
         self._telling = Telling()
@@ -41,13 +42,13 @@ class Lookout(Actor):
         return super().status() | {"entities": len(elsewhere.tidings), "skipped": sum(elsewhere.skipped.values())}
 
     async def run(self) -> None:
-        """Only for clients that listen."""
-        while True:
-            await self._notices.until_listened_to()
-            with suppress(PkdError):  # the next call reports it
-                await self._until_indexed()
-                await self.catch_up()
-            await anyio.sleep(_FRESH_SECONDS)
+        async with anyio.create_task_group() as tasks:
+            tasks.start_soon(self._keep_looking, self._notices.until_listened_to)
+            await self._keep_looking(self._until_nudged)
+
+    def nudge(self) -> None:
+        """Catch up soon, for a caller who cannot wait."""
+        self._is_nudged.set()
 
     async def catch_up(self, *, fully: bool = False) -> None:
         """Return once all is known that happened elsewhere until a moment ago; with `fully`, until now."""
@@ -57,6 +58,18 @@ class Lookout(Actor):
         async with self._looking:
             if self._looked_at < asked_at or self._has_own_news():
                 await self._check()
+
+    async def _keep_looking(self, until_wanted: Callable[[], Awaitable[None]]) -> None:
+        while True:
+            await until_wanted()
+            with suppress(PkdError, sqlite3.Error):  # the next call reports it
+                await self._until_indexed()
+                await self.catch_up()
+            await anyio.sleep(_FRESH_SECONDS)
+
+    async def _until_nudged(self) -> None:
+        await self._is_nudged.wait()
+        self._is_nudged = anyio.Event()
 
     def _has_own_news(self) -> bool:
         return self._edits_seen != self._indexer.outside_edits

@@ -1,11 +1,14 @@
 """Quick calls run on the event loop, which saves them two trips to a thread. One that turns out to need git, a
-pack or another process's lock is broken off there, and run again in a thread."""
+pack or a long wait is broken off there, and run again in a thread."""
 
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 
 _thread = threading.local()
+
+_is_hurried = ContextVar("is_hurried", default=False)
 
 
 class WouldBlock(BaseException):
@@ -15,14 +18,28 @@ class WouldBlock(BaseException):
 @contextmanager
 def without_blocking() -> Iterator[None]:
     """Around synchronous code that has no effect until it returns. Raises WouldBlock at its first slow step."""
-    _thread.is_in_a_hurry = True
+    _thread.must_not_block = True
     try:
         yield
     finally:
-        _thread.is_in_a_hurry = False
+        _thread.must_not_block = False
 
 
 def about_to_block() -> None:
     """To be called before any step that may take more than a millisecond or two."""
-    if getattr(_thread, "is_in_a_hurry", False):
+    if getattr(_thread, "must_not_block", False):
         raise WouldBlock
+
+
+@contextmanager
+def hurried() -> Iterator[None]:
+    """Inside, an answer goes without what it could do without, rather than wait for it."""
+    token = _is_hurried.set(True)
+    try:
+        yield
+    finally:
+        _is_hurried.reset(token)
+
+
+def is_hurried() -> bool:
+    return _is_hurried.get()

@@ -17,6 +17,7 @@ from pkd.index.recent import RecentRows
 from pkd.index.records import RowNumbers
 from pkd.index.storing import Statement
 from pkd.model.findings import Finding
+from pkd.store.blocking import without_blocking
 from pkd.store.state import StateFolder
 
 _IDLE_READERS = 3
@@ -118,7 +119,8 @@ class Database:
         """A few rows, at once, for the event loop's own snapshots."""
         if self._recent is None:
             raise sqlite3.OperationalError("the index is not open")
-        self._recent.add(statements)
+        with without_blocking():
+            self._recent.add(statements)
 
     def commit_recent(self) -> None:
         if self._recent:

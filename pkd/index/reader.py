@@ -12,6 +12,7 @@ from pkd.model.findings import FAULT_CODES, Finding
 from pkd.model.ids import split_id
 from pkd.model.seals import Seal
 from pkd.model.values import Json
+from pkd.store.blocking import give_way
 
 _MATCHES_SHOWN = 25
 _SEAL_COLUMNS = ", ".join(Seal._fields)
@@ -84,6 +85,7 @@ class Reader:
             cursor.close()
 
     def all(self, query: str, *arguments: Any) -> list[Any]:
+        give_way()
         return self._connection.execute(query, arguments).fetchall()
 
     def each(self, query: str, *arguments: Any) -> Iterator[Any]:

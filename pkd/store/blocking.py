@@ -2,11 +2,15 @@
 pack or a long wait is broken off there, and run again in a thread."""
 
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
 _thread = threading.local()
+_loop_is_free = threading.Event()
+_loop_is_free.set()
+_RUN_SECONDS, _PAUSE_SECONDS, _LONGEST_WAIT_SECONDS = 0.002, 0.00005, 0.02
 
 _is_hurried = ContextVar("is_hurried", default=False)
 
@@ -19,9 +23,11 @@ class WouldBlock(BaseException):
 def without_blocking() -> Iterator[None]:
     """Around synchronous code that has no effect until it returns. Raises WouldBlock at its first slow step."""
     _thread.must_not_block = True
+    _loop_is_free.clear()
     try:
         yield
     finally:
+        _loop_is_free.set()
         _thread.must_not_block = False
 
 
@@ -29,6 +35,18 @@ def about_to_block() -> None:
     """To be called before any step that may take more than a millisecond or two."""
     if getattr(_thread, "must_not_block", False):
         raise WouldBlock
+
+
+def give_way() -> None:
+    """For work in a thread that makes many short calls into C. Each lets go of Python's lock and takes it back before
+    the event loop has woken, which would keep the loop waiting for as long as the work lasts."""
+    if getattr(_thread, "must_not_block", False) or threading.current_thread() is threading.main_thread():
+        return
+    if not _loop_is_free.is_set():
+        _loop_is_free.wait(_LONGEST_WAIT_SECONDS)
+    elif time.monotonic() > getattr(_thread, "pauses_at", 0):
+        time.sleep(_PAUSE_SECONDS)
+        _thread.pauses_at = time.monotonic() + _RUN_SECONDS
 
 
 @contextmanager

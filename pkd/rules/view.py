@@ -115,7 +115,9 @@ class View:
     def row(self, text: str, *kinds: str, exact: bool = False) -> Row:
         """The entity that a caller means by an id or a short form of one, among `kinds` where given.
         In a write, or with `exact`, a short form must include the id's token."""
-        text = as_pasted(text[:_LONGEST_ID])
+        text = text.strip()[:_LONGEST_ID]
+        if (bare := as_pasted(text)) != text and not self.find(text):
+            text = bare
         named = self.find(text) if text else None
         if named and self.is_a(named, kinds):
             return named

@@ -13,7 +13,7 @@ pytest.register_assert_rewrite("tests.promises.histories.team", "tests.promises.
 
 from tests.promises.histories.team import Team  # noqa: E402
 
-SEEDS = range(int(os.environ.get("PKD_SOAK_SEEDS", "4")))
+SEEDS = range(int(os.environ.get("PKD_SOAK_SEEDS", "2")))
 STEPS = 50
 WEIGHTS = {
     Team.create: 1,

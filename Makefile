@@ -7,7 +7,7 @@ run: .venv/.installed  ## Serve this repository's own context/
 	$(BIN)/pkd serve
 
 test: .venv/.installed
-	$(BIN)/pytest -q -n 3 --dist worksteal
+	$(BIN)/pytest -q -n 2 --dist worksteal
 
 lint: .venv/.installed
 	$(BIN)/ruff check .

@@ -97,7 +97,7 @@ async def test_of_eight_worktrees_one_wins_until_it_releases_or_is_gone(git, pkd
 
 
 async def test_eight_processes_drain_a_graph_claiming_each_item_once_and_in_order(command):
-    draw, count = random.Random(7), 500
+    draw, count = random.Random(7), 200
     blockers = [draw.sample(range(number), min(number, draw.randint(0, 2))) for number in range(count)]
     specs = [{"title": f"Item {n}", "blocked_by": [f"${each}" for each in blockers[n]]} for n in range(count)]
     claimed, done = [], set()

@@ -3,12 +3,13 @@
 import os
 import random
 import shutil
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, suppress
 from copy import deepcopy
 from dataclasses import dataclass, field
 
 import pytest
 
+from pkd.model.errors import AlreadyClaimed
 from tests.support.invariants import index_equals_a_rebuild
 from tests.support.running import running
 from tests.support.trees import edit
@@ -64,7 +65,8 @@ class World:
     async def advance(self):
         for _ in range(self.draw.randint(1, 3)) if (item := self.clean_item()) else ():
             if state := NEXT_STATE.get((await self.pkd("get_entity", id=item))["state"]):
-                await self.call("transition_workitem", id=item, to_state=state)
+                with suppress(AlreadyClaimed):  # on another branch
+                    await self.call("transition_workitem", id=item, to_state=state)
 
     async def hand_edit(self):
         if not (item := self.clean_item()) or (await self.pkd("get_entity", id=item))["tier"] == "cold":

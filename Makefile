@@ -18,7 +18,7 @@ lint: .venv/.installed
 audit: .venv/.installed  ## The release gate, on this repository's own context/
 	$(BIN)/pkd doctor --release
 
-soak: .venv/.installed  ## The promises' tests at full size: about 50 minutes
+soak: .venv/.installed  ## The promises' tests at full size: about an hour
 	PKD_SOAK_KILLS=1000 PKD_SOAK_SECONDS=600 PKD_SOAK_SEEDS=100 PKD_SOAK_ITEMS=200 \
 		$(BIN)/pytest -q -rP tests/promises/test_soak.py tests/promises/test_stateful.py tests/promises/histories \
 		tests/promises/test_drain.py

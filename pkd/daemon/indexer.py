@@ -27,7 +27,7 @@ from pkd.model.values import Json
 from pkd.rules.elsewhere import NOWHERE
 from pkd.rules.view import View
 from pkd.store import layout
-from pkd.store.blocking import WouldBlock, without_blocking
+from pkd.store.blocking import WouldBlock, begin_job, without_blocking
 from pkd.store.project import Project
 from pkd.tools.call import Progress, Result, no_progress
 
@@ -230,6 +230,7 @@ class Indexer(Actor):
 
     async def _read_in_thread(self, job: Callable[[View], Result]) -> Result:
         def run() -> Result:
+            begin_job()
             with self.view() as view:
                 return job(view)
 

@@ -10,7 +10,8 @@ from contextvars import ContextVar
 _thread = threading.local()
 _loop_is_free = threading.Event()
 _loop_is_free.set()
-_RUN_SECONDS, _PAUSE_SECONDS, _LONGEST_WAIT_SECONDS = 0.002, 0.00005, 0.02
+_FIRST_RUN_SECONDS, _RUN_SECONDS = 0.012, 0.002
+_PAUSE_SECONDS, _LONGEST_WAIT_SECONDS = 0.00005, 0.02
 
 _is_hurried = ContextVar("is_hurried", default=False)
 
@@ -35,6 +36,11 @@ def about_to_block() -> None:
     """To be called before any step that may take more than a millisecond or two."""
     if getattr(_thread, "must_not_block", False):
         raise WouldBlock
+
+
+def begin_job() -> None:
+    """In a thread. A job that is soon over need not pause."""
+    _thread.pauses_at = time.monotonic() + _FIRST_RUN_SECONDS
 
 
 def give_way() -> None:

@@ -136,6 +136,7 @@ class _Report:
         paragraphs, omitted = [], {}
         for part in parts:
             lines: list[str] = []
+            self.view.preload(part.ids[:limit] if isinstance(part.ids, list) else ())
             for position, entity_id in enumerate(part.ids):
                 if len(lines) == limit:
                     left = len(part.ids) - position if isinstance(part.ids, list) else None

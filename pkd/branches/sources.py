@@ -34,13 +34,9 @@ class Source(Protocol):
         """Those that it holds and that are not private. A commit may leave out what the base holds too."""
 
 
-def name_of(path: str) -> str:
-    return path.rpartition("/")[2].removesuffix(_SUFFIX)
-
-
 def logs_in_commit(project: Project, commit: str) -> frozenset[str]:
     asked = ["--literal-pathspecs", "ls-tree", "-r", "-z", "--name-only", commit, "--", _log_folder(project)]
-    return frozenset(map(name_of, git_process.fields(git_process.answer(project.root, asked))))
+    return frozenset(map(layout.name_of, git_process.fields(git_process.answer(project.root, asked))))
 
 
 class CommitFiles:
@@ -53,7 +49,7 @@ class CommitFiles:
     def logs(self) -> Collection[str]:
         packed = (member.path for member, _ in self._packed.values())
         folder = f"{_log_folder(self._project)}/"
-        return [name_of(path) for path in (*self._plain.values(), *packed) if path.startswith(folder)]
+        return [layout.name_of(path) for path in (*self._plain.values(), *packed) if path.startswith(folder)]
 
     def files(self, names: Collection[str]) -> dict[str, File]:
         found = {}
@@ -75,11 +71,13 @@ class CommitFiles:
 
     @cached_property
     def _plain(self) -> dict[str, str]:
-        return {name_of(path): path for path in self._blobs if path.endswith(_SUFFIX) and layout.is_indexed(path)}
+        return {
+            layout.name_of(path): path for path in self._blobs if path.endswith(_SUFFIX) and layout.is_indexed(path)
+        }
 
     @cached_property
     def _packed(self) -> dict[str, tuple[packs.Member, packs.Manifest]]:
-        return {name_of(member.path): (member, each) for each in self._manifests() for member in each.members}
+        return {layout.name_of(member.path): (member, each) for each in self._manifests() for member in each.members}
 
     def _manifests(self) -> Iterator[packs.Manifest]:
         for path in filter(layout.is_manifest, self._blobs):

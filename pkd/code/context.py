@@ -23,14 +23,12 @@ from pkd.store.blocking import about_to_block
 from pkd.tools.arguments import Several
 from pkd.tools.definition import Domain
 from pkd.tools.prose import joined, named, shortened
-from pkd.tools.sections import Section, fitted, listing
+from pkd.tools.sections import Section, characters_for, fitted, listing
 
 domain = Domain("code")
 
 SHALLOW = "This clone is shallow, so earlier commits are missing."
 
-_CHARACTERS_A_TOKEN = 4
-_LEAST_TOKENS = 50
 _MOST_PATHS = 200
 _INFERRED_ROWS = 5  # of each list; what is declared or traced is never left out
 _COMMITS_A_ROW = 3
@@ -45,15 +43,14 @@ def get_code_context(view: View, paths: Annotated[Several, "path or path:line"],
         raise InvalidArgument("paths: it is empty.", "Give a file or a folder of the project.", field="paths")
     if len(given) > _MOST_PATHS:
         raise LimitExceeded(f"One call takes at most {_MOST_PATHS} paths.", "Ask about their folder.")
-    if budget_tokens < _LEAST_TOKENS:
-        raise InvalidArgument(f"budget_tokens must be at least {_LEAST_TOKENS}.", field="budget_tokens")
+    budget = characters_for(budget_tokens)
     if len(given) > 1:
         about_to_block()
     targets = list(dict.fromkeys(target_of(view.project.root, each) for each in given))
-    return with_history(view.project, Wait.A_WHILE, partial(_context, view, targets, budget_tokens))
+    return with_history(view.project, Wait.A_WHILE, partial(_context, view, targets, budget))
 
 
-def _context(view: View, targets: list[Target], budget_tokens: int, known: Known) -> Json:
+def _context(view: View, targets: list[Target], budget: int, known: Known) -> Json:
     blamed, untraced = _traced(view, targets, known)
     whole = bearing_on(view, known.reach, targets, blamed)
     most = _INFERRED_ROWS + len(targets) - 1
@@ -67,7 +64,7 @@ def _context(view: View, targets: list[Target], budget_tokens: int, known: Known
     if not (answer.decisions or answer.work or answer.others or overlapping):
         sections.append(Section("Nothing", ["No decision or work is known to bear on this."]))
     heading = f"# {printable(', '.join(map(str, targets)))}"
-    text, omitted = fitted(heading, sections, budget_tokens * _CHARACTERS_A_TOKEN)
+    text, omitted = fitted(heading, sections, budget)
     lines = [{"path": str(target)} | commit_json(each) for target, commits in blamed.items() for each in commits]
     return {
         "decisions": [_row(view, each) for each in answer.decisions],

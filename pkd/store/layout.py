@@ -68,6 +68,11 @@ def is_scanned(folder: str) -> bool:
     return parts[1:2] != ["skills"] or len(parts) <= _SKILL_DEPTH or folder in SETTINGS_FOLDERS
 
 
+def name_of(path: str) -> str:
+    """An entity's file goes by this wherever it is moved or packed."""
+    return path.rpartition("/")[2].removesuffix(".md")
+
+
 def manifest_of(path: str) -> str:
     """A pack is indexed through its manifest; any other path stands for itself."""
     is_pack = path.startswith(ARCHIVES + "/") and path.endswith(PACK_SUFFIX)

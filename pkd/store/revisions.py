@@ -40,10 +40,10 @@ class Revision:
         manifests = list(filter(layout.is_manifest, indexed))
         for manifest in filter(None, map(packs.parse_manifest, manifests, self._contents(manifests))):
             for member in manifest.members:
-                self.paths[name := _name_of(member.path)], self._manifests[name] = member.path, manifest
+                self.paths[name := layout.name_of(member.path)], self._manifests[name] = member.path, manifest
         for path in indexed:
             if not layout.is_manifest(path):
-                self.paths[name := _name_of(path)] = path
+                self.paths[name := layout.name_of(path)] = path
                 self._manifests.pop(name, None)
 
     def files(self, names: Collection[str]) -> Iterator[tuple[str, bytes]]:
@@ -64,7 +64,3 @@ class Revision:
             if content is None:
                 raise git_process.GitRefused(f"This clone lacks that commit's {path}.", "Fetch it in full first.")
             yield content
-
-
-def _name_of(path: str) -> str:
-    return path.rpartition("/")[2].removesuffix(".md")

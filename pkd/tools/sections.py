@@ -4,11 +4,14 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import islice
 
+from pkd.model.errors import InvalidArgument
 from pkd.model.values import counted
 from pkd.tools.prose import Shortened, shortened
 
 GATHERED = 15  # lines of a list, at most
 
+CHARACTERS_A_TOKEN = 4
+_LEAST_TOKENS = 50
 _FIRST_ROUND = 3  # lines that every section gets before any gets more
 _SHORT_LINE = 700  # a longer one waits until every section has had its first lines
 _WORTH_STARTING = 120  # characters of a line that cannot be given whole
@@ -29,6 +32,12 @@ def listing(title: str, lines: Iterable[str], the_rest: str = "", most: int = GA
 
 def passage(title: str, text: str, the_rest: str = "") -> Section:
     return Section(title, [line for line in text.split("\n") if line.strip()], the_rest=the_rest)
+
+
+def characters_for(budget_tokens: int) -> int:
+    if budget_tokens < _LEAST_TOKENS:
+        raise InvalidArgument(f"budget_tokens must be at least {_LEAST_TOKENS}.", field="budget_tokens")
+    return budget_tokens * CHARACTERS_A_TOKEN
 
 
 def fitted(heading: str, sections: list[Section], budget: int) -> tuple[str, dict[str, int]]:

@@ -20,7 +20,6 @@ from pkd.kinds.names import WORK_ITEM
 from pkd.model.comments import is_comment
 from pkd.model.document import body_of
 from pkd.model.edges import BLOCKS, MENTIONS, PARENT
-from pkd.model.errors import InvalidArgument
 from pkd.model.times import span
 from pkd.model.values import Json, as_list, as_text, printable
 from pkd.rules import graph
@@ -28,7 +27,7 @@ from pkd.rules.view import View
 from pkd.tools.definition import Domain
 from pkd.tools.gaps import gaps_in
 from pkd.tools.prose import age, joined, named, person, shortened, with_names
-from pkd.tools.sections import GATHERED, Section, fitted, listing, passage
+from pkd.tools.sections import CHARACTERS_A_TOKEN, GATHERED, Section, characters_for, fitted, listing, passage
 from pkd.work import other_trees, standing
 from pkd.work.ready import ready_rows
 from pkd.work.recent import change_lines, latest_events
@@ -36,8 +35,6 @@ from pkd.work.standing import BLOCKED, STALLED_AFTER
 
 domain = Domain("workitem")
 
-_CHARACTERS_A_TOKEN = 4
-_LEAST_TOKENS = 50
 _FEW = 5  # lines of a list that matters less
 _LONGEST_FIELD = 240
 _LONGEST_COMMENT = 600
@@ -48,13 +45,12 @@ _TOLD_ELSEWHERE = ("state", "priority", "assignee", PARENT, BLOCKS, "blocked_by"
 @domain.read(common=True)
 def get_briefing(view: View, id: str | None = None, budget_tokens: int = 2000) -> Json:
     """What to know first about the project or, with an id, about one entity: its text, blockers and decisions."""
-    if budget_tokens < _LEAST_TOKENS:
-        raise InvalidArgument(f"budget_tokens must be at least {_LEAST_TOKENS}.", field="budget_tokens")
+    budget = characters_for(budget_tokens)
     view, row = view.row_anywhere(id) if id else (view, None)
     heading = joined("# ", _line(view, row, with_progress=True) if row else view.project.root.name)
     sections = list(_about(view, row) if row else _overview(view))
-    text, omitted = fitted(heading, sections, budget_tokens * _CHARACTERS_A_TOKEN)
-    return {"id": row and row.id, "text": text, "tokens": -(-len(text) // _CHARACTERS_A_TOKEN), "omitted": omitted}
+    text, omitted = fitted(heading, sections, budget)
+    return {"id": row and row.id, "text": text, "tokens": -(-len(text) // CHARACTERS_A_TOKEN), "omitted": omitted}
 
 
 def _about(view: View, row: Row) -> Iterator[Section]:

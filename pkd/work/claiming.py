@@ -22,7 +22,8 @@ from pkd.tools.definition import Domain
 from pkd.tools.filters import filters_for
 from pkd.work.closing import in_short
 from pkd.work.holding import TAKE_OVER, claim_kept, not_held_elsewhere, refusal_for
-from pkd.work.ready import BLOCKED, halted_by, is_deferred, is_free_again, ready_rows
+from pkd.work.ready import halted_by, is_deferred, is_free_again, ready_rows
+from pkd.work.standing import BLOCKED
 
 domain = Domain("workitem")
 

@@ -22,12 +22,12 @@ from pkd.tools.definition import Domain
 from pkd.tools.filters import TriageFilters, filters_for
 from pkd.tools.gaps import gaps_in
 from pkd.tools.paging import checked_limit, offset, slice_of, triage_summary
+from pkd.work.standing import BLOCKED
 
 domain = Domain("workitem")
 
 _COUNTED_UP_TO = 300  # unstarted items; each must be judged to be counted
 _CHECKED_TOGETHER = 50
-BLOCKED = "blocked"
 
 
 @domain.read(common=True)

@@ -149,7 +149,7 @@ async def verify_archives(call: Call) -> Json:
         findings = []
         for done, manifest in enumerate(manifests, 1):
             findings += [finding._asdict() for finding in pack_findings(view, [manifest])]
-            from_thread.run(call.progress, done, len(manifests), "Verifying packs")
+            from_thread.run(call.caller.progress, done, len(manifests), "Verifying packs")
         cold = sum(1 for _ in packed_paths(view.index))
         return {"ok": not findings, "packs": len(manifests), "entities": cold, "errors": findings}
 
@@ -177,7 +177,7 @@ async def run(call: Call, selection: Selection, *, dry_run: bool) -> Json:
                 made.append({key: result[key] for key in (*_OF_A_PACK, "index_updated")} | {"count": len(ids)})
                 archived += ids[: _NAMED - len(archived)]
                 total += len(ids)
-            await call.progress(total, listed["candidate_count"], "Packing")
+            await call.caller.progress(total, listed["candidate_count"], "Packing")
     first = {key: made[0][key] if made else None for key in _OF_A_PACK}
     indexed = all(each["index_updated"] for each in made)
     counts = {"archived": archived, "removed": total, "archives": made, "reindex": {"updated": indexed}}

@@ -1,4 +1,4 @@
-"""A small MCP client for the command line."""
+"""A small MCP client for the command line. It speaks the stateless protocol, which needs no handshake."""
 
 import json
 from collections.abc import Callable, Iterator
@@ -11,19 +11,24 @@ from pkd.model.errors import OutcomeUnknown
 Json = dict[str, Any]
 OnProgress = Callable[[float, float | None, str], None]
 
+NAME = "pkd-cli"
+ENVELOPE: Json = {
+    "io.modelcontextprotocol/protocolVersion": "2026-07-28",
+    "io.modelcontextprotocol/clientInfo": {"name": NAME, "version": __version__},
+    "io.modelcontextprotocol/clientCapabilities": {},
+}
+
 
 class Client:
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
         self._last_id = 0
         self._notices: list[Json] = []
-        info = {"name": "pkd-cli", "version": __version__}
-        self._request("initialize", {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": info})
-        connection.send({"method": "notifications/initialized"})
 
     def call(self, tool: str, arguments: Json | None = None, on_progress: OnProgress | None = None) -> Json:
         """A tool's result. Raises Refusal with its error."""
-        params = {"name": tool, "arguments": arguments or {}} | ({"_meta": {"progressToken": 1}} if on_progress else {})
+        meta = ENVELOPE | ({"progressToken": 1} if on_progress else {})
+        params = {"name": tool, "arguments": arguments or {}, "_meta": meta}
         result = self._request("tools/call", params, on_progress)
         body: Json = result["structuredContent"]
         if result.get("isError"):

@@ -10,7 +10,7 @@ from pkd.daemon.actor import Actor
 from pkd.model.errors import PkdError
 from pkd.model.times import parse_time, stamp
 from pkd.model.values import Json, counted
-from pkd.tools.call import Call, Runtime
+from pkd.tools.call import Call, Caller, Runtime
 
 # The wall clock is looked at again and again, because a sleeping machine's timers stand still.
 _LOOK_SECONDS = 30
@@ -47,7 +47,7 @@ class Archiver(Actor):
         under_git = archive.is_under_git(project)
         applies = project.settings.archive_apply and not under_git
         try:
-            result = await archive.run(Call(runtime, _ACTOR), Selection(), dry_run=not applies)
+            result = await archive.run(Call(runtime, Caller(_ACTOR)), Selection(), dry_run=not applies)
             last_run = {"due": result["candidate_count"], "packed": result["removed"], "packs": len(result["archives"])}
         except PkdError as error:
             last_run = {"error": error.message}

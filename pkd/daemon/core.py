@@ -29,8 +29,7 @@ from pkd.store.blocking import hurried
 from pkd.store.journal import THIS_BOOT, Journal
 from pkd.store.project import Project
 from pkd.store.worktrees import Whereabouts
-from pkd.tools.call import Call, Progress, Result, no_progress
-from pkd.tools.holders import Holder
+from pkd.tools.call import Call, Caller, Progress, Result, no_progress
 
 _JUDGEMENT_SECONDS = 0.01  # how long a quick read waits for verdicts beside long work
 
@@ -83,22 +82,14 @@ class Core:
             self._journal.close()
             await self._indexer.close()
 
-    async def call(
-        self,
-        name: str,
-        arguments: Json,
-        actor: str,
-        read_only: bool = False,
-        progress: Progress = no_progress,
-        holder: Holder | None = None,
-    ) -> Json:
+    async def call(self, name: str, arguments: Json, caller: Caller) -> Json:
         if self.whereabouts.is_gone():
             raise NoProject(
                 f"{self.project.root} was moved or deleted.", "Connect again from where the project is now."
             )
         if self._indexer.is_lost():
             self._watcher.reopen_index(discard=False)
-        call = Call(self, actor, read_only, progress, holder)
+        call = Call(self, caller)
         try:
             return await call(name, arguments)
         except sqlite3.Error as error:

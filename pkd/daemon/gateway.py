@@ -5,13 +5,14 @@ import socket
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from typing import Any, Protocol
+from typing import Protocol
 
 import anyio
 
 from pkd import __version__
 from pkd.client.connection import HELLO, NOTICE
 from pkd.daemon.actor import Actor, log
+from pkd.daemon.dialogue import Dialogue
 from pkd.daemon.session import Backend, Options, Session, is_repeatable
 from pkd.daemon.wire import Wire
 from pkd.model import limits
@@ -94,7 +95,7 @@ class Gateway(Actor):
         try:
             with self.attending():
                 if not self._draining and (session := await self._greet(wire)):
-                    await converse(session, wire, wire)
+                    await Dialogue(session, wire).run()
         except Exception:
             log.exception("A connection failed")
         finally:
@@ -132,18 +133,6 @@ class Gateway(Actor):
         repeatable = [name for name, tool in TOOLS.items() if is_repeatable(tool)]
         await wire.write(reply | {"result": {"repeatable": repeatable} | http})
         return session
-
-
-async def converse(session: Session, incoming: Any, outgoing: Any) -> None:
-    """Answer a client, and serve its subscriptions, until its messages end."""
-    try:
-        async with anyio.create_task_group() as tasks:
-            tasks.start_soon(session.deliver)
-            await session.server.run(incoming, outgoing, session.server.create_initialization_options())
-            tasks.cancel_scope.cancel()
-    finally:
-        if session.holder:
-            session.holder.is_connected = False
 
 
 def _no_http(port: int, actor: str | None) -> Json:

@@ -16,8 +16,7 @@ from pkd.daemon.onlooker import Onlooker
 from pkd.model.errors import DaemonUnreachable
 from pkd.model.values import Json
 from pkd.store.project import Project
-from pkd.tools.call import Call, Progress, no_progress
-from pkd.tools.holders import Holder
+from pkd.tools.call import Call, Caller
 
 _RETRY_SECONDS = 0.01
 _PATIENCE_SECONDS = 120
@@ -31,24 +30,16 @@ class InProcess:
         self._project = project
         self._turn = anyio.Lock()
 
-    async def call(
-        self,
-        name: str,
-        arguments: Json,
-        actor: str,
-        read_only: bool = False,
-        progress: Progress = no_progress,
-        holder: Holder | None = None,
-    ) -> Json:
+    async def call(self, name: str, arguments: Json, caller: Caller) -> Json:
         async with self._turn:
             if (lock := await self._lock()) is None:
                 async with aclosing(Onlooker(self._project, self.notices)) as onlooker:
-                    return await Call(onlooker, actor, read_only, progress)(name, arguments)
+                    return await Call(onlooker, caller)(name, arguments)
             try:
                 async with Core(self._project, self.notices, listen=False).running() as core:
                     try:
                         await core.give_alerts()
-                        return await core.call(name, arguments, actor, read_only, progress, holder)
+                        return await core.call(name, arguments, caller)
                     except Exception as error:
                         failure = error  # raised outside the task group, so that it is not wrapped
                 raise failure

@@ -93,7 +93,7 @@ async def _examine(call: Call, names: list[str]) -> list[Finding]:
     await _sweep(call)
     findings: list[Finding] = []
     for done, name in enumerate(names):
-        await call.progress(done, len(names), f"Checking {name}")
+        await call.caller.progress(done, len(names), f"Checking {name}")
         findings += await _run_check(call, name) if name in _CHECKS else _daemon(call.runtime.health())
     return list(dict.fromkeys(findings))
 
@@ -131,7 +131,7 @@ def _daemon(health: Json) -> Iterator[Finding]:
 async def _repair(call: Call, findings: list[Finding]) -> None:
     codes = {finding.code for finding in findings}
     if "index_behind" in codes:
-        await call.runtime.sweep(call.progress, rebuild=True)
+        await call.runtime.sweep(call.caller.progress, rebuild=True)
     if "stale_schema" in codes:
         await regenerate_schemas(call)
     if "duplicate_id" in codes:

@@ -65,7 +65,7 @@ async def seal_entities(call: Call) -> Json:
     for start in range(0, len(rows), _SEALS_AN_ENTRY):
         some = rows[start : start + _SEALS_AN_ENTRY]
         sealed += (await call.write(partial(_seal, rows=some)))["sealed"]
-        await call.progress(start + len(some), len(rows), "Sealing entities")
+        await call.caller.progress(start + len(some), len(rows), "Sealing entities")
     return {"ok": True, "sealed": sealed}
 
 

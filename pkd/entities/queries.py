@@ -111,7 +111,7 @@ def stats(view: View) -> Json:
 @domain.task(writes=False)
 async def reindex(call: Call) -> Json:
     """Rebuild the index from the files. The watcher keeps it current, so use this only when in doubt."""
-    await call.runtime.sweep(call.progress, rebuild=True)
+    await call.runtime.sweep(call.caller.progress, rebuild=True)
     return await call.read(stats) | {"project_root": str(call.runtime.project.root)}
 
 

@@ -56,14 +56,14 @@ async def regenerate_schemas(call: Call, kinds: list[str] | None = None) -> Json
     result: Json = {"rebuilt": generation.rebuilt, "unchanged": generation.unchanged, "errors": generation.errors}
     if generation.files or generation.removed:
         result |= await call.write(lambda tx: write_generated(tx, generation))
-        await call.runtime.sweep(call.progress)
+        await call.runtime.sweep(call.caller.progress)
     return result
 
 
 @domain.task(writes=False, always=True)
 async def reload_schemas(call: Call) -> Json:
     """Read the schemas and settings again now. They reload by themselves when they change."""
-    await call.runtime.sweep(call.progress)
+    await call.runtime.sweep(call.caller.progress)
     catalog = call.runtime.project.catalog
     return {
         "ok": not catalog.findings,

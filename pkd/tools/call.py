@@ -59,32 +59,44 @@ class Runtime(Protocol):
 
 
 @dataclass(frozen=True, slots=True)
-class Call:
-    """Calls tools in one actor's name. A task's own steps go through `read` and `write`, each in a thread."""
+class Caller:
+    """Who calls a tool: the name for the log, what they may do, and where to tell them of progress."""
 
-    runtime: Runtime
     actor: str
     read_only: bool = False
     progress: Progress = no_progress
     holder: Holder | None = None
 
+
+@dataclass(frozen=True, slots=True)
+class Call:
+    """Calls tools for one caller. A task's own steps go through `read` and `write`, each in a thread."""
+
+    runtime: Runtime
+    caller: Caller
+
+    def named(self, actor: str) -> "Call":
+        """The same caller under another name, unless that is blank."""
+        name = actor.strip()
+        return Call(self.runtime, replace(self.caller, actor=name)) if name else self
+
     async def __call__(self, name: str, given: Json) -> Json:
         tool, runtime = tool_named(name), self.runtime
         arguments, shared = tool.bind(given)
-        if tool.writes and self.read_only:
+        if tool.writes and self.caller.read_only:
             raise ReadOnly(f"{name} writes, and this connection is read-only.", tool=name)
         if tool.indexed:
-            await runtime.catch_up(in_a_hurry=not tool.slow, keeps_asking=self.holder is not None)
+            await runtime.catch_up(in_a_hurry=not tool.slow, keeps_asking=self.caller.holder is not None)
         if runtime.project.settings_error and not tool.always:
             raise runtime.project.settings_error.with_traceback(None)
-        actor = shared.get("actor", "").strip() or self.actor
+        call = self.named(shared.get("actor", ""))
         if tool.mode == "read":
             job: Callable[[View], Json] = partial(tool.function, **arguments)
             return await runtime.read(job, slow=tool.slow)
         if tool.mode == "write":
             work = partial(run_write, tool=tool, arguments=arguments, shared=shared)
-            return await (self if actor == self.actor else replace(self, actor=actor)).write(work, slow=tool.slow)
-        result: Json = await tool.function(replace(self, actor=actor), **arguments)
+            return await call.write(work, slow=tool.slow)
+        result: Json = await tool.function(call, **arguments)
         return result
 
     async def read(self, job: Callable[[View], Result]) -> Result:
@@ -93,7 +105,7 @@ class Call:
 
     async def write(self, job: Callable[[Transaction], Json], *, slow: bool = True) -> Json:
         """Whatever work it starts is this connection's."""
-        if self.read_only:
+        if self.caller.read_only:
             raise ReadOnly("That would write, and this connection is read-only.")
         plans: list[Transaction] = []  # the last is the one that is committed
 
@@ -102,10 +114,10 @@ class Call:
             return job(tx)
 
         with self.runtime.working_long() if slow else nullcontext():
-            result = await self.runtime.write(planned, self.actor, slow=slow, progress=self.progress)
+            result = await self.runtime.write(planned, self.caller.actor, slow=slow, progress=self.caller.progress)
         for tx in plans:
             for entity_id in tx.started:
-                note_holder(tx.elsewhere.here.worktree, entity_id, self.holder)
+                note_holder(tx.elsewhere.here.worktree, entity_id, self.caller.holder)
             for notice in tx.announcements:
                 self.runtime.announce(notice)
         return result

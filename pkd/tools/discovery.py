@@ -21,7 +21,9 @@ async def gateway_health(call: Call) -> Json:
 async def list_gateway_tools(call: Call, domain: str | None = None) -> Json:
     """Find the unlisted tools (gates, scopes, roles, risks, archives, migrations...). A domain adds their
     arguments."""
-    tools = [tool for tool in (tools_of(domain) if domain else TOOLS.values()) if not (call.read_only and tool.writes)]
+    tools = [
+        tool for tool in (tools_of(domain) if domain else TOOLS.values()) if not (call.caller.read_only and tool.writes)
+    ]
     rows = [
         {"name": tool.name, "domain": tool.domain, "description": tool.description}
         | ({"input_schema": tool.input_schema} if domain else {})

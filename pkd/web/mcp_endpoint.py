@@ -18,7 +18,7 @@ from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from pkd.daemon.actor import log
-from pkd.daemon.gateway import converse
+from pkd.daemon.mcp_server import McpServer
 from pkd.daemon.session import Backend, Options, Session
 from pkd.model import limits
 from pkd.model.errors import InvalidArgument, PkdError
@@ -90,17 +90,19 @@ async def _keep_session(session_id: str, session: Session, admit: Callable[[ASGI
     try:
         async with transport.connect() as (incoming, outgoing):
             admit(transport.handle_request)
-            await converse(session, incoming, outgoing)
+            await McpServer(session).run(incoming, outgoing)
     finally:
+        session.close()
         with anyio.CancelScope(shield=True):
             await transport.terminate()
 
 
 async def _keep_stateless(session: Session, admit: Callable[[ASGIApp], None]) -> None:
-    manager = StreamableHTTPSessionManager(session.server, stateless=True, max_request_body_size=limits.REQUEST_BYTES)
+    mcp = McpServer(session)
+    manager = StreamableHTTPSessionManager(mcp.server, stateless=True, max_request_body_size=limits.REQUEST_BYTES)
     async with manager.run():
         admit(manager.handle_request)
-        await session.deliver()
+        await mcp.serve_subscriptions()
 
 
 def _options(request: Request) -> Options:

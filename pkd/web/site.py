@@ -19,6 +19,7 @@ from pkd.daemon.core import Core
 from pkd.daemon.session import Session
 from pkd.model.errors import AmbiguousId, InvalidArgument, NotFound, PkdError
 from pkd.model.values import Json
+from pkd.tools.call import Caller
 from pkd.web.address import MCP_PATH
 from pkd.web.pages import Visit, board, drift, entity, search, tiers, timeline
 from pkd.web.rendering import Templates
@@ -69,7 +70,7 @@ class Site:
     async def _act(self, tool: str, request: Request) -> Response:
         """A form's fields are the tool's arguments."""
         try:
-            result = await self._core.call(tool, _json_object(await request.body()), self._actor())
+            result = await self._core.call(tool, _json_object(await request.body()), Caller(self._actor()))
         except PkdError as error:
             return JSONResponse(error.as_json(to_a_person=True), _status_of(error))
         return JSONResponse(result)

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 import anyio
 
 from pkd.daemon.actor import log
+from pkd.daemon.sdk import load_sdk
 from pkd.model.errors import InvalidArgument, PkdError
 from pkd.model.values import Json
 from pkd.web.address import Address
@@ -32,6 +33,7 @@ class HttpSwitch:
             worktree.stop(error.message)
         await self._turned_on.wait()
 
+        await load_sdk()
         from pkd.web.server import serve
 
         assert self._address

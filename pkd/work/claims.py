@@ -38,7 +38,7 @@ class Claim(NamedTuple):
 @domain.task(writes=False, common=True)
 async def list_claims(call: Call, limit: int | None = None, cursor: str | None = None) -> Json:
     """Who holds what on every branch, longest silent first."""
-    unreachable = await call.runtime.consult_remote(tidy=not call.read_only)
+    unreachable = await call.runtime.consult_remote(tidy=not call.caller.read_only)
     page = await call.runtime.read(partial(_page, **present(limit=limit, cursor=cursor)), slow=True)
     if unreachable:
         lacking = f"Other machines' claims may be out of date. {unreachable.message}"

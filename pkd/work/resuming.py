@@ -1,6 +1,5 @@
 """Going on with work after losing one's context."""
 
-from dataclasses import replace
 from functools import partial
 from itertools import islice
 
@@ -43,14 +42,14 @@ _NAMESAKE = "Another agent of your name holds it, and is still connected. Leave 
 async def resume_work(call: Call, id: str | None = None, actor: str | None = None) -> Json:
     """Lost your context? Gives your started item (or that id's): text, handover, open criteria, decisions and what
     others changed. Claims it if nobody holds it."""
-    me = (actor or "").strip() or call.actor
-    situation = await call.runtime.read(partial(_situation, wanted=id, me=me, holder=call.holder))
+    me = (actor or "").strip() or call.caller.actor
+    situation = await call.runtime.read(partial(_situation, wanted=id, me=me, holder=call.caller.holder))
     if situation.get("claim", {}).get("status") != "free":
         return situation
-    if call.read_only:
+    if call.caller.read_only:
         return situation | {"next": "Nobody holds it. This connection is read-only, so it was not claimed."}
     try:
-        receipt = await replace(call, actor=me).write(partial(_take_if_free, item_id=situation["id"]), slow=False)
+        receipt = await call.named(me).write(partial(_take_if_free, item_id=situation["id"]), slow=False)
     except PkdError as refusal:
         return situation | {"next": f"Nobody holds it here, but it could not be claimed: {refusal.message}"}
     # The first reading stays for what changed, which is counted from before this claim.

@@ -8,10 +8,11 @@ INITIALIZE = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo":
 class Raw:
     """JSON-RPC lines, as any client may send them."""
 
-    def __init__(self, reading, writing):
+    def __init__(self, reading, writing, greet=True):
         self.reading, self.writing = reading, writing
-        self.ask("initialize", INITIALIZE)
-        self.send({"method": "notifications/initialized"})
+        if greet:
+            self.ask("initialize", INITIALIZE)
+            self.send({"method": "notifications/initialized"})
 
     def send(self, message):
         self.writing.write(

@@ -12,6 +12,7 @@ from pkd.daemon.notices import Notices
 from pkd.model.errors import PkdError
 from pkd.model.times import Clock
 from pkd.store.project import Project
+from pkd.tools.call import Caller
 
 
 class Time:
@@ -33,7 +34,7 @@ class Running:
         self.core, self.root = core, core.project.root
 
     async def __call__(self, tool, /, **arguments):
-        return await self.core.call(tool, arguments, "tester")
+        return await self.core.call(tool, arguments, Caller("tester"))
 
     async def refused(self, tool, /, **arguments):
         with pytest.raises(PkdError) as caught:

@@ -4,7 +4,7 @@ import anyio
 import pytest
 from mcp import types
 
-from pkd.daemon.session import DRIFT_URI
+from pkd.daemon.mcp_server import DRIFT_URI
 from pkd.model import limits
 from pkd.web import mcp_endpoint
 from tests.support.trees import edit

@@ -3,6 +3,7 @@
 from pkd.daemon.session import Backend
 from pkd.model.errors import PkdError
 from pkd.model.values import Json
+from pkd.tools.call import Caller
 
 
 class Visit:
@@ -14,7 +15,7 @@ class Visit:
         return {name: self.query[name] for name in names if name in self.query}
 
     async def call(self, tool: str, /, **arguments: object) -> Json:
-        return await self._backend.call(tool, arguments, "", read_only=True)
+        return await self._backend.call(tool, arguments, Caller("", read_only=True))
 
     async def listing(self, tool: str, /, **arguments: object) -> Json:
         """For arguments that a person is typing: a refusal is shown in place of the rows, and the form stays."""

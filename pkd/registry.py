@@ -12,6 +12,7 @@ _MODULES = {
         "changing",
         "comments",
         "events",
+        "expecting",
         "identifiers",
         "lifespan",
         "links",

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from datetime import datetime
 from functools import partial
+from typing import Annotated
 
 import orjson
 from anyio import from_thread
@@ -13,7 +14,7 @@ from pkd.archive import packing, policy
 from pkd.archive.policy import Selection
 from pkd.index.tiers import Candidate, packed_paths, sizes
 from pkd.model.advice import Advice
-from pkd.model.errors import InvalidArgument, PkdError
+from pkd.model.errors import InvalidArgument, PkdError, RevisionConflict
 from pkd.model.findings import ERROR, Finding
 from pkd.model.times import parse_time, stamp
 from pkd.model.values import Json
@@ -110,9 +111,10 @@ async def create_archive(
     older_than_days: int | None = None,
     limit: int | None = None,
     dry_run: bool = True,
+    expected_count: Annotated[int | None, "refuse unless so many are due"] = None,
 ) -> Json:
     """Pack finished entities to keep the tree small; they stay searchable. Only a dry run unless dry_run=false."""
-    return await run(call, _selection(kind, state, older_than_days, limit), dry_run=dry_run)
+    return await run(call, _selection(kind, state, older_than_days, limit), dry_run=dry_run, expected=expected_count)
 
 
 @domain.read(common=True)
@@ -156,7 +158,7 @@ async def verify_archives(call: Call) -> Json:
     return await call.read(verify)
 
 
-async def run(call: Call, selection: Selection, *, dry_run: bool) -> Json:
+async def run(call: Call, selection: Selection, *, dry_run: bool, expected: int | None = None) -> Json:
     """One pack a transaction, so that other writes get their turn and a crash costs at most one."""
     await call.runtime.sweep()
     made: list[Json] = []
@@ -170,6 +172,8 @@ async def run(call: Call, selection: Selection, *, dry_run: bool) -> Json:
             return each
 
         listed = await call.read(lambda view: _listed(map(noted, policy.within_limit(view, selection))))
+        if expected not in (None, due := listed["candidate_count"]):
+            raise RevisionConflict(f"{due:,} are due now, not {expected:,}.", "Look at what is due, then pack again.")
         plan.seek(0)
         for members in policy.in_packs(Candidate(*orjson.loads(line)) for line in plan):
             result = await call.write(partial(packing.pack, members=members))

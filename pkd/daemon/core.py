@@ -2,8 +2,9 @@
 
 import os
 import sqlite3
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import AbstractContextManager, asynccontextmanager, suppress
+from functools import partial
 from typing import Self
 
 import anyio
@@ -83,21 +84,34 @@ class Core:
             await self._indexer.close()
 
     async def call(self, name: str, arguments: Json, caller: Caller) -> Json:
+        return await self._on_a_sound_index(partial(Call(self, caller), name, arguments))
+
+    async def look(self, job: Callable[[View], Result]) -> Result:
+        """Run `job` as a slow reading tool is run. For a page, all of which must show one moment."""
+
+        async def caught_up() -> Result:
+            await self.catch_up()
+            if self.project.settings_error:
+                raise self.project.settings_error.with_traceback(None)
+            return await self.read(job, slow=True)
+
+        return await self._on_a_sound_index(caught_up)
+
+    async def _on_a_sound_index(self, attempt: Callable[[], Awaitable[Result]]) -> Result:
         if self.whereabouts.is_gone():
             raise NoProject(
                 f"{self.project.root} was moved or deleted.", "Connect again from where the project is now."
             )
         if self._indexer.is_lost():
             self._watcher.reopen_index(discard=False)
-        call = Call(self, caller)
         try:
-            return await call(name, arguments)
+            return await attempt()
         except sqlite3.Error as error:
             if not (is_damage(error) or self._indexer.is_lost()):
                 raise StorageFailed.because(error, "The index cannot be used") from error
             self._watcher.reopen_index(discard=is_damage(error))
         # An index error ends a write before its commit, so it is safe to repeat.
-        return await call(name, arguments)
+        return await attempt()
 
     async def until_indexed(self) -> None:
         await self._watcher.catch_up()

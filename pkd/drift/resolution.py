@@ -55,9 +55,16 @@ def describe(view: View, drift: Drift, *, brief: bool = False) -> Json:
         "fields": fields,
         "acceptable": why is None,
         "alert": drift.is_alert,
+        "revision": revision_of(view, drift),
     }
     described |= present(reason=why, loses_writes=drift.loses_writes or None, line=drift.finding and drift.finding.line)
     return described | {"message": _sentence(drift, fields, why)}
+
+
+def revision_of(view: View, drift: Drift) -> str:
+    """Changes with every save of the file, readable or not."""
+    row = view.find(drift.id) if drift.id and drift.change != "broken" else None
+    return row.revision if row else drift.found or drift.change
 
 
 def refusal(view: View, drift: Drift) -> str | None:

@@ -1,7 +1,7 @@
 """Drift: hand edits, and what to do about them."""
 
 from functools import partial
-from typing import Literal
+from typing import Annotated, Literal
 
 from pkd.drift import resolution
 from pkd.index import census
@@ -10,7 +10,7 @@ from pkd.model.advice import Advice
 from pkd.model.changes import sealed_marks
 from pkd.model.contract import LOG_ENTRY
 from pkd.model.drift import Drift
-from pkd.model.errors import NotFound
+from pkd.model.errors import Drifted, InvalidArgument, NotFound, RevisionConflict
 from pkd.model.forms import form_at
 from pkd.model.values import Json, counted
 from pkd.rules.naming import id_among
@@ -45,14 +45,47 @@ def resolve_drift(
 ) -> Json:
     """Accept a hand edit, or revert it. Accepting one that is not acceptable needs force and a reason."""
     drift = _drift_of(tx, id)
-    if drift.id and (row := tx.find(drift.id)):
-        tx.check_revision(row)
+    if tx.expected_revision and tx.expected_revision != (revision := resolution.revision_of(tx, drift)):
+        raise RevisionConflict(f"{drift.key} has changed since that revision.", id=drift.id, revision=revision)
+    tx.expected_revision = None
     done = (
         resolution.accept(tx, drift, force=force, reason=reason)
         if action == "accept"
         else resolution.revert(tx, drift, reason)
     )
     return {"id": drift.id, "action": action, "change": drift.change} | done
+
+
+@domain.write(slow=True)
+def resolve_drifts(
+    tx: Transaction, revisions: Annotated[Json, "{id or path: revision}"], action: Literal["accept", "revert"]
+) -> Json:
+    """Accept or revert many hand edits in one write, each at the revision that list_drift gave. One that was saved
+    again since, or is not acceptable, is left as it is and named in left."""
+    open_drift = {name: drift for drift in tx.drift.open.values() for name in (drift.path, drift.key)}
+    left = {name: "It has no drift any more." for name in revisions if name not in open_drift}
+    chosen: dict[str, Drift] = {}
+    for name in (each for each in revisions if each in open_drift):
+        drift = open_drift[name]
+        if resolution.revision_of(tx, drift) != revisions[name]:
+            left[name] = "It was saved again."
+        elif action == "accept" and (why := resolution.refusal(tx, drift)):
+            left[name] = why
+        else:
+            chosen[drift.key] = drift
+    resolved = []
+    # Deletions last: a file whose id was changed is both new and deleted, and must end up with its old text.
+    for drift in sorted(chosen.values(), key=lambda each: each.change == "deleted"):
+        if action == "accept":
+            resolution.accept(tx, drift, force=False, reason=None)
+        else:
+            try:
+                resolution.revert(tx, drift, None)
+            except (resolution.ContentGone, Drifted, InvalidArgument) as refusal:  # raised before anything is staged
+                left[drift.key] = refusal.message
+                continue
+        resolved.append(drift.key)
+    return {"action": action, "resolved": resolved, "left": [{"id": key, "reason": why} for key, why in left.items()]}
 
 
 @domain.task(writes=True)

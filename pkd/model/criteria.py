@@ -72,6 +72,13 @@ def with_other_criteria(body: str, criteria: Iterable[str]) -> str:
     return body[:start] + listed + body[section.end("list") :]
 
 
+def with_more_criteria(body: str, criteria: Iterable[str]) -> str:
+    """The body with these at the end of its section, which is made if there is none."""
+    if not (section := _SECTION.search(body)):
+        return with_criteria(body, criteria) or ""
+    return f"{body[: section.end('list')]}\n{_task_list(criteria)}{body[section.end('list') :]}"
+
+
 def _task_list(criteria: Iterable[str]) -> str:
     """One item for each. A text that is a list already, or has several lines, gives one for each of its own."""
     items: list[str] = []

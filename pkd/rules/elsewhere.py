@@ -24,6 +24,10 @@ class Tree(NamedTuple):
     branch: str | None  # None where HEAD is detached
     worktree: str | None = None
 
+    @property
+    def name(self) -> str:
+        return self.branch or self.worktree or ""
+
     def __str__(self) -> str:
         return f"on {self.branch}" if self.branch else f"in {self.worktree or 'this tree'}"
 

@@ -34,6 +34,8 @@ async def tour(call, root):
     await call("transition_workitem", id=item, to_state="cancelled")
     await on(item, "get_workitem", "get_entity", "get_briefing", "traverse_relations", "get_backlinks", "validate_id")
     file = await call("get_entity_text", id=other)
+    await call("expect_unchanged", id=other, revision=file["revision"])
+    await call("resolve_drifts", revisions={}, action="accept")
     await call("edit_entity", id=other, text=file["text"] + "\nA body.\n")
     await call("get_entity_by_path", path=file["path"])
     await call(

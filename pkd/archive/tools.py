@@ -117,7 +117,7 @@ async def create_archive(
     return await run(call, _selection(kind, state, older_than_days, limit), dry_run=dry_run, expected=expected_count)
 
 
-@domain.read(common=True)
+@domain.read()
 def extract_archive_payload(view: View, entity_id: str) -> Json:
     """Read the full text of a cold (archived) entity from its pack, with its digest checked."""
     row = view.row(entity_id)

@@ -35,9 +35,9 @@ _COMMITS_A_ROW = 3
 _LONGEST_GIST = 300
 
 
-@domain.read(common=True)
+@domain.read(common=True, in_loop=True)
 def get_code_context(view: View, paths: Annotated[Several, "path or path:line"], budget_tokens: int = 1000) -> Json:
-    """Before editing files: the decisions that govern them, and the work that made them so."""
+    """Before editing files: the decisions that govern them, and past work."""
     given = as_list(paths)
     if not given:
         raise InvalidArgument("paths: it is empty.", "Give a file or a folder of the project.", field="paths")

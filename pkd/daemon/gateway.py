@@ -13,7 +13,7 @@ from pkd import __version__
 from pkd.client.connection import HELLO, NOTICE
 from pkd.daemon.actor import Actor, log
 from pkd.daemon.dialogue import Dialogue
-from pkd.daemon.session import Backend, Options, Session, is_repeatable
+from pkd.daemon.session import Backend, Options, Session
 from pkd.daemon.wire import Wire
 from pkd.model import limits
 from pkd.model.errors import DaemonUnreachable, PkdError
@@ -130,7 +130,7 @@ class Gateway(Actor):
             await wire.write({"jsonrpc": "2.0", "method": NOTICE, "params": notice})
 
         session = Session(self._backend, options, forward if params.get("watch") else None)
-        repeatable = [name for name, tool in TOOLS.items() if is_repeatable(tool)]
+        repeatable = [name for name, tool in TOOLS.items() if tool.is_read_only]
         await wire.write(reply | {"result": {"repeatable": repeatable} | http})
         return session
 

@@ -12,13 +12,12 @@ from mcp.server.subscriptions import InMemorySubscriptionBus, ListenHandler, Res
 
 from pkd import __version__
 from pkd.daemon.precedent import Precedent
-from pkd.daemon.session import QUEUED_NOTICES, Session, is_repeatable
+from pkd.daemon.session import QUEUED_NOTICES, Session
 from pkd.model import limits
 from pkd.model.errors import PkdError
 from pkd.model.values import Json
 from pkd.registry import listed_tools
 from pkd.tools.call import Caller, no_progress
-from pkd.tools.definition import Tool
 from pkd.work.instructions import INSTRUCTIONS
 
 DRIFT_URI = "pkd://drift"
@@ -86,7 +85,7 @@ class McpServer:
 
     async def _list_tools(self, context: Context, params: object) -> types.ListToolsResult:
         tools = listed_tools(self._session.options.tools, read_only=self._session.options.read_only)
-        return types.ListToolsResult(tools=list(map(_described, tools)))
+        return types.ListToolsResult(tools=[types.Tool.model_validate(tool.listing) for tool in tools])
 
     async def _list_prompts(self, context: Context, params: object) -> types.ListPromptsResult:
         return types.ListPromptsResult(prompts=[])
@@ -136,10 +135,3 @@ class McpServer:
 def _client_name(context: Context) -> str:
     client = context.session.client_params
     return client.client_info.name if client else "unknown"
-
-
-def _described(tool: Tool) -> types.Tool:
-    annotations = types.ToolAnnotations(read_only_hint=True) if is_repeatable(tool) else None
-    return types.Tool(
-        name=tool.name, description=tool.description, input_schema=tool.input_schema, annotations=annotations
-    )

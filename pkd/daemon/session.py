@@ -12,7 +12,6 @@ from pkd.model.advice import Advice
 from pkd.model.errors import InternalError, PkdError, StorageFailed
 from pkd.model.values import Json
 from pkd.tools.call import Caller, Progress, no_progress
-from pkd.tools.definition import Tool
 from pkd.tools.holders import Holder
 
 QUEUED_NOTICES = 256
@@ -79,11 +78,6 @@ class Session:
             self._told = self.backend.notices.announced
             result = {"notices": notices} | result  # first, where a client that shortens a result still shows them
         return self.options.encoded(result), failed
-
-
-def is_repeatable(tool: Tool) -> bool:
-    """Whether a call that was cut off may simply be sent again. A task may write, as doctor's `fix` does."""
-    return tool.mode == "read" or tool.name in ("gateway_health", "list_gateway_tools", "reindex")
 
 
 def _plain_for_people(value: Any) -> Any:

@@ -54,7 +54,7 @@ _CHECKS = (
 REMEDIES = checks.REMEDIES | drift_checks.REMEDIES | git_checks.REMEDIES | code_checks.REMEDIES
 
 
-@domain.task(writes=False, common=True, always=True, indexed=False)
+@domain.task(writes=False, always=True, indexed=False, may_write=True)
 async def run_pk_doctor(
     call: Call,
     check: Annotated[str | None, "checks to run, with commas; default all"] = None,

@@ -27,7 +27,7 @@ _SEALS_AN_ENTRY = 500
 
 @domain.read(common=True, slow=True)
 def list_drift(view: View, limit: int = 50, cursor: str | None = None) -> Json:
-    """List the changes made outside the tools, each with before and after, and whether it is acceptable."""
+    """List hand edits: before, after, and whether each is acceptable."""
     drifts = sorted(view.drift.open.values(), key=lambda drift: (not drift.is_alert, drift.key))
     start, end = offset(cursor), offset(cursor) + checked_limit(limit)
     return {
@@ -39,7 +39,7 @@ def list_drift(view: View, limit: int = 50, cursor: str | None = None) -> Json:
     }
 
 
-@domain.write(common=True, slow=True)
+@domain.write(common=True, slow=True, destructive=True)
 def resolve_drift(
     tx: Transaction, id: str, action: Literal["accept", "revert"], force: bool = False, reason: str | None = None
 ) -> Json:
@@ -56,7 +56,7 @@ def resolve_drift(
     return {"id": drift.id, "action": action, "change": drift.change} | done
 
 
-@domain.write(slow=True)
+@domain.write(slow=True, destructive=True)
 def resolve_drifts(
     tx: Transaction, revisions: Annotated[Json, "{id or path: revision}"], action: Literal["accept", "revert"]
 ) -> Json:
@@ -88,7 +88,7 @@ def resolve_drifts(
     return {"action": action, "resolved": resolved, "left": [{"id": key, "reason": why} for key, why in left.items()]}
 
 
-@domain.task(writes=True)
+@domain.task(writes=True, destructive=False)
 async def seal_entities(call: Call) -> Json:
     """Seal the entities that are older than pkd, once after adopting a tree, so that a committed hand edit to
     one is noticed too. No entity file changes."""

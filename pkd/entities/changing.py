@@ -22,7 +22,7 @@ domain = Domain("entity")
 def create_entity(
     tx: Transaction, kind: str, spec: Json, body: str | None = None, labels: Labels | None = None, private: bool = False
 ) -> Json:
-    """Create an entity of any kind. list_kinds gives the kinds and their fields."""
+    """Create an entity of any kind. read_gateway_tool list_kinds gives their fields."""
     spec, labels = _with_labels_apart(spec, labels, tx.catalog.named(kind).fields)
     return {"id": tx.create(kind, spec, body, labels, private=private).id}
 
@@ -44,11 +44,11 @@ def update_entity(
 
 @domain.write(common=True)
 def transition_entity(tx: Transaction, id: str, to_state: str, note: str | None = None) -> Json:
-    """Move any entity one step in its lifecycle. A refusal names the legal steps."""
+    """Move any entity one step in its lifecycle."""
     return moved(tx, tx.open(id), to_state, note)
 
 
-@domain.write()
+@domain.write(destructive=True)
 def edit_entity(tx: Transaction, id: str, text: str) -> Json:
     """Replace an entity's whole file, as an editor would, with every rule checked first. Use it with the text
     that get_entity_text gave."""

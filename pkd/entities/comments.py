@@ -2,7 +2,6 @@
 
 import re
 from itertools import chain
-from typing import Annotated
 
 from pkd.index import comments
 from pkd.index.comments import Comment
@@ -26,10 +25,8 @@ _LATEST_CHARACTERS = 5000
 _OPENING_BLANK_LINES = re.compile(r"\A\s*\n")
 
 
-@domain.write(common=True, creates=True)
-def add_comment(
-    tx: Transaction, id: str, text: str, handover: Annotated[bool, "for whoever resumes it"] = False
-) -> Json:
+@domain.write(common=True, creates=True, in_loop=True)
+def add_comment(tx: Transaction, id: str, text: str, handover: bool = False) -> Json:
     """Comment on any entity. Before you stop unfinished work, leave a handover."""
     if not trimmed(text):
         raise InvalidArgument("text: it is blank.", "Give the words of the comment.", field="text")
@@ -103,7 +100,7 @@ def latest_comments(view: View, row: Row, *, besides: str | None = None) -> Json
     if left := total - bool(besides) - sum("shortened" not in each for each in shown):
         cut = f"{counted(left, 'comment is', 'comments are')} left out or shortened."
         latest["more_comments"] = Advice(
-            f"{cut} list_comments(id) gives all, through call_gateway_tool.", f"{cut} `pkd show --comments` gives all."
+            f"{cut} list_comments(id) gives all, through read_gateway_tool.", f"{cut} `pkd show --comments` gives all."
         )
     return latest
 

@@ -48,7 +48,7 @@ def query_events(
     limit: int = 50,
     cursor: str | None = None,
 ) -> Json:
-    """What happened, newest first: one entity's history (subject), or everything since yesterday."""
+    """What happened, newest first. subject gives one entity's history."""
     filters = EventFilters(subjects=_names_of(view, subject.strip()) if subject else None)
     if event_types := between_commas(event_type):
         filters.event_types = vocabulary.event_types(view, event_types)

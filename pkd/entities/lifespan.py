@@ -37,7 +37,7 @@ def reopen_entity(tx: Transaction, id: Ids, note: str | None = None) -> Json:
     return for_each(tx, named_once(tx, id), lambda entity_id: _reopen(tx, tx.open(entity_id), note))
 
 
-@domain.write(common=True)
+@domain.write(common=True, destructive=True)
 def delete_entity(tx: Transaction, id: Ids) -> Json:
     """Delete something made by mistake. Refused while it is referred to."""
     ids = named_once(tx, id)

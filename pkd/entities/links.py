@@ -24,7 +24,7 @@ _OTHER_WORDS = {"child_of": "parent", "parent_of": "children", "duplicate_of": "
 
 @domain.write(common=True)
 def link_entities(tx: Transaction, from_id: str, to_id: str, relation: Relation) -> Json:
-    """Link two entities, as in: from_id blocks to_id. Stored once, read from both sides."""
+    """Link two entities, as in: from_id blocks to_id."""
     origin, other = tx.row(from_id), tx.row(to_id)
     reference = _reference(tx, origin, relation)
     source, target = (other, origin) if reference.reverse else (origin, other)
@@ -49,7 +49,7 @@ def link_entities(tx: Transaction, from_id: str, to_id: str, relation: Relation)
 
 @domain.write(common=True)
 def unlink_entities(tx: Transaction, from_id: str, to_id: str, relation: str) -> Json:
-    """Remove a link, on whichever side it is stored. A Binding that states it is ended."""
+    """Remove a link, on whichever side it is stored."""
     origin, other = tx.row(from_id), tx.find(to_id.strip())
     written = {link.other for link in graph.all_links(tx, origin.id)}
     other_id = to_id.strip() if other is None and to_id.strip() in written else tx.row(to_id).id  # may dangle

@@ -22,9 +22,9 @@ domain = Domain("schema")
 _CHOICES_SHOWN = 40
 
 
-@domain.read(common=True)
+@domain.read()
 def list_kinds(view: View, kind: str | None = None) -> Json:
-    """List the kinds of entity; with a kind, give its fields and lifecycle. Use it before create_entity."""
+    """List the kinds of entity; with a kind, its fields and lifecycle."""
     if kind:
         return summary_of(view.catalog.named(kind))
     kinds = [contract for contract in view.catalog if view.catalog.find(contract.name) is contract]

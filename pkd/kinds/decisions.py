@@ -108,7 +108,7 @@ def record_decision(
 
 @domain.write(common=True)
 def supersede_decision(tx: Transaction, old_id: str, new_id: str) -> Json:
-    """Replace an accepted decision by a newer one. Both change together."""
+    """Replace an accepted decision by a newer one."""
     old, new = tx.open(old_id, DECISION), tx.open(new_id, DECISION)
     if old.state != SUPERSEDED or new.id not in strings_in(old.spec.get("superseded_by")):
         with tx.event(old.contract.event(SUPERSEDED), f"Superseded by {new.id}: {old.title}", old.id, successor=new.id):

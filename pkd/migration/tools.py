@@ -134,7 +134,7 @@ def plan_migration(tx: Transaction, id: str) -> Json:
     return plans.plan(tx, tx.open(id, MIGRATION))
 
 
-@domain.write(slow=True)
+@domain.write(slow=True, destructive=True)
 def execute_migration(tx: Transaction, id: str) -> Json:
     """Carry out a planned Migration, all of it or none, and mark it applied. Refused if anything changed since
     plan_migration."""
@@ -144,7 +144,7 @@ def execute_migration(tx: Transaction, id: str) -> Json:
         return {"id": migration.id} | report | _applied(tx, migration, None)
 
 
-@domain.write(slow=True)
+@domain.write(slow=True, destructive=True)
 def normalize_migration_filename(tx: Transaction, id: str, target_id: str) -> Json:
     """Give a Migration another id and the file name to match. References are rewritten, history stays as it is,
     and the old id still works."""

@@ -125,7 +125,8 @@ def parameters_of(function: Callable[..., Any]) -> Iterator[Parameter]:
         elif parameter.default is parameter.empty:
             yield Parameter(parameter.name, schema_for(hint), required=True, read_by=_read_by(hint))
         else:
-            default = None if parameter.name == "limit" else parameter.default  # without one, a page is what fits
+            goes_unsaid = parameter.name == "limit" or parameter.default is False  # with no limit, a page is what fits
+            default = None if goes_unsaid else parameter.default
             yield Parameter(parameter.name, schema_for(hint) | present(default=default), read_by=_read_by(hint))
 
 

@@ -18,10 +18,10 @@ _EARLIER_ID = re.compile(r"\$\d{1,4}", re.ASCII)
 _UNREPLACED = re.compile(r"'\$\d{1,4}'")
 
 
-@domain.write(common=True, creates=True, slow=True)
+@domain.write(common=True, creates=True, slow=True, destructive=True)
 def apply_batch(tx: Transaction, operations: Annotated[list[Json], "[{tool, arguments}]"]) -> Json:
-    """Several writes, all or none. "$0", also in a list, is the first one's id. Plan an epic in one call:
-    create_workitem with parent "$0", blocked_by ["$1"]."""
+    """Several writes, all or none. "$0" is the first one's id. Plan an epic: create_workitem with parent "$0",
+    blocked_by ["$1"]."""
     if len(operations) > limits.BATCH_OPERATIONS:
         raise LimitExceeded(f"A batch holds at most {limits.BATCH_OPERATIONS} operations.")
     results: list[Json] = []

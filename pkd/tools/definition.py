@@ -27,7 +27,10 @@ class Tool:
     domain: str
     mode: Literal["read", "write", "task"]
     writes: bool
+    may_write: bool = False  # a task that read-only callers have too, and that changes things only for others
+    destructive: bool = False  # it can remove an entity, discard a hand edit, or change files past the reach of undo
     common: bool = False  # listed by default
+    in_loop: bool = False  # needed in every conversation, so a client that defers tools loads it at once
     creates: bool = False  # lists idempotency_key, which every write takes
     slow: bool = False  # runs in a thread, so that other calls are answered meanwhile
     always: bool = False  # answers while the settings are unreadable
@@ -41,13 +44,26 @@ class Tool:
     def description(self) -> str:
         return " ".join((inspect.getdoc(self.function) or "").split())
 
+    @property
+    def is_read_only(self) -> bool:
+        """Whether it changes nothing but what pkd derives from the files. Such a call may simply be sent again."""
+        return not (self.writes or self.may_write)
+
+    @cached_property
+    def listing(self) -> Json:
+        """Its entry in MCP's tool list. Without hints, a client must take a tool as destructive and open-world."""
+        effect = {"readOnlyHint": True} if self.is_read_only else {"destructiveHint": self.destructive}
+        entry = {"name": self.name, "description": self.description, "inputSchema": self.input_schema}
+        loading = {"_meta": {"anthropic/alwaysLoad": True}} if self.in_loop else {}
+        return entry | {"annotations": effect | {"openWorldHint": False}} | loading
+
     @cached_property
     def own_parameters(self) -> dict[str, Parameter]:
         return {parameter.name: parameter for parameter in parameters_of(self.function)}
 
     @cached_property
     def input_schema(self) -> Json:
-        shared = ["actor"] if self.writes else []
+        shared = ["actor"] if self.writes and not self.common else []  # taken all the same, and the list is short
         if self.mode == "write" and self.creates:
             shared.append("idempotency_key")
         elif self.mode == "write" and self.name.startswith(_OVERWRITING):
@@ -80,12 +96,14 @@ class Domain:
         return self._declare("read", False, traits)
 
     def write(self, **traits: bool) -> Callable[[Function], Function]:
-        """A function of a `Transaction`. It may be run more than once, so it must have no other effect."""
+        """A function of a `Transaction`. It may be run more than once, so it must have no other effect. What it
+        replaces is kept for undo, so it is `destructive` only if it says so."""
         return self._declare("write", True, traits)
 
     def task(self, *, writes: bool, **traits: bool) -> Callable[[Function], Function]:
-        """A coroutine of a `Call`, for work in several steps."""
-        return self._declare("task", writes, traits)
+        """A coroutine of a `Call`, for work in several steps. Nothing bounds what it writes, so if it does, it is
+        `destructive` unless it says otherwise."""
+        return self._declare("task", writes, {"destructive": writes or traits.get("may_write", False)} | traits)
 
     def _declare(self, mode: Any, writes: bool, traits: dict[str, bool]) -> Callable[[Function], Function]:
         def declare(function: Function) -> Function:

@@ -1,9 +1,10 @@
 """Tools about the tools: health and discovery."""
 
 import re
+from dataclasses import replace
 
 from pkd import __version__
-from pkd.model.errors import InvalidArgument
+from pkd.model.errors import InvalidArgument, ReadOnly
 from pkd.model.values import Json, did_you_mean
 from pkd.tools.call import Call
 from pkd.tools.definition import TOOLS, Domain, Tool
@@ -19,8 +20,7 @@ async def gateway_health(call: Call) -> Json:
 
 @domain.task(writes=False, common=True, always=True, indexed=False)
 async def list_gateway_tools(call: Call, domain: str | None = None) -> Json:
-    """Find the unlisted tools (gates, scopes, roles, risks, archives, migrations...). A domain adds their
-    arguments."""
+    """Find the unlisted tools (gates, scopes, risks...). A domain adds their arguments."""
     tools = [
         tool for tool in (tools_of(domain) if domain else TOOLS.values()) if not (call.caller.read_only and tool.writes)
     ]
@@ -39,10 +39,21 @@ async def list_gateway_tools(call: Call, domain: str | None = None) -> Json:
     }
 
 
-@domain.task(writes=False, common=True, always=True, indexed=False)
+@domain.task(writes=False, common=True, always=True, indexed=False, may_write=True)
 async def call_gateway_tool(call: Call, name: str, arguments: Json | None = None) -> Json:
-    """Call any tool by name, listed or not."""
+    """Call an unlisted tool that writes."""
     return await call(name, arguments or {})
+
+
+@domain.task(writes=False, common=True, always=True, indexed=False)
+async def read_gateway_tool(call: Call, name: str, arguments: Json | None = None) -> Json:
+    """Call an unlisted tool that only reads, e.g. run_pk_doctor."""
+    try:
+        return await Call(call.runtime, replace(call.caller, read_only=True))(name, arguments or {})
+    except ReadOnly:
+        if call.caller.read_only:
+            raise
+        raise ReadOnly(f"{name} would write, and read_gateway_tool only reads.", "Use call_gateway_tool.") from None
 
 
 def tools_of(name: str) -> list[Tool]:

@@ -24,7 +24,7 @@ _DAYS_AGO = {"today": 0, "yesterday": 1}
 class TriageFilters(TypedDict, total=False):
     type: Several | None
     priority: Several | None
-    stale: Annotated[str | None, "untouched for, e.g. 14d"]
+    stale: Annotated[str | None, "idle for: 14d"]
     sort: Sort | None
 
 

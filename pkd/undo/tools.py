@@ -20,7 +20,7 @@ domain = Domain("event-log")
 _LISTED = 20
 
 
-@domain.write(common=True, creates=True)
+@domain.write(common=True, destructive=True)
 def undo_events(
     tx: Transaction, event_id: str | None = None, by: str | None = None, since: str | None = None, dry_run: bool = False
 ) -> Json:

@@ -42,9 +42,9 @@ _LIKE_A_SECTION = re.compile("^## ", re.MULTILINE)
 _TOLD_ELSEWHERE = ("state", "priority", "assignee", PARENT, BLOCKS, "blocked_by", "children")
 
 
-@domain.read(common=True)
+@domain.read(common=True, in_loop=True)
 def get_briefing(view: View, id: str | None = None, budget_tokens: int = 2000) -> Json:
-    """What to know first about the project or, with an id, about one entity: its text, blockers and decisions."""
+    """What to know first about the project or, with an id, about one entity."""
     budget = characters_for(budget_tokens)
     view, row = view.row_anywhere(id) if id else (view, None)
     heading = joined("# ", _line(view, row, with_progress=True) if row else view.project.root.name)

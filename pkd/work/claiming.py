@@ -41,7 +41,7 @@ class NothingReady(NotFound):
     remedy = "Finish a blocker, or wait for one to be finished."
 
 
-@domain.write(common=True, creates=True)
+@domain.write(common=True, in_loop=True)
 def claim_workitem(
     tx: Transaction,
     id: str | None = None,
@@ -51,7 +51,7 @@ def claim_workitem(
     container: Annotated[str | None, "an epic to take from"] = None,
     local_only: Annotated[bool, "skip the remote"] = False,
 ) -> Json:
-    """Take and start a work item; without an id, the best ready one. Replies with its text and criteria."""
+    """Take and start a work item; without an id, the best ready one. Gives its text."""
     if take_over and id is None:
         raise InvalidArgument("take_over needs the id of the item to take.", field="id")
     tx.need_turn()

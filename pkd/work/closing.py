@@ -76,7 +76,7 @@ def check_criteria(tx: Transaction, id: str, numbers: Numbers, done: bool = True
     return {"progress": {"done": len(criteria) - len(unmet), "total": len(criteria)}, "open": in_short(unmet)}
 
 
-@domain.write(common=True)
+@domain.write(common=True, in_loop=True)
 def close_workitem(
     tx: Transaction,
     id: Ids,
@@ -85,7 +85,7 @@ def close_workitem(
     note: str | None = None,
     criteria_met: Annotated[Numbers | None, "numbers to tick"] = None,
 ) -> Json:
-    """Finish work (done by default) from any open state. Close children before their epic."""
+    """Finish work (done by default) from any open state."""
     outcome = _outcome(resolution, duplicate_of)
     ids = named_once(tx, id, WORK_ITEM)
     original = tx.row(duplicate_of, WORK_ITEM).id if duplicate_of else None

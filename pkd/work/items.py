@@ -52,8 +52,7 @@ def create_workitem(
     defer_until: Annotated[str | None, "date, or a wait such as 3d"] = None,
     private: Annotated[bool, "keep out of git"] = False,
 ) -> Json:
-    """Add a task (default), bug, feature, story or epic. priority: critical, high, medium or low. Replies with
-    similar open items."""
+    """Add a task (default), bug, feature, story or epic. priority: critical, high, medium or low."""
     spec = present(
         title=title,
         type=type or usual(tx, WORK_ITEM, "type", "task"),
@@ -91,7 +90,7 @@ def update_workitem(
     defer_until: str | None = None,
     acceptance_criteria: Texts | None = None,
 ) -> Json:
-    """Change a work item's fields, other than its state. A list replaces the old one."""
+    """Change a work item's fields, but not its state. A list replaces the old."""
     fields = present(
         title=title, priority=priority, assignee=assignee, description=description, parent=parent, scope=scope
     )
@@ -104,7 +103,7 @@ def update_workitem(
 
 @domain.write(common=True)
 def transition_workitem(tx: Transaction, id: str, to_state: str, note: str | None = None) -> Json:
-    """Move open work to review, blocked, in-progress or backlog (which releases it). close_workitem finishes it."""
+    """Move open work to review, blocked, in-progress or backlog (which releases it)."""
     return moved(tx, tx.open(id, WORK_ITEM), to_state, note)
 
 

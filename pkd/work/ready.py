@@ -39,7 +39,7 @@ def ready_work(
     cursor: str | None = None,
     **triage: Unpack[TriageFilters],
 ) -> Json:
-    """What to do next, best first: backlog items that wait for no blocker, child or date."""
+    """What to do next, best first: unstarted items that wait for nothing."""
     filters = filters_for(view, kind=WORK_ITEM, owner=owner, container=container, **triage)
     needed = offset(cursor) + checked_limit(limit) + 1
     ready = ready_in_order(view, filters) if triage.get("sort") else ready_matching(view, filters, needed)

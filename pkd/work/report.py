@@ -52,7 +52,7 @@ def get_report(
     refs: Annotated[str | None, "v1..v2, for release notes"] = None,
     limit: int = 15,
 ) -> Json:
-    """Markdown for people: what was done, started, stalled, blocked and decided. Default: the last 7 days."""
+    """Markdown for people: done, started, stalled, blocked, decided. Default: 7 days."""
     if refs and (since or until):
         raise InvalidArgument("A report is of a period or of a range of refs, not of both.", field="refs")
     if limit < 1:

@@ -38,10 +38,10 @@ _LISTED = 10
 _NAMESAKE = "Another agent of your name holds it, and is still connected. Leave it to them."
 
 
-@domain.task(writes=False, common=True)
+@domain.task(writes=False, common=True, may_write=True, destructive=False, in_loop=True)
 async def resume_work(call: Call, id: str | None = None, actor: str | None = None) -> Json:
-    """Lost your context? Gives your started item (or that id's): text, handover, open criteria, decisions and what
-    others changed. Claims it if nobody holds it."""
+    """Lost your context? Your started item (or that id's): text, handover, criteria, decisions, others' changes.
+    Claims it if it is free."""
     me = (actor or "").strip() or call.caller.actor
     situation = await call.runtime.read(partial(_situation, wanted=id, me=me, holder=call.caller.holder))
     if situation.get("claim", {}).get("status") != "free":

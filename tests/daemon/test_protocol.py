@@ -59,6 +59,11 @@ async def test_the_default_list_is_small_and_every_tool_is_callable_all_the_same
     ):
         listed = [(await client.list_tools()).tools for client in (default, more, every)]
         assert not (await default.call_tool("list_gates", {})).is_error
+        assert not (await default.call_tool("read_gateway_tool", {"name": "run_pk_doctor"})).is_error
+        create = {"name": "create_workitem", "arguments": {"title": "T"}}
+        for inner in (create, {"name": "call_gateway_tool", "arguments": create}):
+            refusal = (await default.call_tool("read_gateway_tool", inner)).structured_content
+            assert (refusal["code"], refusal["remedy"]) == ("read_only", "Use call_gateway_tool.")
         assert not (await default.call_tool("call_gateway_tool", {"name": "list_gates"})).is_error
         total = (await default.call_tool("gateway_health", {})).structured_content["tool_count"]
     assert len(listed[0]) <= 36
@@ -66,6 +71,12 @@ async def test_the_default_list_is_small_and_every_tool_is_callable_all_the_same
     assert {"create_gate", "query_workitems"} <= {tool.name for tool in listed[1]} - {tool.name for tool in listed[0]}
     assert len(listed[1]) < len(listed[2]) == total
     assert len(INSTRUCTIONS.encode()) < 1000
+    hints = {tool.name: tool.annotations for tool in listed[2]}
+    assert all(each.open_world_hint is False for each in hints.values())
+    assert hints["delete_entity"].destructive_hint is hints["call_gateway_tool"].destructive_hint is True
+    loop = [tool.name for tool in listed[0] if tool.meta == {"anthropic/alwaysLoad": True}]
+    assert {"get_briefing", "claim_workitem", "close_workitem"} <= set(loop)
+    assert all(hints[name].read_only_hint or hints[name].destructive_hint is False for name in loop)
     assert "Did you mean 'gate'" in command("mcp", "--tools", "gaet", input="", check=False).stderr
 
 

@@ -41,18 +41,26 @@ def test_a_tools_schema_is_flat_and_matches_its_signature(tool):
     for name, each in named.items():
         first_type = re.search(r"\b(str|int|float|bool|list|dict|Literal)\b", str(each.annotation))[1]
         assert schema["properties"][name]["type"] == JSON_TYPES.get(first_type, "string")
-        default = None if each.default is each.empty or name == "limit" else each.default
+        default = None if each.default is each.empty or each.default is False or name == "limit" else each.default
         assert schema["properties"][name].get("default") == default
     assert len(tool.description) > 25
 
 
 @pytest.mark.parametrize("nulls", [False, True], ids=["left out", "null"])
-async def test_every_tool_works_stores_no_null_and_leaves_doctor_clean(pkd, nulls):
+async def test_every_tool_works_as_its_hints_say_stores_no_null_and_leaves_doctor_clean(pkd, nulls):
     called = set()
 
     async def call(tool, /, **arguments):
         called.add(tool)
-        return await pkd(tool, **dict.fromkeys(TOOLS[tool].input_schema["properties"] if nulls else ()) | arguments)
+        before, hints = snapshot(pkd.root), TOOLS[tool].listing["annotations"]
+        result = await pkd(tool, **dict.fromkeys(TOOLS[tool].input_schema["properties"] if nulls else ()) | arguments)
+        after = snapshot(pkd.root)
+        assert before == after or not hints.get("readOnlyHint"), tool
+        assert entity_files(before) <= entity_files(after) or hints["destructiveHint"], tool
+        return result
+
+    def entity_files(files):
+        return {Path(path).name for path in files if path.endswith(".md")}
 
     await tour(call, pkd.root)
     assert called == set(TOOLS)

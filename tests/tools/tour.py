@@ -123,6 +123,7 @@ async def tour(call, root):
     await call("query_by_interface", interface="Record")
     await call("generate_id", kind="WorkItem")
     await call("call_gateway_tool", name="stats")
+    await call("read_gateway_tool", name="stats")
     for tool in ("get_schema_contract", "get_validation_mode"):
         await call(tool, kind="Proposition", discriminator="risk")
     for tool in WITHOUT_ARGUMENTS.split():

@@ -3,7 +3,7 @@
 import os
 import sqlite3
 from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext, suppress
+from contextlib import AbstractContextManager, nullcontext
 
 import anyio
 from anyio import to_thread
@@ -18,7 +18,7 @@ from pkd.rules.elsewhere import NOWHERE, Elsewhere
 from pkd.rules.transaction import Transaction
 from pkd.rules.view import View
 from pkd.store.git_process import GitRefused
-from pkd.store.journal import JOURNAL
+from pkd.store.journal import first_commit
 from pkd.store.project import Project
 from pkd.tools.call import Progress, Result, no_progress
 
@@ -87,8 +87,7 @@ class Onlooker:
 
     async def _until_checkpoint(self) -> None:
         """The daemon commits its latest rows just before it empties its journal."""
-        journal = self.project.state.path / JOURNAL
-        with anyio.move_on_after(_CHECKPOINT_SECONDS), suppress(OSError):
-            at_first = journal.stat().st_size
-            while at_first and journal.stat().st_size >= at_first:
+        at_first = first_commit(self.project)
+        with anyio.move_on_after(_CHECKPOINT_SECONDS):
+            while at_first and first_commit(self.project) == at_first:
                 await anyio.sleep(_RETRY_SECONDS)

@@ -6,6 +6,7 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from functools import partial
 
 import anyio
 from anyio import to_thread
@@ -14,12 +15,13 @@ from pkd.daemon.actor import Actor, log
 from pkd.daemon.indexer import Indexer
 from pkd.daemon.mailbox import answer, refuse
 from pkd.daemon.own_writes import Write
+from pkd.daemon.pace import Pace
 from pkd.daemon.plans import Order, Plan, reporting
 from pkd.model.errors import OutcomeUnknown, PkdError, RevisionConflict, StorageFailed
 from pkd.model.values import Json
 from pkd.store import layout
 from pkd.store.blocking import WouldBlock, without_blocking
-from pkd.store.journal import Journal, UnexpectedBytes
+from pkd.store.journal import FileChange, Journal, UnexpectedBytes
 from pkd.tools.call import Progress, no_progress
 
 _MAILBOX = 256
@@ -29,6 +31,7 @@ _ATTEMPTS = 3
 _IDLE_SECONDS = 0.25  # before a checkpoint
 _LONGEST_JOURNAL_SECONDS = 5
 _LARGEST_JOURNAL = 8 << 20
+_SMALL_FILES, _SMALL_BYTES = 16, 64 << 10
 
 
 class _Overtaken(Exception):
@@ -60,6 +63,7 @@ class Writer(Actor):
         self._journal, self._indexer, self._is_gone = journal, indexer, is_gone
         self._send, self._mailbox = anyio.create_memory_object_stream[_Job](_MAILBOX)
         self._waiting: deque[_Job] = deque()
+        self._pace = Pace()
         self._accepted = 0
         self._is_closing = False
         self._checkpointed = time.monotonic()
@@ -218,7 +222,7 @@ class Writer(Actor):
             try:
                 if self._is_gone():
                     raise StorageFailed("The project was moved or deleted.", "Try again where it is now.")
-                await to_thread.run_sync(self._journal.commit, changes)
+                await self._pace.run(partial(self._journal.commit, changes), is_small=_is_small(changes))
             except Exception as error:
                 await self._indexer.abandon(write)
                 await self._fail(plans, error)
@@ -247,3 +251,7 @@ class Writer(Actor):
             self._waiting.appendleft(job)
         else:
             refuse(job.reply, error)
+
+
+def _is_small(changes: list[FileChange]) -> bool:
+    return len(changes) <= _SMALL_FILES and sum(len(change.after or b"") for change in changes) <= _SMALL_BYTES

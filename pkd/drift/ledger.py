@@ -46,7 +46,7 @@ class Ledger:
         """A write may end drift, but never begins any. A review that is under way may not have seen it whole."""
         if self._in_review is not None:
             self.note_edited(paths, ids)
-        elif ended := [each.key for each in self.verdicts.open.values() if each.id in ids or each.path in paths]:
+        elif ended := self.verdicts.keys_about([*ids, *paths]):
             self.note_edited(paths, ended)
 
     def note_unindexed(self, drifts: Iterable[Drift]) -> None:

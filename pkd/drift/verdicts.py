@@ -1,7 +1,9 @@
 """The drift that is open at one moment, and the review that leads from one such moment to the next."""
 
-from collections.abc import Collection, Mapping
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import chain
 
 from pkd.drift.judge import Judge
@@ -38,6 +40,18 @@ class Verdicts:
     open: Mapping[str, Drift] = field(default_factory=dict)  # by key
     head: str = ""  # the commit that the files were compared with
     committed: Mapping[str, Committed] = field(default_factory=dict)  # by path
+
+    def keys_about(self, names: Iterable[str]) -> list[str]:
+        """Of the drift that has one of these ids or paths."""
+        return [key for name in names for key in self._keys_by_name.get(name, ())]
+
+    @cached_property
+    def _keys_by_name(self) -> dict[str | None, list[str]]:
+        keys = defaultdict(list)
+        for drift in self.open.values():
+            keys[drift.id].append(drift.key)
+            keys[drift.path].append(drift.key)
+        return keys
 
     def reviewed(self, index: Reader, docket: Docket) -> tuple["Verdicts", set[str]]:
         """The next verdicts, and the keys that were looked at. It may run git, and changes nothing."""

@@ -122,6 +122,13 @@ class Disk:
         else:
             os.fsync(descriptor)
 
+    def flush_data(self, descriptor: int) -> None:
+        """Without the file's times."""
+        if sys.platform == "linux":
+            os.fdatasync(descriptor)
+        else:
+            self.flush(descriptor)
+
     def flush_paths(self, paths: Collection[str]) -> None:
         """Make these files, or their absence, and the folders that lead to them survive a power cut."""
         folders = {"/".join(parts[:end]) for parts in map(checked_parts, paths) for end in range(len(parts))}

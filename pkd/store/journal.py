@@ -4,6 +4,8 @@ A commit appends the new contents to the journal and flushes it; that is the poi
 are then replaced by rename, and flushed later by a checkpoint, which empties the journal. Recovery redoes
 what a crash or power cut kept from the files, but only in the checkout that the write was made in, and never
 overwrites bytes that it does not recognise.
+
+The journal ends in zeros, which commits overwrite: a flush is several times as quick if the file has not grown.
 """
 
 import os
@@ -30,6 +32,7 @@ JOURNAL = "journal"
 _FRAME = struct.Struct("<QI")  # length and checksum
 _APPLIED = b"applied"
 _HELD_OPEN = 100
+_ROOM = 128 << 10
 
 
 class FileChange(NamedTuple):
@@ -57,6 +60,13 @@ def _current_boot() -> str | None:
 
 
 THIS_BOOT = _current_boot()  # None on a system that does not say
+
+
+def first_commit(project: Project) -> bytes:
+    """Tells the journal's present contents from those after a checkpoint. Empty where it holds nothing."""
+    with suppress(OSError), open(project.state.path / JOURNAL, "rb") as journal:
+        return journal.read(_FRAME.size).strip(b"\0")
+    return b""
 
 
 def staging_name(path: str) -> str:
@@ -88,7 +98,8 @@ class Journal:
         self._unflushed: set[str] = set()
         self._replaced: list[int] = []  # held open until the checkpoint, so that no caller waits while they are freed
         self.must_recover = True
-        self.size = 0
+        self.size = 0  # without the zeros
+        self._capacity = 0
 
     def commit(self, changes: Sequence[FileChange]) -> None:
         try:
@@ -101,7 +112,9 @@ class Journal:
         done: list[FileChange] = []
         try:
             self._append(descriptor, _encode(changes, self._boot, current_checkout(self._project.git)))
-            self._disk.flush(descriptor)
+            if self.size > self._capacity:
+                self._make_room(descriptor)
+            self._disk.flush_data(descriptor)
             self._unflushed.update(change.path for change in changes)
             self._apply(changes, done)
         except (OSError, PkdError) as error:
@@ -118,9 +131,9 @@ class Journal:
             return
         self._free_replaced()
         self._disk.flush_paths(self._unflushed)
-        self._disk.truncate(self._descriptor, 0)
-        self.size = 0
+        self._cut(self._descriptor, 0)
         self._unflushed.clear()
+        self._make_room(self._descriptor)
         self._disk.flush(self._descriptor)
 
     def recover(self) -> list[Kept]:
@@ -128,9 +141,11 @@ class Journal:
         if not self.must_recover:
             return []
         descriptor = self._open()
-        self.size = os.fstat(descriptor).st_size
+        self._capacity = os.fstat(descriptor).st_size
+        content = os.pread(descriptor, self._capacity, 0)
+        self.size = os.lseek(descriptor, len(content.rstrip(b"\0")), os.SEEK_SET)
         histories: dict[str, _History] = {}
-        for commit in _decode(os.pread(descriptor, self.size, 0)):
+        for commit in _decode(content):
             self._unflushed.update(change.path for change in commit.changes)
             kernel_has_it = commit.boot is not None and commit.boot == self._boot
             if commit.applied and kernel_has_it:
@@ -160,9 +175,9 @@ class Journal:
         if self._descriptor is not None and not os.fstat(self._descriptor).st_nlink and not self.must_recover:
             self.checkpoint()  # the journal was deleted, so the files must stand without it
             os.close(self._descriptor)
-            self._descriptor = None
+            self._descriptor, self._capacity = None, 0
         if self._descriptor is None:
-            flags = os.O_RDWR | os.O_CREAT | os.O_APPEND | os.O_NOFOLLOW
+            flags = os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW
             descriptor = os.open(self._state.file(JOURNAL), flags, 0o600)
             try:
                 for folder in (self._state.path, self._state.path.parent):
@@ -178,6 +193,15 @@ class Journal:
         frame = _FRAME.pack(len(payload), zlib.crc32(payload)) + payload
         self._disk.append(descriptor, frame)
         self.size += len(frame)
+
+    def _make_room(self, descriptor: int) -> None:
+        with suppress(OSError):  # it only saves time
+            self._capacity = self.size + os.pwrite(descriptor, bytes(_ROOM), self.size)
+
+    def _cut(self, descriptor: int, size: int) -> None:
+        self._disk.truncate(descriptor, size)
+        self.size = self._capacity = os.lseek(descriptor, size, os.SEEK_SET)
+        self._disk.flush(descriptor)
 
     def _expected_content(self, change: FileChange) -> bytes | None:
         content = self._disk.read(change.path, limits.UNPACKED_BYTES)
@@ -213,9 +237,7 @@ class Journal:
                 self._remove_staged(change.path)
             self._apply([FileChange(each.path, revision_or_none(each.after), old) for each, old in reversed(done)], [])
             self._disk.flush_paths([each.path for each, _ in done])
-            self._disk.truncate(descriptor, size)
-            self._disk.flush(descriptor)
-            self.size = size
+            self._cut(descriptor, size)
         except (OSError, PkdError) as error:
             self.must_recover = True
             raise OutcomeUnknown(f"The write failed and could not be taken back ({error}).") from error

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from pkd.store.disk import Disk
 
-STEPS = ("stage", "rename", "remove", "append", "truncate", "flush", "flush_paths")
+STEPS = ("stage", "rename", "remove", "append", "truncate", "flush", "flush_data", "flush_paths")
 
 
 class FaultyDisk(Disk):
@@ -39,8 +39,10 @@ class FaultyDisk(Disk):
             left = draw.choice([now, *versions, *torn])
             file.unlink(missing_ok=True) if left is None else file.write_bytes(left)
         journal = Path(self.root, ".pkd/journal")
-        if journal.stat().st_size > self._journal_flushed:
-            os.truncate(journal, draw.randint(self._journal_flushed, journal.stat().st_size))
+        content = journal.read_bytes()
+        if (end := len(content.rstrip(b"\0"))) > self._journal_flushed:
+            kept = content[: draw.randint(self._journal_flushed, end)]
+            journal.write_bytes(draw.choice([kept, kept.ljust(len(content), b"\0")]))
 
     def _guarded(self, name, step):
         def guarded(*arguments, **options):
@@ -73,5 +75,6 @@ class FaultyDisk(Disk):
         elif name == "flush_paths":
             for path in arguments[0]:
                 self._unflushed.pop(path, None)
-        elif name == "flush":
-            self._journal_flushed = os.fstat(arguments[0]).st_size if os.path.isfile(f"/dev/fd/{arguments[0]}") else 0
+        elif name in ("flush", "flush_data"):
+            is_journal = os.path.isfile(f"/dev/fd/{arguments[0]}")
+            self._journal_flushed = os.lseek(arguments[0], 0, os.SEEK_CUR) if is_journal else 0

@@ -105,10 +105,10 @@ def try_lock(path: str, mode: int = fcntl.LOCK_EX) -> int | None:
     return descriptor
 
 
-def is_locked(path: str) -> bool:
+def is_locked(path: str, against: int = fcntl.LOCK_SH) -> bool:
     if not os.path.exists(path):
         return False
-    descriptor = try_lock(path, fcntl.LOCK_SH)
+    descriptor = try_lock(path, against)
     if descriptor is not None:
         os.close(descriptor)
     return descriptor is None

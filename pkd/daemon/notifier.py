@@ -2,15 +2,14 @@
 
 import os
 import subprocess
-import sys
 import tomllib
 from dataclasses import dataclass
-from html import escape
 from pathlib import Path
 
 import anyio
 import orjson
 
+from pkd.client import system
 from pkd.daemon.actor import log
 from pkd.daemon.notices import Notices
 from pkd.model.errors import InvalidSettings
@@ -18,7 +17,6 @@ from pkd.model.values import printable
 
 _PATIENCE_SECONDS = 10
 _QUEUED = 16
-_APPLESCRIPT = ["on run argv", 'display notification (item 1 of argv) with title "pkd"', "end run"]
 
 
 @dataclass(frozen=True)
@@ -46,16 +44,9 @@ class Notifier:
         with notices.queued(_QUEUED, only="drift") as queued:
             async for notice in queued:
                 if self.desktop:
-                    await _run(_desktop_command(f"{root.name}: {printable(notice['message'])}"), b"")
+                    await _run(system.desktop_alert(f"{root.name}: {printable(notice['message'])}"), b"")
                 if self.command:
                     await _run(list(self.command), orjson.dumps(notice | {"root": str(root)}) + b"\n")
-
-
-def _desktop_command(text: str) -> list[str]:
-    if sys.platform == "darwin":
-        return ["osascript", *(part for line in _APPLESCRIPT for part in ("-e", line)), "--", text]
-    # The body is markup, and notify-send expands backslashes in it.
-    return ["notify-send", "--app-name=pkd", "--", "pkd", escape(text, quote=False).replace("\\", "\\\\")]
 
 
 async def _run(command: list[str], given: bytes) -> None:

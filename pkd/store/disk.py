@@ -1,14 +1,13 @@
 """The one seam for file I/O. Paths are relative to the root, and no symbolic link is ever followed."""
 
-import ctypes
 import errno
-import fcntl
 import os
 import stat
 import sys
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 
+from pkd.client import system
 from pkd.model import limits
 from pkd.model.errors import LimitExceeded, UnsafePath
 
@@ -117,10 +116,7 @@ class Disk:
         os.ftruncate(descriptor, size)
 
     def flush(self, descriptor: int) -> None:
-        if sys.platform == "darwin":
-            fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
-        else:
-            os.fsync(descriptor)
+        system.flush(descriptor)
 
     def flush_data(self, descriptor: int) -> None:
         """Without the file's times."""
@@ -132,11 +128,10 @@ class Disk:
     def flush_paths(self, paths: Collection[str]) -> None:
         """Make these files, or their absence, and the folders that lead to them survive a power cut."""
         folders = {"/".join(parts[:end]) for parts in map(checked_parts, paths) for end in range(len(parts))}
-        if len(paths) > _WORTH_ONE_FLUSH and sys.platform == "linux":
+        if len(paths) > _WORTH_ONE_FLUSH:
             with opened(f"{self.root}/context") as descriptor:
-                if ctypes.CDLL(None, use_errno=True).syncfs(descriptor):
-                    raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
-            paths = [path for path in paths if not path.startswith("context/")]
+                if system.flush_file_system(descriptor):
+                    paths = [path for path in paths if not path.startswith("context/")]
         for path in [*paths, *folders]:
             with suppress(FileNotFoundError, NotADirectoryError), opened(f"{self.root}/{path}") as descriptor:
                 self.flush(descriptor)

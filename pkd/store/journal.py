@@ -14,11 +14,11 @@ import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import NamedTuple
 
 import orjson
 
+from pkd.client import system
 from pkd.model import limits
 from pkd.model.digests import revision_or_none
 from pkd.model.errors import OutcomeUnknown, PkdError, RevisionConflict, StorageFailed
@@ -53,13 +53,7 @@ class UnexpectedBytes(RevisionConflict):
     """A file changed while pkd was about to write it."""
 
 
-def _current_boot() -> str | None:
-    with suppress(OSError):
-        return Path("/proc/sys/kernel/random/boot_id").read_text().strip()
-    return None
-
-
-THIS_BOOT = _current_boot()  # None on a system that does not say
+THIS_BOOT = system.boot_id()
 
 
 def first_commit(project: Project) -> bytes:

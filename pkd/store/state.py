@@ -1,12 +1,12 @@
 """`.pkd/`: the index, memory, journal and log. It may be deleted, and is trusted only if it was made here."""
 
-import fcntl
 import os
 import shutil
 import tempfile
 from contextlib import suppress
 from pathlib import Path
 
+from pkd.client import system
 from pkd.client.locations import STATE_FOLDER, private_folder, project_key
 from pkd.model.digests import revision_of
 from pkd.store.blocking import about_to_block
@@ -14,7 +14,6 @@ from pkd.store.disk import opened
 from pkd.store.git import Git
 
 _KEPT = "displaced"
-_GET_GENERATION = 0x80087601  # Linux's FS_IOC_GETVERSION
 
 
 def was_made_here(folder: Path) -> bool:
@@ -33,9 +32,8 @@ def _signature(folder: Path) -> str:
 
 def _spare_name(root: Path) -> str:
     """A path and an inode both pass to another project once this one is deleted; the inode's generation does not."""
-    generation = str(getattr(root.stat(), "st_birthtime", "")).encode()
-    with suppress(OSError), opened(str(root)) as descriptor:
-        generation += fcntl.ioctl(descriptor, _GET_GENERATION, bytes(8))
+    with opened(str(root)) as descriptor:
+        generation = system.generation(descriptor)
     return f"{project_key(str(root))}-{revision_of(os.fsencode(root) + generation)[:16]}"
 
 
@@ -62,7 +60,7 @@ class StateFolder:
         with kept.open("wb") as file:
             file.write(content)
             file.flush()
-            os.fsync(file.fileno())
+            system.flush(file.fileno())
         return str(kept.relative_to(self._root) if kept.is_relative_to(self._root) else kept)
 
     def _can_take_over(self, git: Git | None) -> bool:

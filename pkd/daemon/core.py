@@ -11,6 +11,7 @@ import anyio
 from anyio import to_thread
 
 from pkd.daemon.actor import Actor, log
+from pkd.daemon.discretion import Discretion
 from pkd.daemon.indexer import Indexer
 from pkd.daemon.long_work import LongWork
 from pkd.daemon.lookout import Lookout
@@ -53,7 +54,8 @@ class Core:
         self._journal = Journal(project, boot)
         self._indexer = Indexer(project, notices, builder)
         self._writer = Writer(self._journal, self._indexer, self.whereabouts.is_gone)
-        self._watcher = Watcher(project, self._indexer, notices, self.whereabouts, listen=listen)
+        self._discretion = Discretion(self, self._indexer)
+        self._watcher = Watcher(project, self._indexer, notices, self.whereabouts, self._judge, listen=listen)
         self._lookout = Lookout(project, self._indexer, notices, self._watcher.catch_up)
         self._turnstile = Turnstile(project, self._indexer, self._lookout)
         self._long_work = LongWork()
@@ -125,12 +127,12 @@ class Core:
             await self._lookout.catch_up(fully=not keeps_asking)
         if self._indexer.has_unjudged and not self._git_is_busy():
             with anyio.move_on_after(_JUDGEMENT_SECONDS if is_pressed else None):
-                await self._indexer.judge()
+                await self._judge()
 
     async def sweep(self, progress: Progress = no_progress, *, rebuild: bool = False) -> None:
         with self.working_long():
             await self._watcher.sweep(progress, rebuild=rebuild)
-            await self._indexer.judge()
+            await self._judge()
 
     async def give_alerts(self) -> None:
         """Without waiting for edits to settle."""
@@ -183,6 +185,10 @@ class Core:
         """Under a scope of its own, because the writer needs the indexer until its last write is done."""
         with scope:
             await self._indexer.supervise()
+
+    async def _judge(self) -> None:
+        await self._indexer.judge()
+        await self._discretion.hide_logs()
 
     def _git_is_busy(self) -> bool:
         return self.project.git is not None and self.project.git.is_busy()

@@ -118,6 +118,10 @@ class Indexer(Actor):
         return self._ledger.is_behind
 
     @property
+    def withdrawn(self) -> frozenset[Drift]:
+        return self._ledger.verdicts.withdrawn
+
+    @property
     def untold(self) -> list[Drift] | None:
         """The drift that was found since alerts were given. None where there is nothing to do about alerts now."""
         keys, drifts = self._ledger.untold, self._ledger.verdicts.open

@@ -7,6 +7,7 @@ import asyncio
 import os
 import sqlite3
 import time
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 
@@ -62,11 +63,18 @@ class Watcher(Actor):
     alert. It makes no file in a project whose `.pkd/` has just been deleted, since the rest may be about to go."""
 
     def __init__(
-        self, project: Project, indexer: Indexer, notices: Notices, whereabouts: Whereabouts, *, listen: bool
+        self,
+        project: Project,
+        indexer: Indexer,
+        notices: Notices,
+        whereabouts: Whereabouts,
+        judge: Callable[[], Awaitable[None]],
+        *,
+        listen: bool,
     ) -> None:
         """Without `listen` it watches nothing, and only sweeps when it is asked."""
         self._project, self._indexer, self._notices, self._whereabouts = project, indexer, notices, whereabouts
-        self._listen = listen
+        self._judge, self._listen = judge, listen
         self._events: FileEvents | None = None
         self._folders: set[str] = set()
         self._blind_because: str | None = None
@@ -197,7 +205,7 @@ class Watcher(Actor):
             if (git := self._project.git) and git.is_busy():
                 continue
             try:
-                await indexer.judge()
+                await self._judge()
                 drifts = indexer.untold
                 if drifts is not None and not self._has_work() and self._settling.is_over(drifts, git):
                     self._settling.note_told(drifts)

@@ -41,6 +41,11 @@ class Verdicts:
     head: str = ""  # the commit that the files were compared with
     committed: Mapping[str, Committed] = field(default_factory=dict)  # by path
 
+    @cached_property
+    def withdrawn(self) -> frozenset[Drift]:
+        """Of entities that are deleted to other clones, because their files have become private."""
+        return frozenset(drift for drift in self.open.values() if drift.change == "deleted" and drift.found)
+
     def keys_about(self, names: Iterable[str]) -> list[str]:
         """Of the drift that has one of these ids or paths."""
         return [key for name in names for key in self._keys_by_name.get(name, ())]

@@ -69,13 +69,19 @@ def as_entity(changes: ChangeSet, entry: Entry, seals: list[Seal], *, private: b
     document = Document.new(with_value(data, ("spec", "details", OWN_SEAL), digest := digest_of(data, "")))
     path = layout.path_for(contract, entry.id, spec, str(spec["timestamp"]))
     if private:
-        path = f"{changes.private_folder(contract)}/{timestamp[:4]}/{timestamp[5:7]}/{entry.id}.md"
+        path = private_path(changes, f"{entry.id}.md", timestamp)
     content = document.text.encode()
     if entry.is_plain:
         return entity_from(changes.catalog, path, document, revision_of(content), digest)
     log = changes.project.parse(path, content)
     assert log
     return log
+
+
+def private_path(changes: ChangeSet, file_name: str, timestamp: str) -> str:
+    """Where a log entry goes that names a private entity."""
+    folder = changes.private_folder(changes.catalog.named(LOG_ENTRY))
+    return f"{folder}/{timestamp[:4]}/{timestamp[5:7]}/{file_name}"
 
 
 def _fields_told(sealing: Sealing, hides: Callable[[str], bool]) -> Json | None:

@@ -2,6 +2,8 @@
 
 import pytest
 
+from tests.support.trees import write
+
 
 def test_no_word_of_a_private_entity_reaches_git_through_its_whole_life(git, command):
     public = command("add", "Public").stdout.strip()
@@ -42,3 +44,31 @@ async def test_a_private_id_that_is_pasted_into_open_text_is_warned_of_and_spell
         await pkd("close_workitem", id=public, resolution="cancelled", note=f"Replaced by {secret}"),
     ):
         assert f"{secret} is private" in reply["warnings"][0]
+
+
+def test_an_item_that_is_moved_out_of_sight_before_git_had_it_takes_its_logs_along(git, command, root, tmp_path):
+    write(root / ".gitignore", "private/\n")
+    public = command.json("add", "Open work")["id"]
+    git.commit()
+    made = command.json("add", "Sell the company")
+    command("comment", made["id"], "To the highest bidder")
+    command("comment", public, "Stays")
+    (root / "context/workitems/private").mkdir()
+    (root / made["path"]).rename(root / "context/workitems/private" / f"{made['id']}.md")
+    assert command.json("drift")["result"] == []
+    git.commit()
+    assert git("grep", "-ilE", "sell.the.company|bidder", check=False) + git("ls-files", "*sell*") == ""
+    assert [row["text"] for row in command.call("get_entity", id=made["id"])["comments"]] == ["To the highest bidder"]
+    assert git("grep", "-l", "Stays")
+    for each in (command, command.at(git.clone(tmp_path / "clone").root)):
+        each("doctor", "--release")
+
+
+async def test_logs_that_git_has_staged_stay_and_the_move_is_an_alert(git, pkd, root):
+    write(root / ".gitignore", "private/\n")
+    item = await pkd.add("Sell the company")
+    git("add", "context/logs")
+    (root / "context/workitems/private").mkdir()
+    (await pkd.file(item)).rename(root / "context/workitems/private" / f"{item}.md")
+    assert await pkd.drift() == {item: "deleted"}
+    assert not (root / "context/logs/private").exists()

@@ -22,7 +22,7 @@ def build_in_child(project: Project, listeners: Iterable[socket.socket]) -> int 
     if pid := os.fork():
         return pid
 
-    def check_wanted() -> None:
+    def check_wanted(done: int, total: int) -> None:
         if os.getppid() != daemon:
             raise InterruptedError
 

@@ -4,7 +4,7 @@ import os
 import sqlite3
 import time
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from functools import partial
 
 import anyio
@@ -50,7 +50,7 @@ class Indexer(Actor):
         self._database, self._ledger, self._own = Database(project.state), Ledger(project), OwnWrites(project)
         self._updating = Updating(project, self._database, self._ledger, notices)
         self._judging = Judging(self._ledger, notices, self._read_in_thread)
-        self._needs_repair = anyio.Event()
+        self._needs_repair, self._rebuilding = anyio.Event(), anyio.Lock()
         self.elsewhere = NOWHERE  # the lookout's latest, for every view
 
     def status(self) -> Json:
@@ -141,7 +141,7 @@ class Indexer(Actor):
         await database.close()
         await to_thread.run_sync(database.memory.open)
         if discard or not building.is_usable(self._project.state.path / building.FILE):
-            build = partial(building.build, self._project, from_thread.check_cancelled, borrow=not discard)
+            build = partial(building.build, self._project, lambda *_: from_thread.check_cancelled(), borrow=not discard)
             await to_thread.run_sync(build)
         await database.open()
         self._own.forget_all()
@@ -156,31 +156,33 @@ class Indexer(Actor):
             self._ledger.note_everything()
         return changed
 
-    async def sweep(
-        self,
-        listings: Sequence[layout.Listing],
-        since: float,
-        progress: Progress = no_progress,
-        *,
-        rebuild: bool = False,
-    ) -> None:
+    async def sweep(self, listings: Sequence[layout.Listing], since: float, progress: Progress = no_progress) -> None:
         """Bring the first listing's folder, and all below it, up to date. `since` is when it last was."""
-        fingerprint = self._project.catalog.fingerprint
         await self._note_folders(listings)
-        paths = await self._read_in_thread(partial(self._differing, listings, rebuild))
-        await self.reread(paths, since, progress, force=rebuild)
-        if rebuild:
-            await self._note_rebuilt(fingerprint)
+        await self.reread(await self._read_in_thread(partial(self._differing, listings)), since, progress)
 
-    async def reread(
-        self, paths: Sequence[str], since: float, progress: Progress = no_progress, *, force: bool = False
-    ) -> None:
-        """Index these files as they are now. Without `force`, those that have not changed are not parsed."""
+    async def reread(self, paths: Sequence[str], since: float, progress: Progress = no_progress) -> None:
+        """Index these files as they are now. Those that have not changed are not parsed."""
         done = 0
         while done < len(paths):
-            done += await self._reread_slice(paths[done : done + Batch.FILES], since, force=force)
+            done += await self._reread_slice(paths[done : done + Batch.FILES], since)
             await self._flush_if_due()
             await progress(done, len(paths), "Indexing files")
+
+    async def rebuild(self, progress: Progress = no_progress) -> None:
+        """Parse every file again, into a new index, while the old one goes on serving. Sweep first: an edit that
+        only this finds leaves no memory of what it displaced."""
+
+        def report(done: int, total: int) -> None:
+            from_thread.check_cancelled()
+            from_thread.run(progress, done, total, "Indexing files")
+
+        async with self._rebuilding:
+            with self.tracking() as changed, closing(building.NewIndex(self._project)) as new:
+                await to_thread.run_sync(partial(new.fill, report, borrow=False))
+                with anyio.CancelScope(shield=True):
+                    while not await self._change_over(new, changed):
+                        await anyio.sleep(_BUILDER_SECONDS)
 
     def note_git_moved(self) -> None:
         """The one message that has no reply and needs no turn."""
@@ -253,8 +255,8 @@ class Indexer(Actor):
         self._database.commit_recent()
 
     @message
-    async def _reread_slice(self, paths: Sequence[str], since: float, *, force: bool) -> int:
-        count = await self._updating.reread(paths, since, force=force, skip=self._own.puts_off)
+    async def _reread_slice(self, paths: Sequence[str], since: float) -> int:
+        count = await self._updating.reread(paths, since, skip=self._own.puts_off)
         self._own.forget(paths[:count])
         return count
 
@@ -293,9 +295,22 @@ class Indexer(Actor):
         self._database.folder_findings = kept | {each.folder: each.findings for each in listings if each.findings}
 
     @message
-    async def _note_rebuilt(self, fingerprint: str) -> None:
-        await self._database.set_fact(BUILT_WITH, fingerprint)
+    async def _change_over(self, new: building.NewIndex, changed: set[str]) -> bool:
+        """False while a write is under way, since its rows are made for the old index."""
+        if self._own.under_way:
+            return False
+        database, paths = self._database, list(filter(layout.is_indexed, changed))
+
+        def catch_up() -> None:
+            with database.snapshot() as old:
+                new.catch_up(old, paths)
+
+        database.commit_recent()
+        await to_thread.run_sync(catch_up)
+        await database.exchange(new)
+        self._updating.outside_edits += 1
         self._ledger.note_everything()
+        return True
 
     @message
     async def _note_alerts(self, keys: set[str], memos: Mapping[str, str]) -> None:
@@ -321,7 +336,7 @@ class Indexer(Actor):
                 log.warning("The index cannot be repaired yet: %s", error)
                 self._needs_repair.set()
 
-    def _differing(self, listings: Sequence[layout.Listing], everything: bool, view: View) -> list[str]:
+    def _differing(self, listings: Sequence[layout.Listing], view: View) -> list[str]:
         """The files that may not be as the index has them, going by their stamps."""
         disk, own, stamps = self._project.disk, self._own, view.index.stamps_under(listings[0].folder)
 
@@ -333,4 +348,4 @@ class Indexer(Actor):
         present = {path: stamps.pop(path, None) for listing in listings for path in listing.paths}
         unreadable = tuple(f"{listing.folder}/" for listing in listings if listing.is_unreadable)
         gone = [path for path in stamps if not path.startswith(unreadable) and may_differ(path, None)]
-        return [path for path, stamp in present.items() if everything or may_differ(path, stamp)] + gone
+        return [path for path, stamp in present.items() if may_differ(path, stamp)] + gone

@@ -51,7 +51,7 @@ class Updating:
         for tracker in self._trackers.values():
             tracker.update(names)
 
-    async def reread(self, paths: Sequence[str], since: float, *, force: bool, skip: Callable[[str], bool]) -> int:
+    async def reread(self, paths: Sequence[str], since: float, *, skip: Callable[[str], bool]) -> int:
         """Read as many of the files as make one slice, and say how many that were. `since` is when they were last
         known to be as the index has them; with 0, what they displace is not remembered."""
         if not (wanted := [path for path in paths if not skip(path)]):
@@ -59,8 +59,8 @@ class Updating:
         batch = Batch(self._project, self._database.numbers)
         self._database.commit_recent()
         with anyio.CancelScope(shield=True):
-            count, statements = await to_thread.run_sync(self._read, batch, wanted, since, force)
-            if batch.edited or (force and batch):
+            count, statements = await to_thread.run_sync(self._read, batch, wanted, since)
+            if batch.edited:
                 await self._store_edits(batch, statements)
             elif batch:
                 with suppress(sqlite3.Error):  # newer stamps only spare the next sweep some reading
@@ -91,9 +91,9 @@ class Updating:
         self._ledger.note_written(rows.paths, rows.batch.ids)
         self._tell_clients(rows.batch, by_hand=False)
 
-    def _read(self, batch: Batch, paths: Sequence[str], since: float, force: bool) -> tuple[int, list[Statement]]:
+    def _read(self, batch: Batch, paths: Sequence[str], since: float) -> tuple[int, list[Statement]]:
         with self._database.snapshot() as index:
-            count = batch.read(paths, index.revisions(paths), force=force)
+            count = batch.read(paths, index.revisions(paths))
             if batch.edited and since:
                 found = index.versions_in(set(batch.edited).intersection(batch.replaced))
                 self._database.memory.displace(found, index.unknown_among(batch.entities), since)
@@ -102,7 +102,7 @@ class Updating:
 
     async def _store_edits(self, batch: Batch, statements: list[Statement]) -> None:
         """A snapshot may see the rows a moment before the ledger hears of them, so trackers hear first."""
-        self._being_stored = {*batch.edited, *batch.ids, *batch.in_blocks} if batch.edited else set()
+        self._being_stored = {*batch.edited, *batch.ids, *batch.in_blocks}
         self.note_changed(self._being_stored)
         try:
             if len(batch.ids) + len(batch.replaced) <= _ONE_SAVE:
@@ -112,10 +112,9 @@ class Updating:
                 await self._database.apply(statements)
         finally:
             self._being_stored = set()
-        if batch.edited:
-            self.outside_edits += 1
-            self._ledger.note_edited(batch.edited, batch.ids)
-            self._tell_clients(batch, by_hand=True)
+        self.outside_edits += 1
+        self._ledger.note_edited(batch.edited, batch.ids)
+        self._tell_clients(batch, by_hand=True)
 
     def _tell_clients(self, batch: Batch, *, by_hand: bool) -> None:
         if self._notices.has_listeners:

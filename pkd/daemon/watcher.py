@@ -110,7 +110,9 @@ class Watcher(Actor):
         listings = await to_thread.run_sync(self._scan, layout.CONTEXT)
         if self._listen and (unwatched := {listing.folder for listing in listings} - self._folders):
             self._work.include(_Work(since, folders=unwatched))
-        await self._indexer.sweep(listings, since, progress, rebuild=rebuild)
+        await self._indexer.sweep(listings, since, no_progress if rebuild else progress)
+        if rebuild:
+            await self._indexer.rebuild(progress)
         self._indexer.note_git_moved()
         await self.catch_up()
 
@@ -189,7 +191,9 @@ class Watcher(Actor):
             self._watch(self._folders)
         stale = reloads and indexer.is_stale()
         for folder in _outermost({layout.CONTEXT} if work.reopen or stale else work.folders):
-            await indexer.sweep(await self._watched_scan(folder), work.since, rebuild=stale)
+            await indexer.sweep(await self._watched_scan(folder), work.since)
+        if stale:
+            await indexer.rebuild()
         if any(self._is_missing_or_empty(path) for path in work.paths):
             await anyio.sleep(_SAVE_SECONDS)
             self._hear()  # a moved file's new name belongs in the same judgement

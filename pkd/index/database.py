@@ -8,6 +8,7 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 
 import aiosqlite
 import anyio
+from anyio import to_thread
 
 from pkd.index import building, storing
 from pkd.index.connections import LOCKED_SECONDS, connect
@@ -45,6 +46,7 @@ class Database:
         self._readers: list[sqlite3.Connection] = []
         self._loop_thread = threading.get_ident()
         self._inode: int | None = None
+        self._exchange_failed = False
         self.memory = Memory(state)
         self.numbers = RowNumbers(0)
         self.folder_findings: dict[str, list[Finding]] = {}
@@ -60,6 +62,7 @@ class Database:
 
     async def open(self) -> None:
         """The file must be there, and of this version."""
+        self._inode, self._exchange_failed = None, False
         self._writer = await aiosqlite.connect(self._path, isolation_level=None, timeout=LOCKED_SECONDS)
         await self._writer.executescript(_PREPARATION)
         recent = with_functions(connect(self._path, timeout=_LOOP_WAITS_SECONDS))
@@ -74,15 +77,29 @@ class Database:
                 self.numbers = RowNumbers.following(snapshots.enter_context(self.snapshot()))
 
     async def close(self) -> None:
-        readers, self._readers = self._readers, []
+        self._close_readers()
         with self._flushing:
-            for connection in filter(None, [*readers, self._recent, self._flusher]):
+            for connection in filter(None, [self._recent, self._flusher]):
                 connection.close()
             writer, self._writer, self._recent, self._flusher = self._writer, None, None, None
         if writer:
             # An open connection's thread would keep the process from exiting.
             with anyio.CancelScope(shield=True), suppress(sqlite3.Error):
                 await writer.close()
+
+    async def exchange(self, new: building.NewIndex) -> None:
+        """Snapshots see the one index or the other."""
+        old = os.open(self._path, os.O_RDONLY)  # freeing its space takes long, and happens when this is closed
+        try:
+            await self.close()
+            new.put_in_place()
+            self._close_readers()
+            await self.open()
+        except (OSError, sqlite3.Error):
+            self._exchange_failed = True
+            raise
+        finally:
+            await to_thread.run_sync(os.close, old)
 
     def last_written(self) -> float:
         return max((path.stat().st_mtime for path in self._state.path.glob(f"{building.FILE}*")), default=1)
@@ -99,7 +116,7 @@ class Database:
 
     def is_lost(self) -> bool:
         """Whether it must be opened and swept again."""
-        return self.is_replaced() or (self._recent is not None and self._recent.were_dropped)
+        return self._exchange_failed or self.is_replaced() or (self._recent is not None and self._recent.were_dropped)
 
     async def apply(self, statements: Iterable[Statement]) -> None:
         """All or none, on aiosqlite's thread. Cancelling does not stop it."""
@@ -164,3 +181,9 @@ class Database:
                 pool.append(connection)
             else:
                 connection.close()
+
+    def _close_readers(self) -> None:
+        """Those that are in use close when their snapshots end."""
+        readers, self._readers = self._readers, []
+        for connection in readers:
+            connection.close()

@@ -125,14 +125,14 @@ class Batch:
     def __bool__(self) -> bool:
         return bool(self.replaced or self.rows["files"])
 
-    def read(self, paths: Sequence[str], indexed: dict[str, str], *, force: bool = False) -> int:
+    def read(self, paths: Sequence[str], indexed: dict[str, str]) -> int:
         """Add files as they are on disk until the batch is full, and say how many that were. `indexed` has the
         revisions that the index holds. Each step is taken for all files before the next: that is a third faster."""
         contents: dict[str, bytes] = {}
         count = size = 0
         while count < len(paths) and size < self.BYTES:
             path, count = paths[count], count + 1
-            if (content := self._fetch(path, indexed.get(path), force)) is not None:
+            if (content := self._fetch(path, indexed.get(path))) is not None:
                 contents[path] = content
                 size += len(content)
         parsed = [self._parse(path, content, was_indexed=path in indexed) for path, content in contents.items()]
@@ -154,7 +154,7 @@ class Batch:
         """For when the last good rows are another worktree's."""
         self.replaced += self.unreadable
 
-    def _fetch(self, path: str, indexed: str | None, force: bool) -> bytes | None:
+    def _fetch(self, path: str, indexed: str | None) -> bytes | None:
         """The content, if it must be parsed."""
         stamp, content, failure = layout.stamp_of(self._project.disk, path), None, None
         try:
@@ -163,10 +163,9 @@ class Batch:
             stamp, revision, failure = "", "", error  # nothing says when it becomes readable, so every sweep tries
         if revision is not None:
             self.rows["files"].append(tables.File(path, stamp, revision))
-        if revision != indexed:
-            self.edited.append(path)
-        elif not force:
+        if revision == indexed:
             return None
+        self.edited.append(path)
         if failure:
             self._fault(path, failure)
         elif content is None:

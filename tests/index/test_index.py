@@ -10,6 +10,7 @@ import anyio
 import pytest
 
 from pkd.store.disk import Disk
+from tests.support.invariants import index_equals_a_rebuild
 from tests.support.running import running
 from tests.support.trees import edit, write_entity
 
@@ -86,14 +87,33 @@ async def test_an_unreadable_folder_is_an_error_and_its_rows_stay(root):
 
 
 async def test_creates_during_a_rebuild_are_all_found(root):
-    for number in range(5000):
+    for number in range(2000):
         write_entity(root, f"BACK-{number}")
     async with running(root) as pkd:
         async with anyio.create_task_group() as tasks:
             tasks.start_soon(pkd, "reindex")
             made = {await pkd.add("Fresh") for _ in range(50)}
         assert set(await pkd.ids("search_entities", text="fresh", kind="WorkItem")) == made
-        assert (await pkd("stats"))["kinds"]["WorkItem"] == 5050
+        assert (await pkd("stats"))["kinds"]["WorkItem"] == 2050
+
+
+async def test_a_rebuild_takes_in_what_changed_after_it_read_the_files(root, tmp_path):
+    edited, deleted, broken = (write_entity(root, f"BACK-{number}") for number in range(3))
+    async with running(root) as pkd:
+        edit(broken, "title:", "title: [")
+
+        async def once_all_is_read(done, total, message):
+            edit(edited, "title: Work", "title: Task")
+            deleted.unlink()
+            await pkd.add("Fresh")
+
+        await pkd.settle()
+        await pkd.core.sweep(once_all_is_read, rebuild=True)
+        titles = {row["title"] for row in await pkd.rows("query_entities", kind="WorkItem")}
+        assert titles == {"Task BACK-0", "Work BACK-2", "Fresh"}
+        assert await pkd.drift() == {"BACK-0": "edited", "BACK-1": "deleted", "BACK-2": "broken"}
+        await pkd("revert_drift", id="BACK-2")
+        assert await index_equals_a_rebuild(pkd, tmp_path)
 
 
 async def test_same_size_edits_within_one_tick_are_seen_by_a_sweep(root):

@@ -112,7 +112,7 @@ async def test_a_rebuild_takes_in_what_changed_after_it_read_the_files(root, tmp
         titles = {row["title"] for row in await pkd.rows("query_entities", kind="WorkItem")}
         assert titles == {"Task BACK-0", "Work BACK-2", "Fresh"}
         assert await pkd.drift() == {"BACK-0": "edited", "BACK-1": "deleted", "BACK-2": "broken"}
-        await pkd("revert_drift", id="BACK-2")
+        await pkd("resolve_drift", id="BACK-2", action="revert")
         assert await index_equals_a_rebuild(pkd, tmp_path)
 
 

@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test lint audit soak bench generate
+.PHONY: run test lint audit soak bench clients generate
 
 run: .venv/.installed  ## Serve this repository's own context/
 	$(BIN)/pkd serve
@@ -25,6 +25,9 @@ soak: .venv/.installed  ## The promises' tests at full size: about an hour
 
 bench: .venv/.installed  ## ARGS='--help' lists the suites and how to name peers
 	$(BIN)/python -m bench $(ARGS)
+
+clients: .venv/.installed  ## The agent programs on your PATH, against a mock model; ARGS='codex' runs one
+	$(BIN)/python -m clients $(ARGS)
 
 generate: .venv/.installed  ## The built-in schemas and the reference pages
 	$(BIN)/python -m pkd.schema.generate

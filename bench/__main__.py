@@ -4,10 +4,10 @@ import argparse
 import json
 from pathlib import Path
 
-from bench import branches, code, daily, features, load, race, recall, stalls, worktrees
+from bench import branches, code, daily, features, hooks, load, race, recall, stalls, worktrees
 from bench.measure import Table
 
-SUITES = ("race", "features", "daily", "load", "stalls", "worktrees", "branches", "code", "recall")
+SUITES = ("race", "features", "daily", "load", "stalls", "worktrees", "branches", "code", "hooks", "tokens", "recall")
 
 
 def main() -> None:
@@ -32,6 +32,8 @@ def main() -> None:
         "stalls": lambda: stalls.run(options.items, options.seed),
         "worktrees": lambda: worktrees.run(options.items, options.seed),
         "code": lambda: code.run(options.items, options.seed),
+        "hooks": lambda: hooks.times(options.items, options.seed),
+        "tokens": lambda: hooks.tokens(options.seed, peers, skeletons),
         "recall": lambda: recall.run(options.tree),
     }
     for name in options.suites or SUITES:

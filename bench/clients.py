@@ -22,7 +22,7 @@ def command(root: Path, *words: str) -> str:
 class Client:
     def __init__(self) -> None:
         self._last_id = 0
-        self.request("initialize", _HELLO)
+        self.greeting = self.request("initialize", _HELLO)
         self.send({"jsonrpc": "2.0", "method": "notifications/initialized"})
 
     def __call__(self, tool: str, /, **arguments: Any) -> Any:

@@ -8,6 +8,7 @@ from itertools import groupby
 from pathlib import Path
 
 import pkd
+from pkd.cli.integrations import client_checks
 from pkd.client.connection import Refusal
 from pkd.doctor.tools import REMEDIES
 from pkd.entities.schemas import summary_of
@@ -104,7 +105,9 @@ def _errors() -> Iterator[str]:
     rows = [(f"`{code}`", " ".join(error.__doc__.split()), error.remedy) for code, error in sorted(errors.items())]
     yield _table(["Code", "Meaning", "Remedy"], rows)
     yield "## Doctor's findings"
-    yield _table(["Code", "Remedy"], [(f"`{code}`", remedy) for code, remedy in REMEDIES.items()])
+    yield _table(
+        ["Code", "Remedy"], [(f"`{code}`", remedy) for code, remedy in (REMEDIES | client_checks.REMEDIES).items()]
+    )
 
 
 def _table(heading: Sequence[str], rows: Iterable[Sequence[str]]) -> str:

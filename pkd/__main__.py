@@ -4,15 +4,20 @@ import sys
 
 
 def main() -> None:
-    # Each agent runs a plain `pkd mcp`, which should not pay for an argument parser in time or memory.
-    if sys.argv[1:] == ["mcp"]:
-        from pkd.cli.stdio import relay_or_exit
+    # Each agent runs a plain `pkd mcp` and many hooks, which should not pay for an argument parser in time or memory.
+    match sys.argv[1:]:
+        case ["mcp"]:
+            from pkd.cli.stdio import relay_or_exit
 
-        relay_or_exit()
-    else:
-        from pkd.cli.main import cli
+            relay_or_exit()
+        case ["hook", client] if client.isalpha():
+            from pkd.cli.hooking import answer_hook
 
-        cli()
+            answer_hook(client)
+        case _:
+            from pkd.cli.main import cli
+
+            cli()
 
 
 if __name__ == "__main__":

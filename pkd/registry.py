@@ -39,6 +39,7 @@ _MODULES = {
     "doctor": ["tools"],
     "drift": ["tools"],
     "exchange": ["okf.tools"],
+    "hooks": ["tools"],
     "undo": ["tools"],
     "migration": ["tools", "upgrade_tools"],
 }

@@ -64,6 +64,7 @@ SECTIONS = {
         "setup": "setup",
         "service": "service",
         "completion": "completion",
+        "hook": "hook",
         "pre-commit": "pre_commit",
         "merge-driver": "merge_driver",
     },

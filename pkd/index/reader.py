@@ -235,6 +235,9 @@ class Reader:
     def folder_findings(self) -> list[Finding]:
         return [finding for findings in self._folder_findings.values() for finding in findings]
 
+    def has_findings(self, path: str) -> bool:
+        return bool(self.all("SELECT 1 FROM findings WHERE file = ? LIMIT 1", path))
+
     def has_errors(self, path: str) -> bool:
         return bool(self.all("SELECT 1 FROM findings WHERE file = ? AND severity = 'error' LIMIT 1", path))
 

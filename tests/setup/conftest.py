@@ -1,8 +1,11 @@
+import json
 import os
 from pathlib import Path
 
 import pytest
+from click.testing import CliRunner
 
+from pkd.cli.commands.setup import setup as setup_command
 from tests.support.command import PKD
 
 
@@ -29,3 +32,13 @@ def files(root):
         return {path: path.readlink() if path.is_symlink() else path.is_dir() or path.read_bytes() for path in paths}
 
     return listing
+
+
+@pytest.fixture
+def setup(root):
+    def run(*arguments, refused=False):
+        done = CliRunner().invoke(setup_command, [*arguments, "--root", str(root), "--json"], catch_exceptions=False)
+        assert done.exit_code == refused, done.output
+        return json.loads(done.output)
+
+    return run

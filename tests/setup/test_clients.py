@@ -3,25 +3,13 @@ import os
 import tomllib
 
 import pytest
-from click.testing import CliRunner
 from mcp import Client, StdioServerParameters
 
-from pkd.cli.commands.setup import setup as setup_command
 from pkd.cli.integrations import json_edit
 from pkd.cli.integrations.clients import CLIENTS
 from tests.support.trees import write
 
 OTHER = '"other": {"command": "x", "url": "http://a//b/*c*/,}"}'
-
-
-@pytest.fixture
-def setup(root):
-    def run(*arguments, refused=False):
-        done = CliRunner().invoke(setup_command, [*arguments, "--root", str(root), "--json"], catch_exceptions=False)
-        assert done.exit_code == refused, done.output
-        return json.loads(done.output)
-
-    return run
 
 
 def is_subsequence(short, long):

@@ -124,6 +124,9 @@ async def tour(call, root):
     await call("generate_id", kind="WorkItem")
     await call("call_gateway_tool", name="stats")
     await call("read_gateway_tool", name="stats")
+    await call("brief_conversation")
+    await call("brief_edit", paths="AGENTS.md")
+    await call("check_edit", paths="AGENTS.md")
     for tool in ("get_schema_contract", "get_validation_mode"):
         await call(tool, kind="Proposition", discriminator="risk")
     for tool in WITHOUT_ARGUMENTS.split():

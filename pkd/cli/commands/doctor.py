@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 
 import click
 
+from pkd.cli.integrations import client_checks
 from pkd.cli.invocation import Invocation, with_project
 from pkd.cli.options import examples
 from pkd.cli.output.layout import say_cut, say_wrapped
@@ -12,6 +13,7 @@ from pkd.client.client import Json
 from pkd.model.values import counted
 
 _EXAMPLES = 3
+_CLIENTS = "clients"
 _STYLES = {"error": "red", "warning": "yellow", "info": "blue"}
 
 
@@ -19,7 +21,7 @@ _STYLES = {"error": "red", "warning": "yellow", "info": "blue"}
     epilog=examples("pkd doctor", "pkd doctor --check references,cycles --all", "pkd doctor --release    # in CI")
 )
 @click.option("-a", "--all", "show_all", is_flag=True, help="List every finding, not a few of each code.")
-@click.option("--check", "checks", metavar="NAMES", multiple=True, help="Run only these checks, such as drift,packs.")
+@click.option("--check", "checks", metavar="NAMES", multiple=True, help="Run only these checks, such as drift,clients.")
 @click.option("--fix", is_flag=True, help="Make the safe repairs.")
 @click.option("--release", is_flag=True, help="Fail also on any unresolved hand edit or stale generated schema.")
 @with_project(starts_daemon=False)
@@ -34,7 +36,14 @@ def doctor(pkd: Invocation, show_all: bool, checks: tuple[str, ...], fix: bool, 
     if release:
         report = pkd.call_slow("Checking", "run_pk_release_audit")
     else:
-        report = pkd.call_slow("Checking", "run_pk_doctor", check=",".join(checks) or None, fix="all" if fix else None)
+        names = [name.strip().lower() for name in ",".join(checks).split(",") if name.strip()] or ["all"]
+        # The daemon's own check costs nothing, and stands in where `clients` is the only one named.
+        of_project = ",".join(name for name in names if name != _CLIENTS) or "daemon"
+        report = pkd.call_slow(
+            "Checking", "run_pk_doctor", check=of_project if checks else None, fix="all" if fix else None
+        )
+        if {"all", _CLIENTS} & set(names):
+            _add_client_findings(pkd, report)
     pkd.answer(report, lambda: _say_report(pkd, report, show_all))
     raise click.exceptions.Exit(report["exit_code"])
 
@@ -55,6 +64,16 @@ def reindex(pkd: Invocation) -> None:
 def say_finding(pkd: Invocation, finding: Json, *, err: bool = False) -> None:
     """In the form that editors and CI turn into a link."""
     say(f"{pkd.path(finding['path'])}:{finding['line'] or 1}: {finding['message']}", err=err)
+
+
+def _add_client_findings(pkd: Invocation, report: Json) -> None:
+    for finding in client_checks.client_findings(pkd.root):
+        report["findings"].append(
+            finding._asdict() | {"remedy": client_checks.REMEDIES[finding.code], "fixable": False}
+        )
+        report["totals"][finding.severity] += 1
+        report["codes"][finding.code] = report["codes"].get(finding.code, 0) + 1
+        report["action_totals"]["manual"] += 1
 
 
 def _say_report(pkd: Invocation, report: Json, show_all: bool) -> None:

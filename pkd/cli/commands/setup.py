@@ -19,15 +19,20 @@ _NOT_ON_PATH = "The command `pkd` is not on your PATH, so nothing can start it y
 
 @click.command()
 @click.argument("target", type=click.Choice([*clients.CLIENTS, "git"], case_sensitive=False))
+@click.option("--no-hooks", is_flag=True, help="For a client: leave out its hooks, or take them out.")
 @click.option("--hook", is_flag=True, help="For git: also complete and check each commit.")
 @click.option("--claims", metavar="REMOTE", help="For git: let this remote arbitrate claims between machines.")
 @click.option("--remove", is_flag=True, help="Undo it.")
 @with_project(starts_daemon=False)
-def setup(pkd: Invocation, target: str, hook: bool, claims: str | None, remove: bool) -> None:
+def setup(pkd: Invocation, target: str, no_hooks: bool, hook: bool, claims: str | None, remove: bool) -> None:
     """Add pkd to an agent's project configuration, or make git merge entities by field.
+
+    A client also gets hooks, which brief its agent at the start and give it a file's decisions when it edits that file.
 
     What is in the files already stays, and running it again changes nothing.
     """
+    if no_hooks and (remove or target not in clients.CLIENTS):
+        raise InvalidArgument("--no-hooks is for setting up a client.", "Run `pkd setup CLIENT --no-hooks`.")
     if target == "git":
         changes, next_step = _set_up_git(pkd.root, hook, claims, remove), _GIT_NEXT_STEP
         if claims:
@@ -37,7 +42,10 @@ def setup(pkd: Invocation, target: str, hook: bool, claims: str | None, remove: 
         raise InvalidArgument(f"{option} is for git alone.", f"Run `pkd setup git {option}`.")
     else:
         client = clients.CLIENTS[target]
-        changes, next_step = (clients.remove if remove else clients.install)(pkd.root, client), client.next_step
+        changes = (
+            clients.remove(pkd.root, client) if remove else clients.install(pkd.root, client, with_hooks=not no_hooks)
+        )
+        next_step = client.next_step if no_hooks else f"{client.next_step} {client.next_for_hooks}"
     report(pkd, changes, [] if remove else [next_step if shutil.which("pkd") else _NOT_ON_PATH])
 
 

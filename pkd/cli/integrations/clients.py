@@ -8,13 +8,14 @@ from typing import Protocol
 from pkd.cli.integrations import json_edit, toml_edit
 from pkd.cli.integrations.blocks import Block
 from pkd.cli.integrations.edits import Change, Edits
+from pkd.cli.integrations.hook_files import HOOK_FILES, HookFile
 from pkd.model.errors import BrokenFile, PkdError
 from pkd.model.values import Json
 
-_NAME = "pkd"
-_AGENTS = "AGENTS.md"
+SERVER_NAME = "pkd"
+AGENTS = "AGENTS.md"
 _MARKDOWN_COMMENT = "<!-- {} -->"
-_INSTRUCTIONS = Block(
+INSTRUCTIONS = Block(
     _MARKDOWN_COMMENT,
     """\
 ## Project memory
@@ -32,7 +33,7 @@ command. Do not edit those files: a hand edit is reported as drift.
 - `undo_events` takes back a wrong write.
 - Commit `context/` with the code, new files included (`git add context`).""",
 )
-_IMPORT = Block(_MARKDOWN_COMMENT, f"@./{_AGENTS}")
+_IMPORT = Block(_MARKDOWN_COMMENT, f"@./{AGENTS}")
 _ANY_IMPORT = re.compile(r"(?<!\S)@(?:\./)?AGENTS\.md\b")
 
 
@@ -47,23 +48,30 @@ class Client:
     file: str
     section: str
     entry: Json
-    next_step: str
+    hooks: HookFile
+    next_step: str  # what the user must approve
+    next_for_hooks: str
     instructions: str | None = None  # the file that it reads in place of AGENTS.md
     syntax: _Syntax = json_edit
 
     def is_in(self, text: str | None) -> bool:
-        return _NAME in self._parts(text)[0]
+        return SERVER_NAME in self._parts(text)[0]
+
+    def entry_in(self, text: str | None) -> object:
+        return self._parts(text)[0].get(SERVER_NAME)
 
     def add(self, text: str | None) -> str | None:
         """An entry that is there already stays, with whatever the user has made of it."""
         if self.is_in(text):
             return text
-        return self._checked(text, self.syntax.with_entry(text, self.section, _NAME, self.entry), {_NAME: self.entry})
+        return self._checked(
+            text, self.syntax.with_entry(text, self.section, SERVER_NAME, self.entry), {SERVER_NAME: self.entry}
+        )
 
     def remove(self, text: str | None) -> str | None:
         if not (text and self.is_in(text)):
             return text
-        return self._checked(text, self.syntax.without_entry(text, self.section, _NAME), {})
+        return self._checked(text, self.syntax.without_entry(text, self.section, SERVER_NAME), {})
 
     def _parts(self, text: str | None) -> tuple[Json, Json]:
         """The servers, and all other settings."""
@@ -74,7 +82,7 @@ class Client:
 
     def _checked(self, before: str | None, after: str | None, own: Json) -> str | None:
         servers, settings = self._parts(before)
-        servers.pop(_NAME, None)
+        servers.pop(SERVER_NAME, None)
         with suppress(BrokenFile):
             if self._parts(after) == (servers | own, settings):
                 return after
@@ -87,32 +95,60 @@ _COMMAND: Json = {"command": "pkd", "args": ["mcp"]}
 _STDIO = {"type": "stdio"} | _COMMAND
 
 CLIENTS = {
-    "claude": Client(".mcp.json", "mcpServers", _STDIO, "Start Claude Code here, and approve pkd.", "CLAUDE.md"),
+    "claude": Client(
+        ".mcp.json",
+        "mcpServers",
+        _STDIO,
+        HOOK_FILES["claude"],
+        "Start Claude Code here, and approve the server pkd. `claude -p` needs `--allowedTools mcp__pkd`.",
+        "The hooks run once you trust the folder.",
+        "CLAUDE.md",
+    ),
     "codex": Client(
-        ".codex/config.toml", "mcp_servers", _COMMAND, "Start Codex here, and trust the project.", syntax=toml_edit
+        ".codex/config.toml",
+        "mcp_servers",
+        _COMMAND,
+        HOOK_FILES["codex"],
+        "Start Codex here, and trust the project.",
+        "Then approve pkd's hooks under `/hooks`: until you do, Codex skips them in silence.",
+        syntax=toml_edit,
     ),
     "cursor": Client(
         ".cursor/mcp.json",
         "mcpServers",
         _STDIO | {"env": {"PKD_ROOT": "${workspaceFolder}"}},
+        HOOK_FILES["cursor"],
         "Open this folder in Cursor, and turn pkd on in its MCP settings.",
+        "The hooks run once you trust the workspace.",
     ),
     "vscode": Client(
         ".vscode/mcp.json",
         "servers",
         _STDIO | {"cwd": "${workspaceFolder}"},
+        HOOK_FILES["vscode"],
         "Open this folder in VS Code, and start pkd from `MCP: List Servers`.",
+        "The hooks run once you trust the workspace, unless your organisation has turned hooks off.",
     ),
     "gemini": Client(
-        ".gemini/settings.json", "mcpServers", _COMMAND, "Start Gemini CLI here, and trust the folder.", "GEMINI.md"
+        ".gemini/settings.json",
+        "mcpServers",
+        _COMMAND,
+        HOOK_FILES["gemini"],
+        "Start Gemini CLI in the project's top folder, and trust it. `gemini -p` needs `--allowed-tools 'mcp_pkd_*'`.",
+        "It names the hooks in a warning once, and then runs them.",
+        "GEMINI.md",
     ),
 }
 
 
-def install(root: str, client: Client) -> list[Change]:
+def install(root: str, client: Client, *, with_hooks: bool) -> list[Change]:
     edits = Edits(root)
     edits.change(client.file, client.add)
-    edits.change(_AGENTS, _INSTRUCTIONS.add)
+    if with_hooks:
+        edits.change(client.hooks.file, client.hooks.add)
+    else:
+        _remove_hooks(edits, client.hooks)
+    edits.change(AGENTS, INSTRUCTIONS.add)
     if (own := _own_instructions(edits, client)) and not _ANY_IMPORT.search(edits.read(own) or ""):
         edits.change(own, _IMPORT.add)
     return edits.save()
@@ -120,20 +156,27 @@ def install(root: str, client: Client) -> list[Change]:
 
 def remove(root: str, client: Client) -> list[Change]:
     edits = Edits(root)
+    _remove_hooks(edits, client.hooks)
     edits.change(client.file, client.remove)
     remaining = [other for other in CLIENTS.values() if _is_set_up(edits, other)]
     own = _own_instructions(edits, client)
     if own and own not in [_own_instructions(edits, other) for other in remaining]:
         edits.change(own, _IMPORT.remove)
     if not remaining:
-        edits.change(_AGENTS, _INSTRUCTIONS.remove)
+        edits.change(AGENTS, INSTRUCTIONS.remove)
     return edits.save()
+
+
+def _remove_hooks(edits: Edits, hooks: HookFile) -> None:
+    """A file that set-up could never have changed is no reason to stop, whatever is wrong with it."""
+    if hooks.is_named_in(edits.read_if_possible(hooks.file)):
+        edits.change(hooks.file, hooks.remove)
 
 
 def _own_instructions(edits: Edits, client: Client) -> str | None:
     """None where the client reads AGENTS.md, be it through a link."""
     path = client.instructions and edits.resolve(client.instructions)
-    return None if path == edits.resolve(_AGENTS) else path
+    return None if path == edits.resolve(AGENTS) else path
 
 
 def _is_set_up(edits: Edits, client: Client) -> bool:

@@ -49,6 +49,13 @@ class Edits:
         text = self._wanted[path]
         return text and text.removeprefix(_BOM)
 
+    def read_if_possible(self, name: str) -> str:
+        """Empty for a file that is missing, or that could not be edited."""
+        try:
+            return self.read(name) or ""
+        except PkdError:
+            return ""
+
     def change(self, name: str, edit: Edit) -> None:
         before, path = self.read(name), self.resolve(name)
         with naming(name):

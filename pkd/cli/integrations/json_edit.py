@@ -1,4 +1,4 @@
-"""Adding and removing one entry in JSON that may hold comments and trailing commas, while every other byte stays."""
+"""Adding and removing one value in JSON that may hold comments and trailing commas, while every other byte stays."""
 
 import json
 import re
@@ -17,16 +17,18 @@ _INDENT = re.compile(r"^[ \t]+(?=\")", re.MULTILINE)
 _REST_OF_LINE = re.compile(r"[ \t]*\r?\n")
 _DECODER = json.JSONDecoder()
 
+Place = tuple[str | int, ...]  # the keys and positions that lead to a value
+
 
 class _Member(NamedTuple):
-    name: str
+    name: str | int  # in an array, its position
     start: int
     value: int
     end: int
     comma: int | None
 
 
-class _Object(NamedTuple):
+class _Holder(NamedTuple):
     start: int
     members: list[_Member]
     close: int
@@ -46,22 +48,38 @@ def load(text: str) -> Json:
 
 
 def with_entry(text: str | None, section: str, name: str, entry: Json) -> str:
-    text = text or ""
-    if not _blanked(_COMMENTS, text).strip():
-        text += ("\n{}\n" if text and not text.endswith("\n") else "{}\n").replace("\n", newline_of(text))
-    top = _object(text)
-    if member := _member(top, section):
-        return _with_member(text, _object(text, member.value), name, entry)
-    return _with_member(text, top, section, {name: entry})
+    return with_value(text, (section, name), entry)
 
 
 def without_entry(text: str, section: str, name: str) -> str | None:
-    """A section that this leaves bare goes too. None where nothing at all is left."""
-    if member := _member(_object(text), section):
-        text = _without_member(text, _object(text, member.value), name)
-        left = _object(text, member.value)
-        if not text[left.start + 1 : left.close].strip():
-            text = _without_member(text, _object(text), section)
+    return without_value(text, (section, name))
+
+
+def with_value(text: str | None, place: Place, value: Any) -> str:
+    """Adds what is not there yet, with the objects and arrays that lead to it. An array takes it at its end."""
+    text = text or ""
+    if not _blanked(_COMMENTS, text).strip():
+        text += ("\n{}\n" if text and not text.endswith("\n") else "{}\n").replace("\n", newline_of(text))
+    holder, (name, *rest) = _holder(text), place
+    while member := _member(holder, name):
+        holder, (name, *rest) = _holder(text, member.value), rest
+    for inner in reversed(rest):
+        value = [value] if isinstance(inner, int) else {inner: value}
+    return _with_member(text, holder, name, value)
+
+
+def without_value(text: str, place: Place) -> str | None:
+    """An object or array that this leaves bare goes too. None where nothing at all is left."""
+    holders = [_holder(text)]
+    for name in place[:-1]:
+        if not (member := _member(holders[-1], name)):
+            return text
+        holders.append(_holder(text, member.value))
+    for holder, name in zip(reversed(holders), reversed(place), strict=True):
+        text = _without_member(text, _holder(text, holder.start), name)
+        left = _holder(text, holder.start)
+        if text[left.start + 1 : left.close].strip():
+            break
     return None if "".join(text.split()) == "{}" else text
 
 
@@ -70,8 +88,8 @@ def _blanked(pattern: re.Pattern[str], text: str) -> str:
     return pattern.sub(lambda match: match[1] or re.sub(r"[^\r\n]", " ", match[0]), text)
 
 
-def _object(text: str, start: int = 0) -> _Object:
-    """The object at or after `start`, in a text that `load` accepts."""
+def _holder(text: str, start: int = 0) -> _Holder:
+    """The object or array at or after `start`, in a text that `load` accepts."""
     bare = _blanked(_COMMENTS, text)
     strict = _blanked(_TRAILING_COMMAS, bare)
 
@@ -79,34 +97,35 @@ def _object(text: str, start: int = 0) -> _Object:
         gap = _BETWEEN.match(strict, position)
         return gap.end() if gap else position
 
-    start, members = next_token(start), []
+    start, members = next_token(start), list[_Member]()
     position = next_token(start + 1)
-    while strict[position] != "}":
-        name, name_end = _DECODER.raw_decode(strict, position)
+    while strict[position] not in "}]":
+        name, name_end = _DECODER.raw_decode(strict, position) if strict[start] == "{" else (len(members), position)
         _, end = _DECODER.raw_decode(strict, value := next_token(name_end))
         comma = _COMMA.match(bare, end)
         members.append(_Member(name, position, value, end, comma.end() - 1 if comma else None))
         position = next_token(end)
-    return _Object(start, members, position)
+    return _Holder(start, members, position)
 
 
-def _member(holder: _Object, name: str) -> _Member | None:
+def _member(holder: _Holder, name: str | int) -> _Member | None:
     named = [member for member in holder.members if member.name == name]
     if len(named) > 1:
         raise BrokenFile(f'The key "{name}" appears twice.')
     return named[0] if named else None
 
 
-def _with_member(text: str, holder: _Object, name: str, value: Any) -> str:
+def _with_member(text: str, holder: _Holder, name: str | int, value: Any) -> str:
     last = holder.members[-1] if holder.members else None
     has_lines = "\n" in text[holder.start : holder.close]
+    key = "" if isinstance(name, int) else f"{json.dumps(name)}: "
     if last and not has_lines:
-        added = f" {json.dumps(name)}: {json.dumps(value)}"
+        added = f" {key}{json.dumps(value)}"
     else:
         unit = found[0] if (found := _INDENT.search(text)) else "  "
         outer = _indent_at(text, holder.start)
         inner = _indent_at(text, last.start) if last else outer + unit
-        added = f"\n{json.dumps(name)}: {json.dumps(value, indent=unit)}".replace("\n", "\n" + inner)
+        added = f"\n{key}{json.dumps(value, indent=unit)}".replace("\n", "\n" + inner)
         added += "" if has_lines else "\n" + outer
     position = len(text[: holder.close].rstrip())  # below the comments of the last member
     before, after = text[:position], text[position:]
@@ -117,7 +136,7 @@ def _with_member(text: str, holder: _Object, name: str, value: Any) -> str:
     return before + added.replace("\n", newline_of(text)) + after
 
 
-def _without_member(text: str, holder: _Object, name: str) -> str:
+def _without_member(text: str, holder: _Holder, name: str | int) -> str:
     if not (member := _member(holder, name)):
         return text
     before, after = text[: member.start], text[member.end :]

@@ -1,0 +1,1 @@
+"""Real agent programs, run against pkd with a mock model."""

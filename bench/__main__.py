@@ -4,16 +4,29 @@ import argparse
 import json
 from pathlib import Path
 
-from bench import branches, code, daily, features, hooks, load, race, recall, stalls, worktrees
+from bench import branches, code, daily, features, hooks, imports, load, race, recall, stalls, worktrees
 from bench.measure import Table
 
-SUITES = ("race", "features", "daily", "load", "stalls", "worktrees", "branches", "code", "hooks", "tokens", "recall")
+SUITES = (
+    "race",
+    "features",
+    "daily",
+    "load",
+    "stalls",
+    "worktrees",
+    "branches",
+    "code",
+    "hooks",
+    "tokens",
+    "imports",
+    "recall",
+)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("suites", nargs="*", metavar="SUITE", help=f"of {', '.join(SUITES)}; default all")
-    parser.add_argument("--sizes", default="1000,10000,100000", help="entities, for features and load")
+    parser.add_argument("--sizes", default="1000,10000,100000", help="entities, for features, load and imports")
     parser.add_argument("--items", type=int, default=10_000, help="for the other suites")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--peer", action="append", default=[], metavar="NAME=COMMAND", help="processkit or backlog")
@@ -34,6 +47,7 @@ def main() -> None:
         "code": lambda: code.run(options.items, options.seed),
         "hooks": lambda: hooks.times(options.items, options.seed),
         "tokens": lambda: hooks.tokens(options.seed, peers, skeletons),
+        "imports": lambda: imports.run(sizes, options.seed),
         "recall": lambda: recall.run(options.tree),
     }
     for name in options.suites or SUITES:

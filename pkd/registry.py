@@ -38,7 +38,7 @@ _MODULES = {
     "code": ["context", "review", "rules"],
     "doctor": ["tools"],
     "drift": ["tools"],
-    "exchange": ["okf.tools"],
+    "exchange": ["imports.tools", "listing", "okf.tools"],
     "hooks": ["tools"],
     "undo": ["tools"],
     "migration": ["tools", "upgrade_tools"],

@@ -56,6 +56,8 @@ SECTIONS = {
         "archive": "archive",
         "schemas": "schemas",
         "migrate": "migrate",
+        "import": "importing",
+        "export": "export",
         "okf": "okf",
         "reindex": "doctor",
     },

@@ -2,6 +2,7 @@
 
 from pkd.index.filters import newest_first
 from pkd.index.reader import Row
+from pkd.model.contract import Contract
 from pkd.model.entity import Entity
 from pkd.model.times import stamp
 from pkd.model.values import Json, present
@@ -45,10 +46,14 @@ def create_scope(
 ) -> Json:
     """Plan a sprint, milestone, quarter, project or release that work can belong to."""
     spec = present(name=name, starts_at=starts_at, ends_at=ends_at, goals=goals, description=description, parent=parent)
-    current, older = tx.catalog.named(SCOPE), tx.catalog.for_spec(SCOPE, {})
-    if older.is_projects_own and not current.is_projects_own:
-        return {"id": tx.create(older, spec | {"kind": kind}).id}
-    return {"id": tx.create(current, spec | {"scope_type": kind}).id}
+    contract, kind_field = scope_form(tx)
+    return {"id": tx.create(contract, spec | {kind_field: kind}).id}
+
+
+def scope_form(view: View) -> tuple[Contract, str]:
+    """The form in which this project writes a new scope, and the field that says what sort it is."""
+    current, older = view.catalog.named(SCOPE), view.catalog.for_spec(SCOPE, {})
+    return (older, "kind") if older.is_projects_own and not current.is_projects_own else (current, "scope_type")
 
 
 @domain.write()

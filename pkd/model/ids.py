@@ -80,11 +80,11 @@ def slugify(text: str, words: int = _SLUG_WORDS) -> str:
     return "-".join(re.findall(r"[a-z0-9]+", plain)[:words])[:_SLUG_LENGTH].rstrip("-")
 
 
-def new_token(style: IdStyle) -> str:
-    """Three words give millions of tokens, where two would run out."""
+def new_token(style: IdStyle, bits: int | None = None) -> str:
+    """Three words give millions of tokens, where two would run out. It follows from 128 `bits`, where given."""
     if style.format == "uuid":
-        return str(uuid.uuid4())[:18]
-    draw, noun = divmod(_random.getrandbits(64), len(NOUNS))
+        return str(uuid.uuid4() if bits is None else uuid.UUID(int=bits, version=4))[:18]
+    draw, noun = divmod(_random.getrandbits(64) if bits is None else bits, len(NOUNS))
     first, second = divmod(draw % len(ADJECTIVES) ** 2, len(ADJECTIVES))
     words = [ADJECTIVES[first], ADJECTIVES[second], NOUNS[noun]]
     if style.word_style == "kebab":

@@ -33,7 +33,7 @@ def draft(
     fixed = {contract.discriminator_field: contract.discriminator} if contract.discriminator_field else {}
     spec = without_nulls(spec) | fixed
     contract = changes.catalog.for_spec(contract.stored_kind, spec)
-    spec = as_stored(changes, contract, typed_spec(contract, _with_defaults(contract, spec)), {})
+    spec = as_stored(changes, contract, typed_spec(contract, with_defaults(contract, spec)), {})
     spec |= stamp_for(changes, contract, spec, spec.get("state"))
     entity_id = _id_for(changes, contract, spec, chosen_id, _PRIVATE_SLUG if private else slug)
     metadata = present(id=entity_id, created=stamp(changes.now), labels=without_nulls(labels) or None)
@@ -56,7 +56,7 @@ def stamp_field(contract: Contract, state: str) -> str | None:
     return contract.stamps.get(state) or contract.stamps.get(built_in)
 
 
-def _with_defaults(contract: Contract, spec: Json) -> Json:
+def with_defaults(contract: Contract, spec: Json) -> Json:
     """The title and state come first, where a reader looks for them."""
     title, lifecycle = contract.title_field, contract.lifecycle
     defaults = {name: _default(name, field) for name, field in contract.fields.items() if isinstance(field, dict)}

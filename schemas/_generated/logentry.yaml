@@ -115,6 +115,7 @@ spec:
   - process.instance.created
   - sep.handoff.created
   - okf.bundle-exported
+  - project.imported
   - okf.bundle-imported
   - archive.created
   - archive.updated

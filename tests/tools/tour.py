@@ -1,6 +1,6 @@
 """One successful call of every tool, each with its required arguments alone where that means something."""
 
-from tests.support.trees import Git, write_entity
+from tests.support.trees import Git, write, write_entity
 
 
 async def tour(call, root):
@@ -169,6 +169,9 @@ async def _files(call, root):
     bundle = (await call("export_okf_bundle"))["bundle"]
     await call("validate_okf_bundle", bundle_dir=bundle)
     await call("import_okf_bundle", bundle_dir=bundle)
+    write(root / ".beads/issues.jsonl", '{"id": "bd-1", "title": "Imported", "status": "open"}')
+    await call("import_project", format="beads")
+    await call("export_entities", ids=["bd-1"])
 
 
 WITHOUT_ARGUMENTS = """

@@ -71,6 +71,7 @@ def init(pkd: Invocation, schedule: bool | None) -> None:
 
     result = {"root": pkd.root, "created": missing, "entities": counts["entities"], "archive_apply": policy["apply"]}
     result["changes"] = [{"action": action, "path": path} for action, path in _fit_into_git(pkd)]
+    result["importable"] = _importable(pkd.root)
     pkd.answer(result, lambda: _say_outcome(result, policy, _NEXT_IF_ADOPTED if is_adopted else _NEXT_IF_EMPTY))
 
 
@@ -82,6 +83,13 @@ def _fit_into_git(pkd: Invocation) -> list[Change]:
         git = project.answering_git()
         changes = git_ignore.install(project, lambda: pkd.listing("query_entities", 0)["result"])
         return changes + (git_merge.install(git) if git else [])
+
+
+def _importable(root: str) -> list[Json]:
+    """Other trackers' data in their usual places."""
+    from pkd.exchange.formats.catalog import noticed
+
+    return [offer._asdict() for offer in noticed(root)]
 
 
 def _ask_to_schedule(pkd: Invocation) -> bool:
@@ -124,6 +132,8 @@ def _say_outcome(result: Json, policy: Json, next_steps: dict[str, str]) -> None
     say_policy(policy)
     say()
     say(bold("Next:"))
-    steps = _NEXT_IN_EVERY_PROJECT | (_NEXT_UNDER_GIT if policy["under_git"] else {}) | next_steps
+    imports = {each["command"]: f"bring in the {each['holds']} of {each['source']}" for each in result["importable"]}
+    steps = imports | _NEXT_IN_EVERY_PROJECT | (_NEXT_UNDER_GIT if policy["under_git"] else {}) | next_steps
+    width = max(len(command) for command in steps if "|" not in command)
     for command, purpose in steps.items():
-        say(f"  {command:<{max(map(len, steps))}}  ", dim(purpose))
+        say(f"  {command:<{width}}  ", dim(purpose))

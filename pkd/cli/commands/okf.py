@@ -1,12 +1,18 @@
 """`pkd okf`: exporting, checking and importing Open Knowledge Format bundles."""
 
 import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
 
 import click
 
 from pkd.cli.invocation import Invocation, with_project
 from pkd.cli.output.terminal import warn
+from pkd.cli.outside import is_inside, location_meant, within_reach
 from pkd.client.client import Json
+from pkd.model.errors import InvalidArgument
 from pkd.model.values import counted
 
 
@@ -21,11 +27,13 @@ def okf() -> None:
 @click.option("--no-log", is_flag=True, help="Write no log.md.")
 @with_project()
 def export(pkd: Invocation, folder: str | None, kinds: tuple[str, ...], no_log: bool) -> None:
-    """Write a bundle to a new FOLDER in the project."""
-    output_dir = folder and _in_project(pkd, folder)
-    result = pkd.call_slow(
-        "Exporting", "export_okf_bundle", output_dir=output_dir, kinds=list(kinds), include_log_summary=not no_log
-    )
+    """Write a bundle to a new FOLDER."""
+    arguments: Json = {"kinds": list(kinds), "include_log_summary": not no_log}
+    location = None if folder is None else location_meant(pkd, folder)
+    if location is None or is_inside(pkd, location):
+        result = pkd.call_slow("Exporting", "export_okf_bundle", output_dir=location, **arguments)
+    else:
+        result = _export_outside(pkd, location, arguments)
     lines = [f"left out: {each['path']}: {each['message']}" for each in result["left"]]
     if withheld := result["withheld_count"]:
         lines.append(f"Withheld {_entities(withheld)} as private.")
@@ -38,7 +46,8 @@ def export(pkd: Invocation, folder: str | None, kinds: tuple[str, ...], no_log: 
 @with_project()
 def validate(pkd: Invocation, folder: str) -> None:
     """Check the bundle in FOLDER. Exits with 1 if it does not conform."""
-    result = pkd.call("validate_okf_bundle", bundle_dir=_in_project(pkd, folder))
+    with _bundle(pkd, folder) as reachable:
+        result = pkd.call("validate_okf_bundle", bundle_dir=reachable)
     verdict = "Valid" if result["valid"] else "Not valid"
     line = f"{verdict} as {result['profile']}: {counted(result['document_count'], 'concept')}."
     _finish(pkd, result, result["errors"], [line])
@@ -50,7 +59,8 @@ def validate(pkd: Invocation, folder: str) -> None:
 @with_project()
 def import_(pkd: Invocation, folder: str, dry_run: bool) -> None:
     """Add the bundle in FOLDER to the project. Exits with 1 if a file of it had to be left out."""
-    result = pkd.call_slow("Importing", "import_okf_bundle", bundle_dir=_in_project(pkd, folder), dry_run=dry_run)
+    with _bundle(pkd, folder) as reachable:
+        result = pkd.call_slow("Importing", "import_okf_bundle", bundle_dir=reachable, dry_run=dry_run)
     lines = [f"kept: {entity_id} is here already, and differs from the bundle's." for entity_id in result["differing"]]
     verb, unchanged = "Would import" if dry_run else "Imported", result["unchanged_count"]
     lines.append(
@@ -59,9 +69,29 @@ def import_(pkd: Invocation, folder: str, dry_run: bool) -> None:
     _finish(pkd, result, result["errors"], lines)
 
 
-def _in_project(pkd: Invocation, folder: str) -> str:
-    """From the working directory where that is in the project, as a shell user expects; else from the root."""
-    return os.path.abspath(folder) if f"{os.getcwd()}/".startswith(f"{pkd.root}/") else folder
+def _export_outside(pkd: Invocation, location: str, arguments: Json) -> Json:
+    if os.path.exists(location) and (not os.path.isdir(location) or os.listdir(location)):
+        raise InvalidArgument(f"{location} exists already.", "Choose a new folder, or delete it.")
+    with within_reach(pkd) as top:
+        result = pkd.call_slow("Exporting", "export_okf_bundle", output_dir=f"{top}{location}", **arguments)
+        os.makedirs(location, exist_ok=True)
+        for made in Path(f"{top}{location}").iterdir():
+            shutil.move(made, location)
+    return result
+
+
+@contextmanager
+def _bundle(pkd: Invocation, folder: str) -> Iterator[str]:
+    """The path to give a tool, which reads only inside the project."""
+    if is_inside(pkd, location := location_meant(pkd, folder)):
+        yield location
+        return
+    with within_reach(pkd) as top:
+        if os.path.isdir(location):
+            from pkd.exchange.okf.bundle import copy_bundle
+
+            copy_bundle(location, f"{top}{location}")
+        yield f"{top}{location}"
 
 
 def _entities(count: int) -> str:

@@ -1,14 +1,18 @@
 """A bundle as it is read: its files, its concepts, and where their links lead."""
 
+import itertools
 import os
 import posixpath
 import re
+import shutil
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cache, cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, Self
 from urllib.parse import unquote
 
+from pkd.exchange.files import Files
 from pkd.model import limits
 from pkd.model.document import Document, decode
 from pkd.model.errors import BrokenFile, LimitExceeded, NotFound, PkdError, UnsafePath
@@ -45,7 +49,8 @@ class Pointer(NamedTuple):
 
 @dataclass
 class Bundle:
-    folder: str  # from the project's root
+    folder: str  # as its user knows it
+    name: str  # as entities may: with nothing of this machine's layout
     paths: set[str] = field(default_factory=set)  # of every file and folder in it
     documents: dict[str, Document] = field(default_factory=dict)  # the Markdown files that can be read
     unreadable: list[Problem] = field(default_factory=list)
@@ -54,12 +59,13 @@ class Bundle:
 
     @classmethod
     def read(cls, project: Project, given: str) -> Self:
-        bundle = cls(folder_in(project, given))
-        if not os.path.isdir(project.disk.locate(bundle.folder)):
-            raise NotFound(f"There is no folder {bundle.folder}.", "Give the bundle's folder, from the project's root.")
-        for path in bundle._walk(project.disk):
+        files, folder = folder_in(project, given)
+        bundle = cls(files.shown(folder), files.stored(folder))
+        if not files.is_folder(folder):
+            raise NotFound(f"There is no folder {bundle.folder}.", "Give the bundle's folder.")
+        for path in bundle._walk(files.disk, folder):
             try:
-                content = project.disk.read(f"{bundle.folder}/{path}", _FILE_BYTES)
+                content = files.disk.read(f"{folder}/{path}", _FILE_BYTES)
             except (OSError, PkdError) as error:
                 bundle.unreadable.append(Problem(path, _said(error)))
             else:
@@ -68,7 +74,7 @@ class Bundle:
 
     @classmethod
     def of(cls, folder: str, files: Mapping[str, bytes]) -> Self:
-        bundle = cls(folder)
+        bundle = cls(folder, folder)
         for path, content in files.items():
             bundle._count(path)
             bundle._add(path, content)
@@ -100,13 +106,13 @@ class Bundle:
                 target = _resolved("", written) or target  # 0.2 wrote path fields from the root
             yield Pointer(written, target, name)
 
-    def _walk(self, disk: Disk) -> Iterator[str]:
+    def _walk(self, disk: Disk, top: str) -> Iterator[str]:
         """Notes every path, and yields those of the Markdown files."""
         waiting = [""]
         while waiting:
             folder = waiting.pop()
             try:
-                entries = disk.entries(f"{self.folder}/{folder}".removesuffix("/"))
+                entries = disk.entries(f"{top}/{folder}".removesuffix("/"))
             except OSError as error:
                 self.unreadable.append(Problem(folder or ".", _said(error)))
                 continue
@@ -137,13 +143,27 @@ class Bundle:
             self.unreadable.append(Problem(path, error.message, error.line))
 
 
-def folder_in(project: Project, given: str) -> str:
-    """A folder's path from the root. Raises UnsafePath where it is outside, or is or lies behind a link."""
-    folder = posixpath.normpath(given).removeprefix(f"{project.root}/")
-    if folder.startswith("/") or folder.partition("/")[0] in (".", ".."):
-        raise UnsafePath(f"{given!r} is not a folder inside the project.", "Keep bundles in a folder of the project.")
-    project.disk.locate(f"{folder}/{INDEX}")
-    return folder
+def folder_in(project: Project, given: str) -> tuple[Files, str]:
+    """Raises UnsafePath where the folder is the root, is outside the project, or is or lies behind a link."""
+    files, folder = Files.holding(str(project.root), given)
+    if not folder:
+        raise UnsafePath(f"{given!r} is not a folder inside the project.", "Give the bundle a folder of its own.")
+    return files, folder
+
+
+def copy_bundle(location: str, copy: str) -> None:
+    """Of files that are no Markdown, only the names are ever read. Links stay links."""
+    copied = itertools.count(1)
+
+    def copy_file(source: str, target: str) -> None:
+        if next(copied) > _MOST_FILES:
+            raise LimitExceeded(f"A bundle holds at most {_MOST_FILES:,} files.")
+        if source.endswith(".md") and os.path.isfile(source):
+            shutil.copyfile(source, target)
+        else:
+            Path(target).touch()
+
+    shutil.copytree(location, copy, symlinks=True, ignore=shutil.ignore_patterns(".*"), copy_function=copy_file)
 
 
 def is_reserved(path: str) -> bool:

@@ -34,7 +34,7 @@ class Notes:
         return self._imported.get(self.ids[path]) == self._digests[path]
 
     def document(self, path: str, linkable: set[str]) -> Document:
-        concept, bundle, lifecycle = self._bundle.concepts[path], self._bundle.folder, self._contract.lifecycle
+        concept, bundle, lifecycle = self._bundle.concepts[path], self._bundle.name, self._contract.lifecycle
         data, name = concept.data, path.removesuffix(".md")
         title = one_line(text_in(data, "title") or posixpath.basename(name), _TITLE_LENGTH)
         spec = present(
@@ -54,7 +54,7 @@ class Notes:
         )
 
     def _new_id(self, path: str) -> str:
-        place = hashlib.sha256(f"{self._bundle.folder}\0{path}".encode()).hexdigest()[:12]
+        place = hashlib.sha256(f"{self._bundle.name}\0{path}".encode()).hexdigest()[:12]
         slug = slugify(posixpath.basename(path).removesuffix(".md"))
         return self._view.canonical("-".join(filter(None, [self._contract.prefix, "okf", place, slug])))
 

@@ -81,7 +81,7 @@ async def import_okf_bundle(call: Call, bundle_dir: str, dry_run: bool = False) 
 
 
 def _new_folder(project: Project, given: str) -> str:
-    folder = folder_in(project, given)
+    _, folder = folder_in(project, given)
     if folder.partition("/")[0].lower() in (layout.CONTEXT, project.state.path.name):
         raise UnsafePath(f"{folder} lies among pkd's own files.", "Choose a folder outside context/ and .pkd/.")
     location = project.root / folder

@@ -21,6 +21,7 @@ _MODULES = {
         "reading",
         "schemas",
     ],
+    "search": ["tools"],
     "kinds": [
         "artifacts",
         "bindings",

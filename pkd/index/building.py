@@ -13,6 +13,7 @@ from pathlib import Path
 from pkd import __version__
 from pkd.index import storing
 from pkd.index.connections import connect
+from pkd.index.full_text import DROP_REMOVED_WORDS, StoringConnection
 from pkd.index.memory import Memory, take_over
 from pkd.index.reader import Reader
 from pkd.index.records import Batch, RowNumbers
@@ -56,7 +57,7 @@ class NewIndex:
     def __init__(self, project: Project) -> None:
         self._project, self._path = project, project.state.file(_UNFINISHED)
         self._path.unlink(missing_ok=True)
-        self._connection = connect(self._path)
+        self._connection = connect(self._path, factory=StoringConnection)
         self._numbers = RowNumbers(0)
 
     def fill(self, report: Report, *, borrow: bool) -> None:
@@ -82,7 +83,7 @@ class NewIndex:
             storing_now.result()
         store(connection, [storing.setting_fact(BUILT_WITH, fingerprint)])
         if only_there:
-            connection.execute("INSERT INTO search (search) VALUES ('optimize')")  # which drops their words
+            store(connection, [(step, ()) for step in DROP_REMOVED_WORDS])
         self._flush()
 
     def catch_up(self, old: Reader, changed: Collection[str]) -> None:

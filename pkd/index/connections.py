@@ -6,10 +6,16 @@ from pathlib import Path
 LOCKED_SECONDS = 1
 
 
-def connect(path: Path, *, read_only: bool = False, timeout: float = LOCKED_SECONDS) -> sqlite3.Connection:
+def connect(
+    path: Path,
+    *,
+    read_only: bool = False,
+    timeout: float = LOCKED_SECONDS,
+    factory: type[sqlite3.Connection] = sqlite3.Connection,
+) -> sqlite3.Connection:
     """Transactions are begun by hand, and the connection may pass from one thread to another."""
     uri = f"{path.as_uri()}?mode={'ro' if read_only else 'rwc'}"
-    return sqlite3.connect(uri, timeout, uri=True, isolation_level=None, check_same_thread=False)
+    return sqlite3.connect(uri, timeout, uri=True, isolation_level=None, check_same_thread=False, factory=factory)
 
 
 def is_damage(error: BaseException) -> bool:

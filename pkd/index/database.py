@@ -12,6 +12,7 @@ from anyio import to_thread
 
 from pkd.index import building, storing
 from pkd.index.connections import LOCKED_SECONDS, connect
+from pkd.index.full_text import StoringConnection
 from pkd.index.memory import Memory
 from pkd.index.reader import Reader, with_functions
 from pkd.index.recent import RecentRows
@@ -63,9 +64,11 @@ class Database:
     async def open(self) -> None:
         """The file must be there, and of this version."""
         self._inode, self._exchange_failed = None, False
-        self._writer = await aiosqlite.connect(self._path, isolation_level=None, timeout=LOCKED_SECONDS)
+        self._writer = await aiosqlite.connect(
+            self._path, isolation_level=None, timeout=LOCKED_SECONDS, factory=StoringConnection
+        )
         await self._writer.executescript(_PREPARATION)
-        recent = with_functions(connect(self._path, timeout=_LOOP_WAITS_SECONDS))
+        recent = with_functions(connect(self._path, timeout=_LOOP_WAITS_SECONDS, factory=StoringConnection))
         self._recent = RecentRows(recent)
         recent.executescript(_PREPARATION)
         self._flusher = connect(self._path)

@@ -5,6 +5,7 @@ import threading
 from collections.abc import Iterable
 
 from pkd.index import building, storing
+from pkd.index.full_text import StoringConnection
 from pkd.index.memory import Memory
 from pkd.index.reader import Reader, with_functions
 from pkd.index.records import Batch, RowNumbers
@@ -55,7 +56,7 @@ class Miniatures:
         return self._connection
 
 
-class _ClosingItself(sqlite3.Connection):
+class _ClosingItself(StoringConnection):
     """Nobody knows when the last reader of a miniature is done, and it holds nothing but memory."""
 
     def __del__(self) -> None:

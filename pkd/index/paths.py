@@ -4,7 +4,6 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from pkd.index.reader import EACH, ROW_COLUMNS, Reader, Row, packed
-from pkd.index.records import RowNumbers
 from pkd.index.words import phrase
 
 
@@ -38,9 +37,9 @@ def spelling(reader: Reader, paths: Collection[str], below: str | None, limit: i
 def titled(reader: Reader, words: str, kinds: Collection[str], limit: int) -> list[Row]:
     """The entities of these kinds with the words in their titles, in that order; the live ones first."""
     reader.make_searchable()
-    matching = f"SELECT rowid FROM search WHERE search MATCH ? AND rowid < {RowNumbers.FIRST_LOG} LIMIT ?"
+    matching = "SELECT rowid FROM titles WHERE titles MATCH ? LIMIT ?"
     clauses = f"WHERE n IN ({matching}) AND +kind IN {EACH} AND NOT shadowed"
-    return reader.rows(clauses, f"title: {phrase(words)}", limit, packed(kinds))
+    return reader.rows(clauses, phrase(words), limit, packed(kinds))
 
 
 def spelled_by(reader: Reader, row: Row) -> list[str]:

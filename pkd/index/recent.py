@@ -4,7 +4,8 @@ import sqlite3
 from collections.abc import Iterable
 from contextlib import suppress
 
-from pkd.index.storing import MAKE_SEARCHABLE, Statement
+from pkd.index.full_text import MAKE_SEARCHABLE
+from pkd.index.storing import Statement
 
 _MOST_UNSEARCHABLE = 16  # batches, which the next search would have to wait for
 

@@ -9,7 +9,7 @@ import orjson
 
 from pkd.index import tables
 from pkd.index.reader import Reader, Row
-from pkd.index.words import BETWEEN_FIELDS, separated
+from pkd.index.texts import Text
 from pkd.model import comments, limits
 from pkd.model.digests import revision_of, revision_or_none
 from pkd.model.edges import BLOCKS, mention_edges, stated_edges
@@ -19,9 +19,9 @@ from pkd.model.findings import ERROR, Finding
 from pkd.model.ids import slugify, split_id
 from pkd.model.moves import logged_moves, stamped_move
 from pkd.model.paths import anchor_of, declared_patterns, spelled_paths
-from pkd.model.seals import REQUEST, RESERVED_DETAILS, own_seal, seals_in
+from pkd.model.seals import REQUEST, own_seal, seals_in
 from pkd.model.times import next_month, normal_time, parse_time
-from pkd.model.values import Json, as_list, as_text, at_path, strings_in
+from pkd.model.values import as_list, as_text, at_path
 from pkd.schema import validate
 from pkd.store import layout, packs
 from pkd.store.project import Project
@@ -34,12 +34,11 @@ _FAULTS = {
 }
 
 _TRIAGE_FIELDS = ("type", "priority", "due", "defer_until")
-_UNSEARCHED_FIELDS = frozenset(["state", "timestamp", "subject_kind"])
 
 
 class RowNumbers:
-    """A row's number begins with its group, so that search can rank live before cold and entities before logs
-    without leaving the full-text index."""
+    """A row's number begins with its group, so that live is told from cold, and entities from log entries, without
+    reading the row."""
 
     GROUP_BITS = 40
     FIRST_LOG = 2 << GROUP_BITS
@@ -220,13 +219,15 @@ class Batch:
         tampered = is_log and own_seal(entity) not in (None, entity.digest)
         triage = (None if is_log else entity.text_of(name) for name in _TRIAGE_FIELDS)
         rows["entities"].append(row + tables.Placement(_priority(entity), tampered, len(whole.encode()), file, *triage))
-        rows["contents"].append(tables.Content(n, orjson.dumps([entity.spec, labels]).decode(), whole))
+        stored_spec = orjson.dumps([entity.spec, labels]).decode()
+        rows["contents"].append(tables.Content(n, stored_spec, whole))
         rows["names"] += [tables.Name(n, name, is_token) for name, is_token in other_names(entity)]
         for key, values in labels.items():
             spellings = [key, *(f"{key}={as_text(value)}" for value in as_list(values))]
             rows["labels"] += [tables.Label(n, label) for label in spellings]
-        text = _searched_text(entity, labels)
-        rows["new_words"].append(tables.Words(n, "" if is_log else separated(row.title or ""), separated(text)))
+        searched = Text(is_log, row.title, stored_spec, entity.body)
+        text, is_comment = searched.all_but_title, is_log and comments.is_comment(entity.text_of("event_type"))
+        rows["new_words"].append(tables.Words(n, is_comment, *searched.indexed(is_comment=is_comment)))
         subjects = self._event(n, entity, row) if is_log else []
         if move := stamped_move(entity):
             rows["moves"].append((n, *move))
@@ -283,18 +284,6 @@ def _read(project: Project, path: str) -> tuple[bytes | None, str | None]:
         return None, None
     pack = project.disk.read(layout.pack_of(path), limits.UNPACKED_BYTES)
     return content, revision_of(content) + revision_of(pack or b"")
-
-
-def _searched_text(entity: Entity, labels: Json) -> str:
-    """The body first, because snippets are cut from this."""
-    if entity.is_log and entity.spec.get("event_type") in comments.OWN_EVENTS:
-        return comments.comment_text(entity.spec)
-    body, title_field = entity.body, None if entity.is_log else entity.contract.title_field
-    spec = {key: value for key, value in entity.spec.items() if key != title_field and key not in _UNSEARCHED_FIELDS}
-    if entity.is_log and isinstance(details := spec.get("details"), dict):
-        spec["details"] = {key: value for key, value in details.items() if key not in RESERVED_DETAILS}
-    fields = [text for text in strings_in(spec) if len(text) < 40 or text.strip() != body.strip()]
-    return BETWEEN_FIELDS.join([body, *sorted(fields, key=len, reverse=True), *labels, *strings_in(labels)])
 
 
 def _priority(entity: Entity) -> int | None:

@@ -9,7 +9,7 @@ CREATE INDEX findings_by_code ON findings (code);
 -- One row for each copy of an entity, hot or cold. Of the copies of one id, all but one are shadowed; of a deleted
 -- entity's cold copies, all.
 CREATE TABLE entities (
-    n INTEGER PRIMARY KEY,  -- its high bits are the search group: see records.py
+    n INTEGER PRIMARY KEY,  -- its high bits are its group: see records.py
     id TEXT NOT NULL COLLATE NOCASE,
     kind TEXT NOT NULL,
     discriminator TEXT,
@@ -92,13 +92,15 @@ CREATE TRIGGER tally_shadowed AFTER UPDATE OF shadowed ON entities WHEN new.shad
     (new.kind, new.contract, new.discriminator, new.state, new.open, new.owner, new.type, new.urgency, new.shadowed, 1);
 END;
 
--- For an open entity, each key word of its title, beside all of them: see titles.py.
-CREATE TABLE title_words (word TEXT, n INTEGER, words TEXT, PRIMARY KEY (word, n)) WITHOUT ROWID;
-CREATE INDEX title_words_by_entity ON title_words (n);
-
 CREATE TABLE contents (n INTEGER PRIMARY KEY, spec TEXT NOT NULL, text TEXT NOT NULL);
 
-CREATE VIRTUAL TABLE search USING fts5 (title, body, tokenize = 'porter unicode61 remove_diacritics 2');
+-- The words of entities and comments; of entities' titles alone; and of log entries. None keeps the text: see texts.py.
+-- Log entries are apart so that a new one, such as an archive run's, changes no entity's score.
+CREATE VIRTUAL TABLE search USING fts5 (title, body, content = '', tokenize = 'porter unicode61 remove_diacritics 2');
+CREATE VIRTUAL TABLE titles USING fts5 (title, content = '', tokenize = 'porter unicode61 remove_diacritics 2');
+CREATE VIRTUAL TABLE search_logs USING fts5 (
+    body, content = '', columnsize = 0, tokenize = 'porter unicode61 remove_diacritics 2'
+);
 
 -- What else an entity answers to: its token, its former ids, a person's name.
 CREATE TABLE names (n INTEGER, name TEXT COLLATE NOCASE, is_token INTEGER, PRIMARY KEY (n, name)) WITHOUT ROWID;

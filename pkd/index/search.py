@@ -1,138 +1,127 @@
-"""Full-text search, ranked in bands: titles, bodies, comments, other log entries; in each, live before cold."""
+"""Queries of the full-text tables. `match` is an FTS5 expression. No order depends on a row's number, which packing
+changes: where all else is equal, the newer entity comes first."""
 
-import re
-from collections.abc import Iterator
-from itertools import product
-from typing import Literal
+from collections.abc import Collection, Iterator, Sequence
+from typing import Literal, NamedTuple
 
 from pkd.index.comments import IS_WITHDRAWN, STANDS, entity_named
-from pkd.index.filters import Filters
-from pkd.index.reader import EACH, SHADOWED, Reader, Row, packed
+from pkd.index.filters import Conditions, Filters
+from pkd.index.reader import EACH, Reader, Row, packed
 from pkd.index.records import RowNumbers
-from pkd.index.words import BETWEEN_FIELDS, joined, phrase, separated, terms_of, words_in
 from pkd.model.contract import LOG_ENTRY
 
-_SNIPPET_BEFORE, _SNIPPET_LENGTH = 50, 160
-_TITLE_WEIGHT = 10
-_QUESTION_TERMS = 3
-_ENTITIES = f"search.rowid < {RowNumbers.FIRST_LOG}"
-_LOGS = f"search.rowid >= {RowNumbers.FIRST_LOG}"
-_BEST_FIRST = f"ORDER BY search.rowid >> {RowNumbers.GROUP_BITS}, bm25(search, {_TITLE_WEIGHT}, 1)"
+Table = Literal["titles", "search", "search_logs"]
 
-_Band = Literal["entities", "comments", "logs"]
-
-
-class FoundByComment(Row):
-    """An entity that a search reached through one of its comments."""
-
-    comment: int  # that comment's row
+_SCORE = {"titles": "-bm25(titles)", "search": "-bm25(search, 2, 0.5)"}  # by column: the title, and the rest
+_NEWEST = "e.born DESC, e.id"
+_MATCH = "e.n, e.id, e.born"
+_ROWS_A_SEEK = 250  # so many matches are passed in the time that it takes to look one up
+# A comment that is on no entity stands for itself.
+_COMMENTED = f"CROSS JOIN entities e ON e.n = coalesce({entity_named('c.subject')}, c.n)"
 
 
-def search(
-    reader: Reader,
-    text: str,
-    filters: Filters | None,
-    count: int,
-    also: tuple[Reader, Filters] | None = None,
-    *,
-    exact: bool = False,
-) -> list[Row]:
-    """The best `count` matches. A band is ranked only if those before it leave room. In each band, the matches of
-    `also`, a second index with its own filters, follow the first one's. With `exact`, no looser reading is tried."""
-    reader.make_searchable()
-    sources = [(reader, filters), *filter(None, [also])]
-    found: dict[tuple[Reader, int], int] = {}  # each row, and the row whose text matched
-    for bands in _attempts(text):
-        for (match, band), (index, wanted) in product(bands, sources):
-            if len(found) < count:
-                for number, matched in _ranked(index, match, band, wanted, count):
-                    found.setdefault((index, number), matched)
-                    if len(found) == count:
-                        break
-        if found or exact:
-            break
-    rows = {
-        (index, row.n): row
-        for index in {index for index, _ in found}
-        for row in index.rows(f"WHERE n IN {EACH}", packed([number for home, number in found if home is index]))
-    }
-    return [_as_found(rows[place], matched) for place, matched in found.items()]
+class Match(NamedTuple):
+    n: int
+    id: str
+    born: str
+    matched: int  # the row whose text matched: the entity's own, or a comment's
 
 
-def _ranked(reader: Reader, match: str, band: _Band, filters: Filters | None, count: int) -> Iterator[tuple[int, int]]:
-    """The rows that a band finds, best first, each with the row whose text matched."""
-    where = filters.conditions() if filters else None
-    arguments = where.arguments if where else []
-    if band == "comments":
-        # Ranked first, so that only as many comments are traced to their entities as it takes. One that is on no
-        # entity stands for itself.
-        query = f"""
-            SELECT e.n, c.n FROM (
-                SELECT c.* FROM search CROSS JOIN comments c ON c.n = search.rowid
-                WHERE search MATCH ? AND {_LOGS} {_BEST_FIRST} LIMIT -1
-            ) c CROSS JOIN entities e ON e.n = coalesce({entity_named("c.subject")}, c.n)
-            WHERE {STANDS} AND {where or 1}
-        """
-        return reader.each(query, match, *arguments)
-    rows = _ENTITIES
-    if band == "logs":
-        asks_for_logs = filters and LOG_ENTRY in (filters.kinds or ())
-        hidden = IS_WITHDRAWN if asks_for_logs else 1
-        rows = f"{_LOGS} AND NOT EXISTS (SELECT 1 FROM comments c WHERE c.n = search.rowid AND {hidden})"
-    source = "search CROSS JOIN entities e ON e.n = search.rowid" if where else "search"
-    wanted = where or f"search.rowid NOT IN {SHADOWED}"
-    query = f"SELECT search.rowid, search.rowid FROM {source} WHERE search MATCH ? AND {rows} AND {wanted}"
-    return reader.each(f"{query} {_BEST_FIRST} LIMIT ?", match, *arguments, count)
+def in_titles(reader: Reader, match: str, filters: Filters | None, count: int) -> list[Match]:
+    """The shortest title first, since it says least besides."""
+    return _matches(reader, "titles", match, _where(filters), "length(e.title)", count)
 
 
-def _as_found(row: Row, matched: int) -> Row:
-    if matched == row.n:
-        return row
-    found = FoundByComment._make(row)
-    found.comment = matched
-    return found
+def in_entities(reader: Reader, match: str, filters: Filters | None, count: int) -> list[Match]:
+    where = _where(filters)
+    where.add("search.rowid < ?", RowNumbers.FIRST_LOG)
+    return _matches(reader, "search", match, where, f"{_SCORE['search']} DESC", count)
 
 
-def snippets(reader: Reader, text: str, rows: list[Row]) -> list[str]:
-    """For each row, a line of its text, or of the comment that matched, around the first word that was searched for."""
-    stems = [word[: max(4, len(word) - 3)] for term in terms_of(text)[1] for word in words_in(term)]
-    pattern = re.compile("|".join(re.escape(separated(stem)) for stem in stems), re.IGNORECASE)
-    matched = [row.comment if isinstance(row, FoundByComment) else row.n for row in rows]
-    bodies = dict(reader.all(f"SELECT rowid, body FROM search WHERE rowid IN {EACH}", packed(matched)))
-
-    def around_match(text: str) -> str:
-        if match := pattern.search(text):
-            field_start, position = text.rfind(BETWEEN_FIELDS, 0, match.start()) + 1, match.start()
-        else:
-            field_start = position = int(text.startswith(BETWEEN_FIELDS))
-        start = field_start
-        if position - field_start > _SNIPPET_BEFORE:
-            start = text.find(" ", position - _SNIPPET_BEFORE, position) + 1 or position - _SNIPPET_BEFORE
-        shown = text[start : start + _SNIPPET_LENGTH + 1].partition(BETWEEN_FIELDS)[0]
-        words = " ".join(joined(shown[:_SNIPPET_LENGTH]).split())
-        return ("…" if start > field_start else "") + words + ("…" if len(shown) > _SNIPPET_LENGTH else "")
-
-    return [around_match(bodies[number]) for number in matched]
+def in_comments(reader: Reader, match: str, filters: Filters | None) -> Iterator[Match]:
+    """Ranked first, so that only as many comments are traced to their entities as are asked for."""
+    where = _where(filters)
+    query = f"""
+        SELECT {_MATCH}, c.n FROM (
+            SELECT c.* FROM search CROSS JOIN comments c ON c.n = search.rowid
+            WHERE search MATCH ? AND search.rowid >= {RowNumbers.FIRST_LOG}
+            ORDER BY {_SCORE["search"]} DESC, c.timestamp DESC, c.id LIMIT -1
+        ) c {_COMMENTED} WHERE {STANDS} AND {where}
+    """
+    return map(Match._make, reader.each(query, match, *where.arguments))
 
 
-def _attempts(text: str) -> Iterator[list[tuple[str, _Band]]]:
-    """Ever looser readings of the text, each a list of bands: a query, and the rows to run it on."""
-    typed, meaningful = terms_of(text)
-    if not typed:
-        return
-    phrases = list(map(phrase, meaningful))
-    every, some = " ".join(phrases), " OR ".join(phrases)
-    # Long texts hold every word of a question by chance, so a question is ranked on any of its words.
-    is_question = len(meaningful) >= _QUESTION_TERMS and (
-        len(typed) > len(meaningful) + 1 or text.rstrip().endswith("?")
-    )
-    if not is_question:
-        yield _bands(every, every)
-    if len(phrases) > 1:
-        yield _bands(every, some)
-    beginnings = " ".join(f"{each}*" for each in phrases)
-    yield _bands(beginnings, beginnings)
+def in_logs(reader: Reader, matches: Sequence[str], filters: Filters | None, count: int) -> list[Match]:
+    """The log entries that meet the most of `matches` first. Comments are among them only if a filter asks."""
+    where = _where(filters)
+    hidden = IS_WITHDRAWN if filters and LOG_ENTRY in (filters.kinds or ()) else 1
+    each = " UNION ALL ".join(["SELECT rowid AS n FROM search_logs WHERE search_logs MATCH ?"] * len(matches))
+    query = f"""
+        SELECT {_MATCH}, e.n FROM (SELECT n, count(*) AS met FROM ({each}) GROUP BY n) CROSS JOIN entities e USING (n)
+        WHERE {where} AND NOT EXISTS (SELECT 1 FROM comments c WHERE c.n = e.n AND {hidden})
+        ORDER BY met DESC, {_NEWEST} LIMIT ?
+    """
+    return list(map(Match._make, reader.all(query, *matches, *where.arguments, count)))
 
 
-def _bands(in_title: str, anywhere: str) -> list[tuple[str, _Band]]:
-    return [(f"title: ({in_title})", "entities"), (anywhere, "entities"), (anywhere, "comments"), (anywhere, "logs")]
+def standing_for(reader: Reader, numbers: Collection[int], filters: Filters | None) -> list[Match]:
+    """The entities that these rows of `search` are, or are comments on."""
+    where = _where(filters)
+    query = f"""
+        SELECT {_MATCH}, e.n FROM json_each(?) CROSS JOIN entities e ON e.n = value
+        WHERE value < {RowNumbers.FIRST_LOG} AND {where}
+        UNION ALL SELECT {_MATCH}, c.n FROM json_each(?) CROSS JOIN comments c ON c.n = value {_COMMENTED}
+        WHERE {STANDS} AND {where}
+    """
+    return list(map(Match._make, reader.all(query, *(packed(numbers), *where.arguments) * 2)))
+
+
+def table_of(number: int) -> Table:
+    """One that holds the row's words."""
+    return "search" if number < RowNumbers.FIRST_LOG else "search_logs"
+
+
+def size(reader: Reader) -> int:
+    """How many rows `search` holds."""
+    return int(reader.value("SELECT count(*) FROM search_docsize"))
+
+
+def count(reader: Reader, table: Table, match: str) -> int:
+    return int(reader.value(f"SELECT count(*) FROM {table} WHERE {table} MATCH ?", match))
+
+
+def occurring(reader: Reader, matches: Collection[str]) -> list[str]:
+    """Those that some entity or comment meets."""
+    query = "SELECT value FROM json_each(?) WHERE EXISTS (SELECT 1 FROM search WHERE search MATCH value)"
+    return reader.column(query, packed(matches))
+
+
+def scores(reader: Reader, table: Table, match: str, among: Collection[int] | None = None) -> list[tuple[int, float]]:
+    """Each matching row, with its BM25 score."""
+    query = f"SELECT rowid, {_SCORE[table]} FROM {table} WHERE {table} MATCH ?"
+    if among is None:
+        return reader.all(query, match)
+    # Were the rows looked up one by one, bm25() would count all matches again for each.
+    return reader.all(f"{query} AND +rowid IN {EACH}", match, packed(among))
+
+
+def meeting(reader: Reader, table: Table, match: str, among: Collection[int], expected: int = 0) -> list[int]:
+    """Those of the rows that match. `expected` is how many do in the whole table, if that is known."""
+    rowid = "rowid" if expected > _ROWS_A_SEEK * len(among) else "+rowid"
+    return reader.column(f"SELECT rowid FROM {table} WHERE {table} MATCH ? AND {rowid} IN {EACH}", match, packed(among))
+
+
+def rows_numbered(reader: Reader, numbers: Collection[int]) -> list[Row]:
+    return reader.rows(f"WHERE n IN {EACH}", packed(numbers))
+
+
+def _matches(reader: Reader, table: Table, match: str, where: Conditions, order: str, count: int) -> list[Match]:
+    query = f"""
+        SELECT {_MATCH}, e.n FROM {table} CROSS JOIN entities e ON e.n = {table}.rowid
+        WHERE {table} MATCH ? AND {where} ORDER BY {order}, {_NEWEST} LIMIT ?
+    """
+    return list(map(Match._make, reader.all(query, match, *where.arguments, count)))
+
+
+def _where(filters: Filters | None) -> Conditions:
+    return filters.conditions() if filters else Conditions("NOT e.shadowed")

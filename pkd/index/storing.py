@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 import orjson
 
-from pkd.index import titles
+from pkd.index.full_text import MAKE_SEARCHABLE, NOTE_STALE, WAITING_TABLES
 from pkd.index.reader import EACH, packed
 from pkd.index.records import Batch
 from pkd.index.tables import COLUMNS
@@ -20,22 +20,12 @@ BUILT_WITH = "catalog"  # the fingerprint of the schemas with which every file w
 JUDGED = "judged"  # the drift that was open, until the next outside edit
 
 # For each connection that stores.
-SCRATCH_TABLES = """
+SCRATCH_TABLES = f"""
     CREATE TEMP TABLE stale (n INTEGER PRIMARY KEY);
     CREATE TEMP TABLE touched (id TEXT COLLATE NOCASE PRIMARY KEY) WITHOUT ROWID;
     CREATE TEMP TABLE touched_seals (id TEXT COLLATE NOCASE, log TEXT);
-    CREATE TEMP TABLE new_words (n INTEGER PRIMARY KEY, title TEXT, body TEXT);
-    CREATE TEMP TABLE old_words (n INTEGER PRIMARY KEY);
+    {WAITING_TABLES}
 """
-
-# Full-text rows cost half of a small batch, and a tenth as much in numbers, so they wait in the last two tables
-# above. These must run before every search and every commit.
-MAKE_SEARCHABLE = (
-    "DELETE FROM search WHERE rowid IN old_words",
-    "INSERT INTO search (rowid, title, body) SELECT n, title, body FROM new_words WHERE n NOT IN old_words ORDER BY n",
-    "DELETE FROM old_words",
-    "DELETE FROM new_words",
-)
 
 _REMOVE_STALE = (
     """
@@ -46,9 +36,8 @@ _REMOVE_STALE = (
     UNION ALL SELECT target FROM edges WHERE n IN stale AND +relation = 'blocks'
     """,
     "INSERT INTO touched_seals SELECT id, log FROM followed WHERE n IN stale",
-    "INSERT INTO old_words SELECT n FROM stale",
-    *(f"DELETE FROM {table} WHERE n IN stale" for table in COLUMNS if "n" in COLUMNS[table] and table != "new_words"),
-    "DELETE FROM title_words WHERE n IN stale",
+    NOTE_STALE,
+    *(f"DELETE FROM {table} WHERE n IN stale" for table in COLUMNS if "n" in COLUMNS[table]),
     "DELETE FROM stale",
 )
 
@@ -128,7 +117,6 @@ def _inserting(table: str, columns: tuple[str, ...]) -> str:
 
 
 _INSERTS = {table: _inserting(table, columns) for table, columns in COLUMNS.items()}
-_INSERT_TITLE_WORDS = _inserting("title_words", ("word", "n", "words"))
 _TOUCH_SEALS = _inserting("touched_seals", ("id", "log"))
 
 
@@ -159,8 +147,6 @@ def _adding(batch: Batch) -> Iterator[Statement]:
     for table, rows in batch.rows.items():
         if rows:
             yield _INSERTS[table], (orjson.dumps(rows, default=tuple).decode(),)
-    if title_words := list(titles.rows_for(batch.rows["entities"])):
-        yield _INSERT_TITLE_WORDS, (packed(title_words),)
     yield f"INSERT OR IGNORE INTO touched SELECT * FROM {EACH}", (packed(batch.ids | batch.in_blocks),)
     if batch.seals:
         yield _TOUCH_SEALS, (packed(batch.seals),)

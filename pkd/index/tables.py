@@ -36,6 +36,7 @@ class Content(NamedTuple):
 
 class Words(NamedTuple):
     n: int
+    is_comment: bool
     title: str
     body: str
 

@@ -1,73 +1,49 @@
-"""The words of open entities' titles, by which a new title finds those like it.
+"""The open entities whose titles may be like a new one. Every create asks, so the work has a fixed bound."""
 
-The full-text index would serve, but a write would have to wait for it, and its cost grows with how common a word is.
+from collections import defaultdict
+from collections.abc import Collection
+
+import orjson
+
+from pkd.index.reader import Reader, packed
+from pkd.index.records import RowNumbers
+from pkd.index.words import phrase
+
+_ROWS_READ = 300  # for one title, however common its words
+_SHORTLIST, _CANDIDATES, _SHORTEST = 48, 10, 3
+_FIRST_COLD = RowNumbers.ENDS[0]
+
+_LATEST_WITH_EACH = f"""
+    SELECT (
+        SELECT json_group_array(rowid) FROM (
+            SELECT rowid FROM titles WHERE titles MATCH value AND rowid < {_FIRST_COLD} ORDER BY rowid DESC LIMIT ?
+        )
+    ) FROM json_each(?)
+"""
+# The last few writes are not in `titles` yet, and putting them there would double the cost of a create.
+_CANDIDATES_AND_LATEST = f"""
+    SELECT * FROM (
+        SELECT e.id, title FROM json_each(?) CROSS JOIN entities e ON n = value WHERE open AND NOT shadowed
+        LIMIT {_CANDIDATES}
+    )
+    UNION ALL SELECT * FROM (
+        SELECT e.id, title FROM (SELECT rowid AS n FROM titles WHERE titles MATCH ? LIMIT {_ROWS_READ})
+        CROSS JOIN entities e USING (n) WHERE open AND NOT shadowed ORDER BY length(title) LIMIT {_SHORTEST}
+    )
+    UNION ALL SELECT id, title FROM entities WHERE +open AND NOT shadowed AND title NOTNULL AND n < {_FIRST_COLD}
+    AND n > (SELECT coalesce(max(id), 0) FROM titles_docsize WHERE id < {_FIRST_COLD})
 """
 
-import re
-import unicodedata
-from collections.abc import Iterable, Iterator
-from functools import lru_cache
 
-from pkd.index.reader import Reader, Row
-from pkd.index.words import separated, terms_of, words_in
-
-_MOST_WORDS = 12
-_LONGEST_TITLE = 120  # characters that are read
-_CANDIDATES = 12
-_ROWS_READ = 300  # for one title, however common its words
-_STEM_LENGTH = 6
-_ENDING = re.compile(r"(?<=\w{3})(?:ing|ed|(?<!s)s)$")
-_LAST_LETTER = re.compile(r"(?<=\w{3})(?:ie|[eiy])$|(?<=(\w))\1$")
-_ACCENTS = re.compile("[\u0300-\u036f]")
-# These say that there is work, and not what it is about.
-_GENERAL = frozenset(["add", "bug", "create", "fix", "implement", "make", "new", "support", "task", "update"])
-
-
-def key_words(title: str) -> list[str]:
-    """The stems of the words that tell it from other titles, sorted."""
-    plain = separated(title[:_LONGEST_TITLE].casefold())
-    if not plain.isascii():
-        plain = _ACCENTS.sub("", unicodedata.normalize("NFD", plain))
-    _, meaningful = terms_of(" ".join(words_in(plain)[: 2 * _MOST_WORDS]))
-    telling = [word for word in meaningful if word not in _GENERAL] or meaningful
-    return sorted(set(map(_stem, telling[:_MOST_WORDS])))
-
-
-def rows_for(entities: Iterable[tuple[object, ...]]) -> Iterator[tuple[str, int, str]]:
-    """For `title_words`. All of a title's words together count as one more word, which no other title has."""
-    for values in entities:
-        row = Row._make(values[: len(Row._fields)])
-        if row.open and row.title and (words := key_words(row.title)):
-            together = _together(words)
-            yield from ((word, row.n, together) for word in (*words, together))
-
-
-def sharing_words(reader: Reader, words: list[str], least: int) -> list[tuple[str, list[str]]]:
-    """The id and key words of open entities that have at least that many of these. For a common word, only the
-    latest titles are looked at."""
-    looked_up = [*words, _together(words)]
-    shared = " + ".join(["(instr(words, ?) > 0)"] * len(words))
-    latest = f"""
-        SELECT * FROM (
-            SELECT n, words FROM title_words WHERE word = ? ORDER BY n DESC
-            LIMIT {_ROWS_READ // len(words)}
-        )
-    """
-    query = f"""
-        SELECT id, words FROM (
-            SELECT DISTINCT n, words, {shared} AS shared FROM ({" UNION ALL ".join([latest] * len(looked_up))})
-            WHERE shared >= ? ORDER BY shared DESC, length(words) LIMIT {_CANDIDATES}
-        ) CROSS JOIN entities USING (n) WHERE NOT shadowed
-    """
-    found = reader.all(query, *(_together([word]) for word in words), *looked_up, least)
-    return [(entity_id, together.split()) for entity_id, together in found]
-
-
-def _together(words: list[str]) -> str:
-    return f" {' '.join(words)} "
-
-
-@lru_cache(maxsize=8192)
-def _stem(word: str) -> str:
-    """Rough: it need only give the same for `copy` and `copies`, or `log` and `logging`."""
-    return _LAST_LETTER.sub("", _ENDING.sub("", word))[:_STEM_LENGTH] if word.isalpha() else word
+def sharing_words(reader: Reader, words: Collection[str]) -> dict[str, str]:
+    """Titles by id: those with the most, and the rarest, of the words. For a common word only the latest count, so
+    the shortest that have all the words are added."""
+    matches = list(map(phrase, words))
+    weights: dict[int, float] = defaultdict(float)
+    for found in reader.column(_LATEST_WITH_EACH, _ROWS_READ // len(words), packed(matches)):
+        numbers = orjson.loads(found)
+        weight = 1 + 10 / (len(numbers) or 1)
+        for number in numbers:
+            weights[number] += weight
+    shortlist = sorted(weights, key=weights.__getitem__, reverse=True)[:_SHORTLIST]
+    return dict(reader.all(_CANDIDATES_AND_LATEST, packed(shortlist), " ".join(matches)))

@@ -1,6 +1,7 @@
 """The reading tools' pages, and the shapes of their rows."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from itertools import islice
 from typing import TypeVar
 
@@ -10,6 +11,7 @@ from pkd.model import limits
 from pkd.model.errors import InvalidArgument
 from pkd.model.values import Json, present
 from pkd.rules.view import View
+from pkd.tools.filters import SharedFilters, TriageFilters
 from pkd.tools.gaps import gaps_in
 
 Item = TypeVar("Item")
@@ -60,6 +62,11 @@ def triage_summary(view: View, row: Row) -> Json:
     spec = view.spec(row)
     chosen_by = {"priority": spec.get("priority"), "type": spec.get("type"), "assignee": row.owner}
     return view.summary(row) | chosen_by | present(due=spec.get("due"))
+
+
+def shape_for(view: View, shared: SharedFilters) -> Shape:
+    """Rows show what they were chosen or sorted by."""
+    return view.summary if TriageFilters.__annotations__.keys().isdisjoint(shared) else partial(triage_summary, view)
 
 
 def offset(cursor: str | None) -> int:

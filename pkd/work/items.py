@@ -12,13 +12,13 @@ from pkd.model.values import Json, between_commas, present
 from pkd.rules import graph
 from pkd.rules.transaction import Transaction
 from pkd.rules.view import View
+from pkd.search.duplicates import open_duplicates
 from pkd.tools.arguments import DONE_ELSEWHERE, Labels, Several, Tags, Texts
 from pkd.tools.definition import Domain
 from pkd.tools.filters import TriageFilters, filters_for
 from pkd.tools.paging import flat, page
 from pkd.tools.vocabulary import choices_for
 from pkd.tools.writing import edited, moved, usual
-from pkd.work.similar import similar_work
 
 domain = Domain("workitem")
 
@@ -69,7 +69,8 @@ def create_workitem(
     body = with_criteria(None, acceptance_criteria or [])  # where a new description leaves them alone
     item = tx.create(WORK_ITEM, spec, body, labels, slug=slug_summary, private=private)
     linked = {end for edge in stated_edges(item) for end in (edge.source, edge.target)}
-    similar = [{"id": row.id, "title": row.title, "state": row.state} for row in similar_work(tx, title, linked)]
+    duplicates = open_duplicates(tx, WORK_ITEM, title, linked)
+    similar = [{"id": row.id, "title": row.title, "state": row.state} for row in duplicates]
     return {"id": item.id, "similar": similar}
 
 

@@ -12,8 +12,13 @@ def _derived_rows(view):
     index = view.index
     index.make_searchable()
     owners = {n: (entity_id, file) for n, entity_id, file in index.all("SELECT n, id, file FROM entities")}
-    found = {"search": [(owners.get(n), *text) for n, *text in index.all("SELECT rowid, title, body FROM search")]}
-    for table in index.column("SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT LIKE 'search%'"):
+    found = {}
+    for table in index.column("SELECT name FROM pragma_table_list WHERE schema = 'main' AND type = 'virtual'"):
+        index.all(f"CREATE VIRTUAL TABLE IF NOT EXISTS temp.in_{table} USING fts5vocab (main, {table}, instance)")
+        words = index.all(f"SELECT doc, col, group_concat(term || offset) FROM in_{table} GROUP BY doc, col")
+        found[table] = [(owners.get(n), column, sorted(terms.split(","))) for n, column, terms in words]
+    plain = "SELECT name FROM pragma_table_list WHERE schema = 'main' AND type = 'table' AND name NOT LIKE 'sqlite%'"
+    for table in index.column(plain):
         columns = index.column("SELECT name FROM pragma_table_info(?)", table)
         compared = ", ".join(name for name in columns if name not in _NOT_COMPARED)
         rows = index.all(f"SELECT {'n' if 'n' in columns else 'NULL'}, {compared} FROM {table}")

@@ -120,6 +120,7 @@ async def tour(call, root):
     await _files(call, root)
 
     await call("search_entities", text="release")
+    await call("find_similar", text="Cut the release", limit=2)
     await call("query_by_interface", interface="Record")
     await call("generate_id", kind="WorkItem")
     await call("call_gateway_tool", name="stats")

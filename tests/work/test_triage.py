@@ -68,6 +68,7 @@ async def test_a_value_or_cursor_that_cannot_be_is_refused(pkd, items):
         ("Retry failed uploads with backoff", "Upload retries need a backoff", True),
         ("ログインが遅い", "ログインが遅い問題", True),
         ("Caching", "Add caching", True),
+        ("UserStore leaks connections", "The user store leaks a connection", True),
         ("Caching", "Caching of thumbnails", False),
         ("Add the login page", "Add the signup page", False),
         ("Login page layout", "Signup page layout", False),
@@ -89,6 +90,7 @@ async def test_an_old_twin_is_found_however_common_its_words(pkd, monkeypatch):
     twin = await pkd.add("Cache request")
     for other in ("billing socket", "parser schema", "deploy session"):
         await pkd.add(f"Cache request {other}")
+    await pkd("search_entities", text="cache")  # so that they are not just among the latest writes
     assert (await pkd("create_workitem", title="Request caching"))["similar"][0]["id"] == twin
 
 

@@ -1,0 +1,162 @@
+"""Which entities a query finds, and in what order."""
+
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from typing import NamedTuple
+
+from pkd.index import search
+from pkd.index.filters import Filters
+from pkd.index.search import Match
+from pkd.model.contract import LOG_ENTRY
+from pkd.rules.view import View
+from pkd.search.query import Query
+from pkd.search.scoring import Scores, Scoring
+from pkd.search.spelling import mended
+from pkd.store.blocking import about_to_block
+from pkd.tools.across_trees import narrowed
+
+
+class Found(NamedTuple):
+    home: View  # in which to read the entity
+    match: Match
+    is_whole: bool  # it is known to hold every term
+    said_in: View  # in which to read the row that matched
+
+
+class Source(NamedTuple):
+    view: View
+    filters: Filters | None
+
+
+class Finding:
+    """One search. The order does not depend on how many are asked for, so pages follow on from each other."""
+
+    def __init__(self, view: View, query: Query, filters: Filters | None) -> None:
+        self.query = query  # as it was understood, once `first` has run
+        self.slips: dict[str, str] = {}  # the word that was taken for each that seemed mistyped
+        self._view, self._filters = view, filters
+        self._sources = [Source(view, filters)]
+        if view.elsewhere.only_there and view.abroad:
+            self._sources.append(Source(view.abroad, narrowed(filters or Filters(), view.elsewhere.only_there)))
+
+    def first(self, count: int, *, prefer_whole: bool = False, only_whole: bool = False) -> list[Found]:
+        """Keywords find only what holds them all, if anything does; with `prefer_whole`, so does any query but a
+        question. With `only_whole`, nothing looser is tried."""
+        if not self.query.terms:
+            return []
+        self._view.index.make_searchable()
+        wants_whole = only_whole or self.query.is_keywords or (prefer_whole and not self.query.is_question)
+        if wants_whole and (found := _distinct(self._with_every_term(count), count)):
+            return found
+        if only_whole or (self.query.is_quoted and len(self.query.terms) == 1):
+            return []
+        about_to_block()
+        as_typed = self.query
+        self.query, self.slips = mended(as_typed, [view.index for view in (self._view, self._view.abroad) if view])
+        if wants_whole and self.query != as_typed and (found := _distinct(self._with_every_term(count), count)):
+            return found
+        return _distinct(self._with_any_term(count), count)
+
+    def most_like(self, count: int) -> list[Found]:
+        """The query is another entity's text, so it is not mistyped, and log entries are of no interest."""
+        about_to_block()
+        return _distinct(self._by_relevance(), count) if self.query.terms else []
+
+    def is_relevant(self, found: Found) -> bool:
+        """Whether it holds any of the terms."""
+        return self.lacking([found]) != [[term.text for term in self.query.terms]]
+
+    def lacking(self, shown: list[Found]) -> list[list[str]]:
+        """For each, the terms that it does not hold."""
+        doubtful: dict[tuple[View, search.Table], list[int]] = {}
+        for found in shown:
+            for place, number in () if found.is_whole else _texts_of(found):
+                doubtful.setdefault(place, []).append(number)
+        held = {
+            ((view, table), number, term)
+            for (view, table), numbers in doubtful.items()
+            for term in self.query.terms
+            for number in search.meeting(view.index, table, term.match, numbers, self._matches(view, table, term.match))
+        }
+        return [
+            [
+                term.text
+                for term in self.query.terms
+                if not (found.is_whole or any((*text, term) in held for text in _texts_of(found)))
+            ]
+            for found in shown
+        ]
+
+    @cached_property
+    def _scoring(self) -> Scoring:
+        return Scoring(self._view.index, self.query)
+
+    def _matches(self, view: View, table: search.Table, match: str) -> int:
+        return self._scoring.count(table, match) if view is self._view else 0
+
+    def _with_every_term(self, count: int) -> Iterator[Found]:
+        """In bands, each of which is ranked only if those before it leave room."""
+        match = self.query.every_term
+        yield from self._in_titles(count)
+        for view, filters in self._sources:
+            yield from _found(view, search.in_entities(view.index, match, filters, count), is_whole=True)
+        for view, filters in self._sources:
+            yield from _found(view, search.in_comments(view.index, match, filters), is_whole=True)
+        yield from self._in_logs([match], count)
+
+    def _with_any_term(self, count: int) -> Iterator[Found]:
+        if not self.query.is_question:
+            yield from self._in_titles(count)
+        if not (self._filters and list(self._filters.kinds or ()) == [LOG_ENTRY]):
+            yield from self._by_relevance()
+        yield from self._in_logs([term.match for term in self.query.terms], count)
+
+    def _by_relevance(self) -> Iterator[Found]:
+        elsewhere = [self._scoring.in_another(view.index) for view, _ in self._sources[1:]]
+        for scores in self._scoring.rounds():
+            yield from self._best_first([scores, *elsewhere])
+
+    def _in_titles(self, count: int) -> Iterator[Found]:
+        for view, filters in self._sources:
+            yield from _found(view, search.in_titles(view.index, self.query.every_term, filters, count), is_whole=True)
+
+    def _in_logs(self, matches: list[str], count: int) -> Iterator[Found]:
+        """Comments that only other trees hold come first, as the entities that they are on."""
+        is_whole = len(matches) == 1
+        if self._view.elsewhere.said_in and (abroad := self._view.abroad):
+            comments = search.in_logs(abroad.index, matches, Filters(kinds=[LOG_ENTRY]), count)
+            for comment in filter(None, (abroad.find(each.id) for each in comments)):
+                subject = self._view.find(str(abroad.spec(comment).get("subject")))
+                for match in search.standing_for(self._view.index, [subject.n], self._filters) if subject else ():
+                    yield Found(self._view, match._replace(matched=comment.n), is_whole, abroad)
+        for view, filters in self._sources:
+            if not (filters and filters.kinds) or LOG_ENTRY in filters.kinds:
+                yield from _found(view, search.in_logs(view.index, matches, filters, count), is_whole=is_whole)
+
+    def _best_first(self, by_source: list[Scores]) -> Iterator[Found]:
+        scored = [
+            (scores[match.matched], Found(view, match, False, view))
+            for (view, filters), scores in zip(self._sources, by_source, strict=True)
+            for match in search.standing_for(view.index, scores, filters)
+        ]
+        scored.sort(key=lambda each: (each[0], each[1].match.born, each[1].match.id), reverse=True)
+        return (found for _, found in scored)
+
+
+def _found(view: View, matches: Iterable[Match], *, is_whole: bool) -> Iterator[Found]:
+    return (Found(view, match, is_whole, view) for match in matches)
+
+
+def _distinct(found: Iterable[Found], count: int) -> list[Found]:
+    by_id: dict[str, Found] = {}
+    for each in found:
+        by_id.setdefault(each.match.id, each)
+        if len(by_id) == count:
+            break
+    return list(by_id.values())
+
+
+def _texts_of(found: Found) -> list[tuple[tuple[View, search.Table], int]]:
+    """Where its words are: in its own row, and in the comment that matched."""
+    rows = ((found.home, found.match.n), (found.said_in, found.match.matched))
+    return [((view, search.table_of(number)), number) for view, number in rows]

@@ -1,0 +1,80 @@
+"""What a person typed, read as terms."""
+
+import re
+from typing import NamedTuple
+
+from pkd.index.words import in_parts, is_filler, phrase, unspaced_pairs, words_in
+from pkd.model import limits
+from pkd.model.errors import LimitExceeded
+from pkd.search.plain import plain
+
+_TERM = re.compile(r'"([^"]+)"|([^\s"]+)')
+_PIECE = re.compile(r"\d+(?:[.-]\d+)+|[^\W_]+")  # a version or a date stays whole
+_AROUND_A_WORD = re.compile(r"['’]s[?!.,:;]*$|[?!.,:;)]+$|^\(")
+_MOST_KEYWORDS = 3
+_CHARACTERS_A_WORD = 100
+_OPENING_CHARACTERS, _OPENING_WORDS = 500, 20
+
+
+class Term(NamedTuple):
+    """A word, or a quoted phrase."""
+
+    text: str
+    match: str  # the FTS5 expression that finds it
+    is_quoted: bool = False
+
+    @classmethod
+    def of(cls, text: str, *, is_quoted: bool = False) -> "Term":
+        """`getUser` also finds `get_user`."""
+        parts = in_parts(text)
+        return cls(text, phrase(text) if parts == text else f"({phrase(text)} OR {phrase(parts)})", is_quoted)
+
+    def pieces(self) -> list[str]:
+        """The words that it is made of, if it is a compound such as `rate-limit` or `getUser`."""
+        if self.is_quoted:
+            return []
+        whole = _PIECE.findall(self.text)
+        pieces = dict.fromkeys([*whole, *_PIECE.findall(in_parts(self.text)), *unspaced_pairs(self.text)])
+        return [piece for piece in pieces if not is_filler(piece)] if len(pieces) > 1 else []
+
+
+class Query(NamedTuple):
+    text: str
+    terms: list[Term]  # those that say what it is about
+    is_question: bool
+
+    @classmethod
+    def of(cls, text: str) -> "Query":
+        typed = dict.fromkeys(_TERM.findall(text.replace("\0", " ")))
+        terms = [
+            Term.of(quoted or _AROUND_A_WORD.sub("", bare) or bare, is_quoted=bool(quoted))
+            for quoted, bare in typed
+            if words_in(quoted or bare)
+        ]
+        if len(terms) > limits.SEARCH_WORDS or len(text) > limits.SEARCH_WORDS * _CHARACTERS_A_WORD:
+            raise LimitExceeded(f"A search takes at most {limits.SEARCH_WORDS} words.", "Search for fewer words.")
+        telling = [term for term in terms if term.is_quoted or not is_filler(term.text)] or terms
+        fillers = len(terms) - len(telling)
+        is_question = fillers > 1 or (len(terms) > 2 and text.rstrip().endswith("?"))
+        return cls(text, telling, is_question)
+
+    @classmethod
+    def like(cls, text: str) -> "Query":
+        """For what resembles a text of any length, going by how it begins."""
+        opening = plain(text[:_OPENING_CHARACTERS]).replace('"', " ")
+        words = dict.fromkeys(word for word in opening.split() if not is_filler(word))
+        return cls.of(" ".join(list(words)[:_OPENING_WORDS]))._replace(text=opening)
+
+    @property
+    def is_quoted(self) -> bool:
+        return all(term.is_quoted for term in self.terms)
+
+    @property
+    def is_keywords(self) -> bool:
+        """Whether it asks for texts that hold every term. Long texts hold all of a sentence's words by chance, and
+        the right one seldom does."""
+        return self.is_quoted or (len(self.terms) <= _MOST_KEYWORDS and not self.is_question)
+
+    @property
+    def every_term(self) -> str:
+        return " AND ".join(term.match for term in self.terms)

@@ -1,0 +1,153 @@
+"""The tools that search."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import NamedTuple, Unpack
+
+from pkd.index import search
+from pkd.index.filters import Filters, Order, cursor_after, in_order, newest_first
+from pkd.index.reader import Row
+from pkd.index.search import Match
+from pkd.index.texts import texts_of
+from pkd.model.edges import SUPERSEDES
+from pkd.model.errors import InvalidArgument
+from pkd.model.values import Json, present
+from pkd.rules import graph
+from pkd.rules.view import View
+from pkd.search.duplicates import are_alike
+from pkd.search.finding import Finding, Found
+from pkd.search.query import Query
+from pkd.search.snippets import Snippets
+from pkd.tools.definition import Domain
+from pkd.tools.filters import SharedFilters, filters_for
+from pkd.tools.gaps import gaps_in
+from pkd.tools.paging import checked_limit, offset, shape_for
+
+domain = Domain("index")
+
+_EVERY_MATCH = 1 << 40
+_LONGEST_LINE = 100  # of successors
+
+
+class Listed(NamedTuple):
+    found: Found
+    row: Row
+    superseded_by: str | None = None
+
+
+@domain.read(common=True)
+def search_entities(
+    view: View, text: str, limit: int = 50, cursor: str | None = None, **shared: Unpack[SharedFilters]
+) -> Json:
+    """Full-text search of everything, archives included, best first. Takes words, a question or an id."""
+    filters = filters_for(view, **shared) if shared else None
+    start = offset(cursor)
+    end = start + checked_limit(limit)
+    finding, named = Finding(view, Query.of(text), filters), _named(view, text, filters)
+    if filters and shared.get("sort"):
+        listed = _sorted(_with_rows([*named, *finding.first(_EVERY_MATCH, prefer_whole=True)]), filters.order, end + 1)
+    else:
+        found = [*named, *finding.first(end + 1, only_whole=bool(named))]
+        listed = _successors_first(_with_rows(found), finding, filters)
+        listed.sort(key=lambda each: each.found not in named)
+    gaps = gaps_in(
+        view, filters.kinds if filters else None, filters.states if filters and not filters.open_too else None
+    )
+    page = {"result": _shaped(listed[start:end], finding, shared), "next_cursor": str(end) if listed[end:] else None}
+    return page | present(corrected=finding.slips or None) | gaps
+
+
+@domain.read()
+def find_similar(
+    view: View, id: str | None = None, text: str | None = None, kind: str | None = None, limit: int = 10
+) -> Json:
+    """The entities most like the one with this id, or like a text, finished ones included. A row whose title is
+    nearly the same is a likely_duplicate."""
+    if bool(id) == bool(text):
+        raise InvalidArgument("Give either an id or a text.", "Pass id, or text, but not both.", field="id")
+    own_id, title, wanted = None, text or "", text or ""
+    if id:
+        home, own = view.row_anywhere(id)
+        own_id, title = own.id, own.title or ""
+        wanted = "\n".join([title, *texts_of(home.index, [own.n])[own.n].prose()])
+    finding = Finding(view, Query.like(wanted), filters_for(view, kind=kind) if kind else None)
+    others = [found for found in finding.most_like(checked_limit(limit) + 1) if found.match.id != own_id]
+    rows = _shaped(_with_rows(others[: checked_limit(limit)]), finding, {}, tell_lacks=False)
+    return {"result": [row | {"likely_duplicate": are_alike(title, row["title"] or "")} for row in rows]}
+
+
+def _named(view: View, text: str, filters: Filters | None) -> list[Found]:
+    """The entity whose id or token the text is."""
+    for home in filter(None, (view, view.abroad if view.elsewhere.only_there else None)):
+        if (row := home.find(text.strip())) and (home is view or row.id in view.elsewhere.only_there):
+            return [Found(home, Match(row.n, row.id, row.born, row.n), True, home)] * _passes(home, row, filters)
+    return []
+
+
+def _with_rows(found: list[Found]) -> list[Listed]:
+    """Each entity once."""
+    rows = {
+        (home, row.n): row
+        for home in {each.home for each in found}
+        for row in search.rows_numbered(home.index, [each.match.n for each in found if each.home is home])
+    }
+    return [Listed(each, row) for each in found if (row := rows.pop((each.home, each.match.n), None))]
+
+
+def _successors_first(listed: list[Listed], finding: Finding, filters: Filters | None) -> list[Listed]:
+    """What replaced an entity comes just before it, if it holds any of the words and is not higher already."""
+    ordered: dict[str, Listed] = {}
+    for each in listed:
+        home, row = each.found.home, each.row
+        successors = [] if row.open else list(_successors(home, row))
+        for successor in reversed(successors):
+            found = Found(home, Match(successor.n, successor.id, successor.born, successor.n), False, home)
+            if finding.is_relevant(found) and _passes(home, successor, filters):
+                latest = successors[-1]
+                ordered.setdefault(successor.id, Listed(found, successor, None if successor is latest else latest.id))
+        ordered.setdefault(row.id, each._replace(superseded_by=successors[-1].id) if successors else each)
+    return list(ordered.values())
+
+
+def _successors(view: View, row: Row) -> Iterator[Row]:
+    """The latest last."""
+    if any(each.relation == SUPERSEDES for each in view.contract(row).references.values()):
+        steps = graph.traverse(view, row.id, SUPERSEDES, "in", _LONGEST_LINE)
+        yield from filter(None, (view.find(step.id) for step in steps))
+
+
+def _sorted(listed: list[Listed], order: Order, count: int) -> list[Listed]:
+    by_id = {each.row.id: each for each in listed}
+    places = []
+    for home in {each.found.home for each in listed}:
+        own = Filters(ids=[each.row.id for each in listed if each.found.home is home], order=order)
+        places += [
+            (cursor_after(home.index, order, row).split("|"), row.id) for row in in_order(home.index, own, limit=count)
+        ]
+    return [by_id[entity_id] for _, entity_id in sorted(places, reverse=order.is_descending)[:count]]
+
+
+def _shaped(shown: list[Listed], finding: Finding, shared: SharedFilters, *, tell_lacks: bool = True) -> list[Json]:
+    found = [each.found for each in shown]
+    shapes = {home: shape_for(home, shared) for home in {each.home for each in found}}
+    texts = {
+        view: texts_of(view.index, [each.match.matched for each in found if each.said_in is view])
+        for view in {each.said_in for each in found}
+    }
+    snippets, rows = Snippets(finding.query), []
+    lacking = finding.lacking(found) if tell_lacks else [[]] * len(found)
+    for (each, row, superseded_by), lacks in zip(shown, lacking, strict=True):
+        rows.append(shaped := shapes[each.home](row))
+        shaped["snippet"] = snippets.of(texts[each.said_in][each.match.matched])
+        if lacks:
+            shaped["lacks"] = lacks
+        if superseded_by:
+            shaped["superseded_by"] = superseded_by
+    return rows
+
+
+def _passes(view: View, row: Row, filters: Filters | None) -> bool:
+    if filters is None:
+        return True
+    is_in_container = filters.ids is None or row.id in filters.ids
+    return is_in_container and any(newest_first(view.index, replace(filters, ids=[row.id])))

@@ -29,7 +29,9 @@ def own_home(tmp_path_factory, monkeypatch):
     """No test sees the settings of whoever runs it."""
     home = tmp_path_factory.mktemp("home")
     (home / ".gitconfig").write_text("[user]\nname = Test\nemail = test@example.com\n[init]\ndefaultBranch = main\n")
-    for name in [name for name in os.environ if name.startswith(("PKD_", "GIT_", "XDG_"))]:
+    for name in [
+        name for name in os.environ if name.startswith(("PKD_", "GIT_", "XDG_", "CLAUDE_", "CODEX_", "GEMINI_"))
+    ]:
         monkeypatch.delenv(name)
     monkeypatch.setenv("HOME", str(home))
     return home

@@ -15,6 +15,7 @@ from pkd.cli.output.layout import progress_bar
 from pkd.cli.output.terminal import Styled, say, say_lines, warn
 from pkd.client.client import Client, Json
 from pkd.client.connection import Connection, connect, dial
+from pkd.client.conversations import options_of_this_shell
 from pkd.client.locations import find_root
 from pkd.model.advice import for_people
 from pkd.model.errors import OutcomeUnknown, PkdError, StorageFailed
@@ -30,7 +31,8 @@ Decorator = Callable[[Callback], Callback]
 class Invocation:
     def __init__(self, root: str | None, actor: str | None, as_json: bool, *, starts_daemon: bool) -> None:
         self.given_root, self.as_json = root, as_json
-        self.actor = actor or os.environ.get("PKD_ACTOR") or _user_name()
+        self._agent = options_of_this_shell()
+        self.actor = actor or os.environ.get("PKD_ACTOR") or self._agent.get("actor") or _user_name()
         self.shows_drift = False  # a command that lists drift has no use for alerts about it
         self._starts_daemon = starts_daemon
 
@@ -40,7 +42,12 @@ class Invocation:
 
     @functools.cached_property
     def client(self) -> Client:
-        options: dict[str, object] = {"actor": self.actor, "for_people": not self.as_json, "is_command": True}
+        options: dict[str, object] = {
+            **self._agent,
+            "actor": self.actor,
+            "for_people": not self.as_json,
+            "is_command": True,
+        }
         client = Client(connect(self.root, options, _in_process, start=self._starts_daemon))
         click.get_current_context().call_on_close(client.close)
         return client

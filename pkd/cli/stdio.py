@@ -4,7 +4,8 @@ import os
 import socket
 import sys
 
-from pkd.client.locations import find_root
+from pkd.client.following import Follower
+from pkd.client.locations import find_root, named_root
 from pkd.client.relay import Relay
 from pkd.model.errors import PkdError
 
@@ -18,9 +19,10 @@ def in_process(root: str) -> socket.socket:
 def relay_or_exit(
     root: str | None = None, tools: str | None = None, actor: str | None = None, read_only: bool = False
 ) -> None:
-    options: dict[str, object] = {"tools": tools, "actor": actor or os.environ.get("PKD_ACTOR"), "read_only": read_only}
+    actor = actor or os.environ.get("PKD_ACTOR")
+    options: dict[str, object] = {"tools": tools, "actor": actor, "read_only": read_only}
     try:
-        Relay(find_root(root), options, in_process).run()
+        Relay(Follower(find_root(root), actor, is_pinned=bool(named_root(root))), options, in_process).run()
     except PkdError as error:
         sys.exit(f"pkd: {error.message}\n{error.remedy}")
     except KeyboardInterrupt:

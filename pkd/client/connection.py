@@ -50,7 +50,10 @@ class Connection:
         self.http: dict[str, str] = greeting.get("http", {})  # its address, where the option `http` asked for it
 
     def send(self, message: dict[str, object]) -> None:
-        self.socket.sendall(json.dumps({"jsonrpc": "2.0"} | message).encode() + b"\n")
+        """By `write`, which Codex's sandbox allows where it refuses `send`."""
+        remaining = memoryview(json.dumps({"jsonrpc": "2.0"} | message).encode() + b"\n")
+        while remaining:
+            remaining = remaining[os.write(self.socket.fileno(), remaining) :]
 
     def read_line(self) -> bytes:
         searched = 0

@@ -9,13 +9,17 @@ import fcntl
 import json
 import os
 import time
+from collections.abc import Mapping
 from contextlib import suppress
 from typing import NamedTuple
 
 from pkd.client import system
 from pkd.client.locations import is_locked, is_private, private_folder, runtime_folders
 
+IN_META = "pkd/conversation"  # in a call's `_meta`, where it is not the connection's own
+
 _FOLDER = "conversations"
+_DIGITS = 12
 _KEPT_SECONDS = 14 * 24 * 3600
 _LAUNCHERS = frozenset({"sh", "bash", "dash", "zsh", "fish", "uv", "uvx", "pkd"})  # between a client and its children
 
@@ -36,12 +40,12 @@ class Sighting(NamedTuple):
 def conversation_named(*ids: str | None) -> str:
     import hashlib  # slow to import, and a person's command has no conversation
 
-    return hashlib.sha256(ascii([each for each in ids if each]).encode()).hexdigest()[:12]
+    return hashlib.sha256(ascii([each for each in ids if each]).encode()).hexdigest()[:_DIGITS]
 
 
 def new_conversation() -> str:
     """For a connection whose client names none."""
-    return os.urandom(6).hex()
+    return os.urandom(_DIGITS // 2).hex()
 
 
 def note_conversation(
@@ -79,13 +83,19 @@ def conversation_of_this_server() -> str | None:
     return conversation_named(session_id) if session_id else None
 
 
-def conversation_of_call(meta: dict[str, object]) -> str | None:
-    """The one that Codex names in a call's `_meta`."""
-    thread = meta.get("threadId")
-    return conversation_named(thread) if thread and isinstance(thread, str) else None
+def conversation_of_call(meta: Mapping[str, object]) -> str | None:
+    """The one that Codex or the relay names in a call's `_meta`."""
+    if isinstance(thread := meta.get("threadId"), str) and thread:
+        return conversation_named(thread)
+    return given if is_conversation(given := str(meta.get(IN_META))) else None
 
 
-def seen_of_call(meta: dict[str, object]) -> Sighting | None:
+def is_conversation(text: str) -> bool:
+    """Whether a text from a client or a log entry has the form of one, and so is safe in a file's name."""
+    return len(text) == _DIGITS and text.isascii() and text.isalnum()
+
+
+def seen_of_call(meta: Mapping[str, object]) -> Sighting | None:
     """A call is made once, so this forgets it."""
     if not isinstance(call_id := meta.get("claudecode/toolUseId"), str):
         return None
@@ -133,7 +143,7 @@ class Presence:
 def is_connected(conversation: str | None) -> bool | None:
     """None for one that is not known to have been, as on another machine."""
     with suppress(OSError):
-        if conversation and conversation.isalnum() and os.path.exists(path := _path(f"{conversation}.live")):
+        if conversation and is_conversation(conversation) and os.path.exists(path := _path(f"{conversation}.live")):
             return is_locked(path, fcntl.LOCK_EX)
     return None
 

@@ -17,8 +17,7 @@ _LONGEST_SOCKET_FOLDER = 60  # a socket's whole path holds at most 103 bytes on 
 
 def find_root(given: str | None = None) -> str:
     """`--root`, else PKD_ROOT, else the nearest project upwards, stopping at a git top level."""
-    named = os.environ.get("PKD_ROOT", "")
-    if given := given or ("" if named.startswith("${") else named):  # a client that did not fill in its variable
+    if given := named_root(given):
         if not os.path.isdir(given):
             raise NoProject(f"The root {given!r} is not a folder.")
         return os.path.realpath(given)
@@ -26,13 +25,22 @@ def find_root(given: str | None = None) -> str:
         folder = start = os.getcwd()
     except FileNotFoundError:
         raise NoProject("The current folder has been deleted.", "Change to the project's folder.") from None
-    while True:
-        has = {name for name in ("pkd.toml", "AGENTS.md", "aibox.toml", ".git") if os.path.exists(f"{folder}/{name}")}
-        if "pkd.toml" in has or (has and os.path.isdir(f"{folder}/context")):
-            return folder
-        if ".git" in has or folder == os.path.dirname(folder):
+    while not is_project(folder):
+        if os.path.exists(f"{folder}/.git") or folder == os.path.dirname(folder):
             raise NoProject(f"There is no project in or above {start}.")
         folder = os.path.dirname(folder)
+    return folder
+
+
+def named_root(given: str | None) -> str:
+    """Empty where neither `--root` nor PKD_ROOT names one."""
+    named = os.environ.get("PKD_ROOT", "")
+    return given or ("" if named.startswith("${") else named)  # a client that did not fill in its variable
+
+
+def is_project(folder: str) -> bool:
+    has = {name for name in ("pkd.toml", "AGENTS.md", "aibox.toml", ".git") if os.path.exists(f"{folder}/{name}")}
+    return "pkd.toml" in has or (bool(has) and os.path.isdir(f"{folder}/context"))
 
 
 def project_key(root: str) -> str:

@@ -1,178 +1,134 @@
-"""`pkd mcp`: carries an MCP client's stdio to the daemon, and across the daemon's restarts."""
+"""`pkd mcp`: carries an MCP client's stdio to the daemon, and each call to the worktree in which its agent works."""
 
-import json
 import os
-import re
 import select
-from contextlib import suppress
+import time
 
-from pkd.client.connection import Connection, Fallback, connect, dial
-from pkd.model.errors import NoProject, OutcomeUnknown, PkdError
+from pkd.client.connection import Connection, Fallback, connect
+from pkd.client.following import Follower
+from pkd.client.lane import CHUNK, LISTEN, Lane, Message, as_line, whole_lines
 
 _STDIN, _STDOUT = 0, 1
-_CHUNK = 1 << 18
 _BACKLOG = 1 << 20  # bytes waiting for the daemon; past that, the client is not read
 _REDIAL_SECONDS = 1
-_REPEATS = 3
-_REPLY_ID = re.compile(rb'\{"jsonrpc":"2.0","id":(-?\d+|"(?:[^"\\]|\\.)*")')  # the daemon's replies begin so
-_LISTEN = "subscriptions/listen"
-
-
-class _Request:
-    def __init__(self, line: bytes, method: str, params: dict[str, object]) -> None:
-        self.line, self.method, self.params, self.repeats = line, method, params, 0
+_ROOTS_SECONDS = 2  # for which calls wait for a client to give its roots
+_ROOTS_REQUEST = "pkd-roots-"
+_IDLE_LANES = 8
+_ABOUT_THE_PROJECT = frozenset({"tools/call", "resources/read", "resources/subscribe", LISTEN})
 
 
 class Relay:
-    def __init__(self, root: str, options: dict[str, object], fallback: Fallback) -> None:
-        self._root, self._options, self._fallback = root, options, fallback
-        self._daemon: Connection | None = None
-        self._from_client, self._to_daemon = bytearray(), bytearray()
-        self._unanswered: dict[object, _Request] = {}
-        self._greeting: list[bytes] = []  # what a new daemon must be told to stand where the last one stood
-        self._subscriptions: dict[object, bytes] = {}
-        self._to_swallow: list[object] = []
+    def __init__(self, follower: Follower, options: dict[str, object], fallback: Fallback) -> None:
+        self._follower, self._fallback = follower, fallback
+        self._options = options | {"conversation": follower.conversation}
+        self._opening: list[Message] = []
+        self._lanes: dict[str, Lane] = {}  # by root
+        self._home = self._lane_to(follower.home)
+        self._from_client = bytearray()
         self._has_input = True
+        self._roots_asked = 0
+        self._roots_awaited_until: float | None = None
+        self._held_back: list[Message] = []
 
     def run(self) -> None:
         """Until the client's input ends and everything that it asked has been answered."""
         try:
-            self._connect()
-            while (
-                self._has_input or self._to_daemon or any(each.method != _LISTEN for each in self._unanswered.values())
-            ):
+            self._home.open()
+            while self._has_input or any(lane.backlog or lane.owes_replies for lane in self._lanes.values()):
                 self._step()
         except BrokenPipeError:
             pass  # the client has gone
         finally:
-            if self._daemon:
-                self._daemon.close()
+            for lane in self._lanes.values():
+                lane.close()
+            self._follower.leave()
 
     def _step(self) -> None:
-        daemon = [self._daemon.socket.fileno()] if self._daemon else []
-        client = [_STDIN] if self._has_input and len(self._to_daemon) < _BACKLOG else []
-        is_listening = not daemon and bool(self._subscriptions or self._unanswered)
+        lanes = list(self._lanes.values())
+        connected = {lane.daemon.socket.fileno(): lane for lane in lanes if lane.daemon}
+        bereft = [lane for lane in lanes if lane.is_in_use and not lane.daemon]
+        has_room = sum(len(lane.backlog) for lane in lanes) < _BACKLOG
         ready, writable, _ = select.select(
-            daemon + client, daemon if self._to_daemon else [], [], _REDIAL_SECONDS if is_listening else None
+            [*connected, _STDIN] if self._has_input and has_room else connected,
+            [descriptor for descriptor, lane in connected.items() if lane.backlog],
+            [],
+            _REDIAL_SECONDS if bereft or self._held_back else None,
         )
-        if daemon and daemon[0] in ready:
-            self._read_daemon()
+        for descriptor in connected.keys() & ready:
+            connected[descriptor].receive()
         if _STDIN in ready:
             self._read_client()
-        if is_listening and not (ready or writable) and (stream := dial(self._root)):
-            stream.close()  # a subscription follows a daemon, but does not undo `pkd stop`
-            self._connect()
-        if self._to_daemon and self._daemon:
-            with suppress(BlockingIOError, ConnectionError):  # the next read finds that it has gone
-                del self._to_daemon[: self._daemon.socket.send(self._to_daemon)]
+        if self._held_back and (not self._has_input or time.monotonic() > (self._roots_awaited_until or 0)):
+            self._stop_awaiting_roots()
+        for lane in () if ready or writable else bereft:
+            if not lane.daemon:
+                lane.reopen_if_served()
+        for lane in self._lanes.values():
+            lane.flush()
 
     def _read_client(self) -> None:
-        chunk = os.read(_STDIN, _CHUNK)
+        chunk = os.read(_STDIN, CHUNK)
         self._has_input = bool(chunk)
-        self._from_client += chunk or b"\n"
-        for line in _take_lines(self._from_client, len(chunk) or 1):
+        for line in whole_lines(self._from_client, chunk or b"\n"):
             if line.strip():
-                gone = None if self._daemon else self._try_to_connect()
-                self._note(line)
-                if gone:
-                    self._refuse_all(gone)
-                else:
-                    self._to_daemon += line
+                self._take(Message(line))
 
-    def _note(self, line: bytes) -> None:
-        try:
-            message = json.loads(line)
-            method, params = message["method"], message.get("params") or {}
-            if method == "notifications/initialized":
-                self._greeting.append(line)
-            elif method == "notifications/cancelled":
-                self._unanswered.pop(params["requestId"], None)
-            elif type(message["id"]) is int or _REPLY_ID.match(
-                b'{"jsonrpc":"2.0","id":' + json.dumps(message["id"]).encode()
-            ):
-                self._unanswered[message["id"]] = _Request(line, method, dict(params))
-        except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
-            pass  # not a request; the daemon says what is wrong with it
+    def _take(self, message: Message) -> None:
+        if not message.method and str(message.id).startswith(_ROOTS_REQUEST):
+            if message.id == f"{_ROOTS_REQUEST}{self._roots_asked}":
+                self._follower.note_roots(message.whole.get("result"))
+                self._stop_awaiting_roots()
+        elif self._held_back or (self._roots_awaited_until and message.method in _ABOUT_THE_PROJECT):
+            self._held_back.append(message)
+        else:
+            self._lane_for(message).send(message)
+            self._note(message)
 
-    def _read_daemon(self) -> None:
-        assert self._daemon
-        try:
-            chunk = self._daemon.socket.recv(_CHUNK)
-        except BlockingIOError:
-            return
-        except ConnectionError:
-            chunk = b""
-        if not chunk:
-            self._lose_daemon()
-            return
-        self._daemon.received += chunk
-        for line in _take_lines(self._daemon.received, len(chunk)):
-            match = _REPLY_ID.match(line)
-            reply_id = json.loads(match[1]) if match else None
-            if reply_id in self._to_swallow:
-                self._to_swallow.remove(reply_id)
-                continue
-            _write(line)
-            if request := self._unanswered.pop(reply_id, None):
-                self._remember(request)
+    def _lane_for(self, message: Message) -> Lane:
+        if message.method in _ABOUT_THE_PROJECT:
+            return self._lane_to(self._follower.direct(message))
+        request = message.params.get("requestId")
+        if message.method == "notifications/cancelled" and isinstance(request, int | str):
+            return next((lane for lane in self._lanes.values() if lane.unanswered.pop(request, None)), self._home)
+        if message.method == "resources/unsubscribe":
+            uri = str(message.params.get("uri"))
+            return next((lane for lane in self._lanes.values() if uri in lane.subscriptions), self._home)
+        return self._home
 
-    def _remember(self, request: _Request) -> None:
-        if request.method == "initialize":
-            self._greeting.insert(0, request.line)
-        elif request.method == "resources/subscribe":
-            self._subscriptions[str(request.params.get("uri"))] = request.line
-        elif request.method == "resources/unsubscribe":
-            self._subscriptions.pop(str(request.params.get("uri")), None)
+    def _note(self, message: Message) -> None:
+        if message.method == "initialize":
+            self._opening[:] = [message]
+            self._follower.note_client(message.params.get("clientInfo"))
+        elif message.method == "notifications/initialized":
+            self._opening.append(message)
+            self._ask_for_roots()
+        elif message.method == "notifications/roots/list_changed":
+            self._ask_for_roots()
 
-    def _lose_daemon(self) -> None:
-        """Reads are asked again. A write may have happened, so it never is."""
-        assert self._daemon
-        repeatable = self._daemon.repeatable
-        self._daemon.close()
-        self._daemon, self._to_daemon = None, bytearray()
-        for request_id, request in list(self._unanswered.items()):
-            request.repeats += request.method != _LISTEN
-            is_write = request.method == "tools/call" and str(request.params.get("name")) not in repeatable
-            if is_write or request.repeats > _REPEATS:
-                del self._unanswered[request_id]
-                _write(
-                    _refusal(request_id, request, OutcomeUnknown("The daemon stopped while this call was under way."))
-                )
-        is_awaited = any(request.method != _LISTEN for request in self._unanswered.values())
-        if is_awaited and (gone := self._try_to_connect()):
-            self._refuse_all(gone)
+    def _ask_for_roots(self) -> None:
+        """Only the handshake era lets a server ask."""
+        match self._opening:
+            case [Message(params={"capabilities": {"roots": dict()}}), *_]:
+                self._roots_asked += 1
+                self._roots_awaited_until = time.monotonic() + _ROOTS_SECONDS
+                request_id = f"{_ROOTS_REQUEST}{self._roots_asked}"
+                _write(as_line({"jsonrpc": "2.0", "id": request_id, "method": "roots/list"}))
 
-    def _try_to_connect(self) -> NoProject | None:
-        try:
-            self._connect()
-        except NoProject as error:
-            return error
-        return None
+    def _stop_awaiting_roots(self) -> None:
+        held, self._held_back, self._roots_awaited_until = self._held_back, [], None
+        for message in held:
+            self._take(message)
 
-    def _refuse_all(self, error: PkdError) -> None:
-        """The client stays, so that its user learns why; the project may yet come back."""
-        for request_id, request in self._unanswered.items():
-            _write(_refusal(request_id, request, error))
-        self._unanswered = {}
+    def _lane_to(self, root: str) -> Lane:
+        if root not in self._lanes:
+            idle = [lane for lane in self._lanes.values() if not lane.is_in_use and lane is not self._home]
+            if len(idle) >= _IDLE_LANES:
+                self._lanes.pop(idle[0].root).close()
+            self._lanes[root] = Lane(root, self._connect, self._opening, _write)
+        return self._lanes[root]
 
-    def _connect(self) -> None:
-        self._daemon = connect(self._root, self._options, self._fallback)
-        self._daemon.socket.setblocking(False)
-        self._to_swallow = []
-        for position, line in enumerate([*self._greeting, *self._subscriptions.values()]):
-            message = json.loads(line)
-            if "id" in message:
-                message["id"] = f"pkd-relay-{position}"
-                self._to_swallow.append(message["id"])
-            self._to_daemon += json.dumps(message).encode() + b"\n"
-        self._to_daemon += b"".join(request.line for request in self._unanswered.values())
-
-
-def _take_lines(buffer: bytearray, new: int) -> list[bytes]:
-    end = buffer.rfind(b"\n", len(buffer) - new) + 1
-    whole = bytes(buffer[:end])
-    del buffer[:end]
-    return [whole] if whole.find(b"\n") == end - 1 and whole else [line + b"\n" for line in whole.split(b"\n")[:-1]]
+    def _connect(self, root: str) -> Connection:
+        return connect(root, self._options, self._fallback)
 
 
 def _write(line: bytes) -> None:
@@ -182,12 +138,3 @@ def _write(line: bytes) -> None:
             remaining = remaining[os.write(_STDOUT, remaining) :]
         except BlockingIOError:  # Node gives its children non-blocking pipes
             select.select([], [_STDOUT], [])
-
-
-def _refusal(request_id: object, request: _Request, error: PkdError) -> bytes:
-    body = error.as_json()
-    result = {"content": [{"type": "text", "text": json.dumps(body)}], "structuredContent": body, "isError": True}
-    outcome: dict[str, object] = {"result": result | {"resultType": "complete"}}
-    if request.method != "tools/call":
-        outcome = {"error": {"code": -32603, "message": body["error"]}}
-    return json.dumps({"jsonrpc": "2.0", "id": request_id} | outcome).encode() + b"\n"

@@ -36,10 +36,10 @@ def knock(root: str) -> socket.socket | Door | None:
     """A connection to the repository's daemon; else a new door, which the caller must serve or shut. None outside a
     repository, or where no socket can be had."""
     with suppress(OSError):
-        if (common_folder := _common_folder(root)) and (folder := private_folder()):
+        if (top := git_top(root)) and (folder := private_folder()):
             # Another installation may have other code, or go with its worktree.
             installation = zlib.crc32(os.fsencode(f"{__version__} {sys.prefix}"))
-            path = os.path.join(folder, f"{project_key(common_folder)}-{installation:x}.door")
+            path = os.path.join(folder, f"{project_key(common_folder_of(top))}-{installation:x}.door")
             with _one_at_a_time(folder):
                 stream = socket.socket(socket.AF_UNIX)
                 if stream.connect_ex(path) == 0:
@@ -49,15 +49,20 @@ def knock(root: str) -> socket.socket | Door | None:
     return None
 
 
-def _common_folder(root: str) -> str | None:
-    """Git's folder that all worktrees share. Running git would take longer than a whole command."""
-    while not os.path.lexists(dot_git := os.path.join(root, ".git")):
-        if root == os.path.dirname(root):
+def git_top(folder: str) -> str | None:
+    """The top of the worktree that holds a folder. Running git would take longer than a whole command."""
+    while not os.path.lexists(os.path.join(folder, ".git")):
+        if folder == os.path.dirname(folder):
             return None
-        root = os.path.dirname(root)
-    if not os.path.isfile(dot_git):
+        folder = os.path.dirname(folder)
+    return folder
+
+
+def common_folder_of(top: str) -> str:
+    """Git's folder that all worktrees share."""
+    if not os.path.isfile(dot_git := os.path.join(top, ".git")):
         return dot_git
-    own = os.path.join(root, _first_line(dot_git).removeprefix("gitdir: "))
+    own = os.path.join(top, _first_line(dot_git).removeprefix("gitdir: "))
     pointer = os.path.join(own, "commondir")
     return os.path.join(own, _first_line(pointer)) if os.path.isfile(pointer) else own
 

@@ -26,6 +26,7 @@ class Dialogue:
         self._session, self._wire = session, wire
         self._precedent = _OWN_CLIENT
         self._sdk: SdkStreams | None = None
+        self._has_only_discovered = False
         self._answering: dict[RequestId, anyio.CancelScope] = {}
 
     async def run(self) -> None:
@@ -35,6 +36,9 @@ class Dialogue:
                 tasks.start_soon(self._session.deliver)
                 while (message := await self._wire.next_message()) is not None:
                     if not self._take(message, tasks):
+                        if self._has_only_discovered and message.get("method") == "initialize":
+                            await self._forget_discovery()
+                        self._note_method(message.get("method"))
                         self._sdk = self._sdk or await self._start_sdk(tasks)
                         await self._sdk.bring(message)
                 await self._wire.until_all_answered()
@@ -61,16 +65,28 @@ class Dialogue:
                 return scope is not None
         return False
 
+    def _note_method(self, method: object) -> None:
+        if method != "notifications/cancelled":
+            self._has_only_discovered = method == "server/discover" and (self._has_only_discovered or not self._sdk)
+
+    async def _forget_discovery(self) -> None:
+        """The SDK lets a first request choose the era for good, but a client whose `server/discover` took too long
+        falls back to the handshake."""
+        await self._wire.until_all_answered()
+        if self._sdk:
+            await self._sdk.aclose()
+        self._sdk = None
+
     def _knows(self, tool: str) -> bool:
         """A command's mistake gets pkd's own refusal, with its near misses."""
         return tool in TOOLS or self._precedent is _OWN_CLIENT
 
     async def _answer(self, request: RequestId, params: Json, precedent: Precedent) -> None:
-        token = params.get("_meta", {}).get("progressToken")
-        progress = no_progress if token is None else partial(self._report_progress, token)
+        meta = params.get("_meta", {})
+        progress = partial(self._report_progress, meta["progressToken"]) if "progressToken" in meta else no_progress
         with self._answering[request]:
             body, failed = await self._session.call(
-                params["name"], params.get("arguments", {}), precedent.client, progress
+                params["name"], params.get("arguments", {}), precedent.client, meta, progress
             )
             await self._wire.write({"jsonrpc": "2.0", "id": request, "result": precedent.reply(body, failed)})
         del self._answering[request]

@@ -116,8 +116,9 @@ class Gateway(Actor):
             return None
         if self._host and not self._host.admits(is_newer=_release(params["version"]) > _release(__version__)):
             return None
-        flags = {name: bool(params.get(name)) for name in ("read_only", "for_people", "is_command")}
-        options = Options(tools=params.get("tools"), actor=params.get("actor"), **flags)
+        flags: Json = {name: bool(params.get(name)) for name in ("read_only", "for_people", "is_command")}
+        texts: Json = {name: params.get(name) for name in ("tools", "actor", "conversation")}
+        options = Options(**texts, **flags)
         try:
             listed_tools(options.tools, read_only=options.read_only)
             # Only here, on the user's private socket, can HTTP be turned on and its token be had.

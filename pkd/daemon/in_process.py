@@ -4,6 +4,7 @@ import os
 import socket
 import threading
 from contextlib import aclosing
+from functools import partial
 from pathlib import Path
 
 import anyio
@@ -27,16 +28,16 @@ class InProcess:
 
     def __init__(self, project: Project) -> None:
         self.notices = Notices()
-        self._project = project
+        self.project = project
         self._turn = anyio.Lock()
 
     async def call(self, name: str, arguments: Json, caller: Caller) -> Json:
         async with self._turn:
             if (lock := await self._lock()) is None:
-                async with aclosing(Onlooker(self._project, self.notices)) as onlooker:
+                async with aclosing(Onlooker(self.project, self.notices)) as onlooker:
                     return await Call(onlooker, caller)(name, arguments)
             try:
-                async with Core(self._project, self.notices, listen=False).running() as core:
+                async with Core(self.project, self.notices, listen=False).running() as core:
                     try:
                         await core.give_alerts()
                         return await core.call(name, arguments, caller)
@@ -49,8 +50,8 @@ class InProcess:
     async def _lock(self) -> int | None:
         """None where a daemon has it for good; another process like this one soon lets go."""
         with anyio.move_on_after(_PATIENCE_SECONDS):
-            while (lock := try_lock(str(self._project.root))) is None:
-                if is_locked(str(self._project.state.path / DAEMON_FILE)):
+            while (lock := try_lock(str(self.project.root))) is None:
+                if is_locked(str(self.project.state.path / DAEMON_FILE)):
                     return None
                 await anyio.sleep(_RETRY_SECONDS)
             return lock
@@ -68,5 +69,7 @@ def serve_in_thread(root: str) -> socket.socket:
         finally:
             project.close()
 
-    threading.Thread(target=anyio.run, args=(serve,), name="pkd").start()
+    # asyncio's own loop wakes itself by `send`, which Codex's sandbox refuses.
+    run = partial(anyio.run, serve, backend_options={"use_uvloop": True})
+    threading.Thread(target=run, name="pkd").start()
     return ours

@@ -1,6 +1,8 @@
 """The SDK's server for one session. Call `load_sdk` before importing this."""
 
+from collections import defaultdict
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 from urllib.parse import quote, unquote
 
@@ -14,11 +16,13 @@ from pkd import __version__
 from pkd.daemon.precedent import Precedent
 from pkd.daemon.session import QUEUED_NOTICES, Session
 from pkd.model import limits
-from pkd.model.errors import PkdError
+from pkd.model.errors import PkdError, UnknownTool
 from pkd.model.values import Json
 from pkd.registry import listed_tools
 from pkd.tools.call import Caller, no_progress
+from pkd.tools.definition import tool_named
 from pkd.work.instructions import INSTRUCTIONS
+from pkd.work.prompts import PROMPTS
 
 DRIFT_URI = "pkd://drift"
 ENTITY_URI = "pkd://entity/"
@@ -35,6 +39,7 @@ class McpServer:
         self._bus = InMemorySubscriptionBus()
         self._listen = ListenHandler(self._bus)
         self._subscribed: dict[str, Context] = {}
+        self._other_uris: dict[str, set[str]] = defaultdict(set)  # by id: how clients have named an entity
         self._wants_notices = anyio.Event()
         self.server: Server[Any] = Server(
             "pkd",
@@ -43,6 +48,7 @@ class McpServer:
             on_list_tools=self._list_tools,
             on_call_tool=self._call_tool,
             on_list_prompts=self._list_prompts,
+            on_get_prompt=self._get_prompt,
             on_list_resources=self._list_resources,
             on_list_resource_templates=self._list_resource_templates,
             on_read_resource=self._read_resource,
@@ -64,14 +70,21 @@ class McpServer:
         with self._session.backend.notices.queued(QUEUED_NOTICES) as queued:
             async for notice in queued:
                 uris = [DRIFT_URI] if notice["type"] == "drift" else []
-                for uri in uris + [ENTITY_URI + quote(each) for each in notice.get("ids", [])]:
+                for entity_id in notice.get("ids", []):
+                    uris += {ENTITY_URI + quote(entity_id), *self._other_uris.get(entity_id, ())}
+                for uri in uris:
                     await self._bus.publish(ResourceUpdated(uri=uri))
                     if subscriber := self._subscribed.get(uri):
                         await subscriber.session.send_resource_updated(uri)
 
     async def _call_tool(self, context: Context, params: types.CallToolRequestParams) -> Any:
-        progress = context.session.report_progress if context.meta and "progress_token" in context.meta else no_progress
-        body, failed = await self._session.call(params.name, params.arguments or {}, _client_name(context), progress)
+        try:
+            tool_named(params.name)
+        except UnknownTool as error:
+            raise _invalid_params(error) from None
+        meta, client = context.meta or {}, _client_name(context)
+        progress = context.session.report_progress if "progress_token" in meta else no_progress
+        body, failed = await self._session.call(params.name, params.arguments or {}, client, meta, progress)
         return {"content": [{"type": "text", "text": body.decode()}], "isError": failed, "resultType": "complete"}
 
     async def _attach_structure(self, ctx: Context, call_next: CallNext) -> HandlerResult:
@@ -88,7 +101,26 @@ class McpServer:
         return types.ListToolsResult(tools=[types.Tool.model_validate(tool.listing) for tool in tools])
 
     async def _list_prompts(self, context: Context, params: object) -> types.ListPromptsResult:
-        return types.ListPromptsResult(prompts=[])
+        prompts = [
+            types.Prompt(
+                name=name,
+                description=prompt.description,
+                arguments=[types.PromptArgument(name=prompt.argument, description=prompt.about_argument)],
+            )
+            for name, prompt in PROMPTS.items()
+        ]
+        return types.ListPromptsResult(prompts=prompts)
+
+    async def _get_prompt(self, context: Context, params: types.GetPromptRequestParams) -> types.GetPromptResult:
+        if not (prompt := PROMPTS.get(params.name)):
+            raise MCPError(types.INVALID_PARAMS, f"There is no prompt {params.name!r:.80}. Use: {', '.join(PROMPTS)}.")
+        given = params.arguments or {}
+        if given.keys() - {prompt.argument}:
+            raise MCPError(types.INVALID_PARAMS, f"The only argument of {params.name} is {prompt.argument}.")
+        text = types.TextContent(text=prompt.text(given.get(prompt.argument)))
+        return types.GetPromptResult(
+            description=prompt.description, messages=[types.PromptMessage(role="user", content=text)]
+        )
 
     async def _list_resources(self, context: Context, params: object) -> types.ListResourcesResult:
         description = "Hand edits that are not accepted or reverted yet."
@@ -105,20 +137,17 @@ class McpServer:
         uri = params.uri
         if uri != DRIFT_URI and not uri.startswith(ENTITY_URI):
             raise MCPError(types.INVALID_PARAMS, f"There is no resource {uri}.")
-        call: tuple[str, Json] = ("list_drift", {"limit": limits.PAGE_ROWS})
-        if uri != DRIFT_URI:
-            call = ("get_entity", {"id": unquote(uri.removeprefix(ENTITY_URI))})
         try:
-            text = orjson.dumps(await self._session.backend.call(*call, Caller("", read_only=True))).decode()
+            text = orjson.dumps(await self._resource(uri)).decode()
         except PkdError as error:
-            raise MCPError(types.INVALID_PARAMS, error.message, error.as_json()) from None
+            raise _invalid_params(error) from None
         return types.ReadResourceResult(
             contents=[types.TextResourceContents(uri=uri, mime_type="application/json", text=text)]
         )
 
     async def _subscribe(self, context: Context, params: types.SubscribeRequestParams) -> types.EmptyResult:
         self._subscribed[params.uri] = context
-        self._wants_notices.set()
+        await self._prepare_for([params.uri])
         return types.EmptyResult()
 
     async def _unsubscribe(self, context: Context, params: types.UnsubscribeRequestParams) -> types.EmptyResult:
@@ -128,8 +157,27 @@ class McpServer:
     async def _open_listener(
         self, context: Context, params: types.SubscriptionsListenRequestParams
     ) -> types.SubscriptionsListenResult:
-        self._wants_notices.set()
+        await self._prepare_for(params.notifications.resource_subscriptions or [])
         return await self._listen(context, params)
+
+    async def _prepare_for(self, uris: list[str]) -> None:
+        """A notice gives an entity's whole id, and a subscriber may have given its token. One that is not found may
+        yet arrive under that id."""
+        self._wants_notices.set()
+        for uri in uris:
+            if uri.startswith(ENTITY_URI):
+                with suppress(PkdError):
+                    self._other_uris[(await self._resource(uri))["id"]].add(uri)
+
+    async def _resource(self, uri: str) -> Json:
+        read, reader = self._session.backend.call, Caller("", read_only=True)
+        if uri == DRIFT_URI:
+            return await read("list_drift", {"limit": limits.PAGE_ROWS}, reader)
+        return await read("get_entity", {"id": unquote(uri.removeprefix(ENTITY_URI))}, reader)
+
+
+def _invalid_params(error: PkdError) -> MCPError:
+    return MCPError(types.INVALID_PARAMS, error.message, error.as_json())
 
 
 def _client_name(context: Context) -> str:

@@ -8,7 +8,7 @@ from contextlib import suppress
 import orjson
 
 from pkd.model import limits
-from pkd.model.values import Json
+from pkd.model.values import Json, present
 
 RequestId = int | str
 
@@ -101,10 +101,10 @@ class Wire:
             start = None
 
     async def refuse(self, line: bytes, code: int, problem: str) -> None:
-        """The id is looked for outside `params`, where a tool's own `id` argument is."""
+        """The id is looked for outside `params`, where a tool's own `id` argument is. MCP allows no null id."""
         head, _, rest = line.partition(b'"params"')
         match = _REQUEST_ID.search(head) or _REQUEST_ID.search(rest[rest.rfind(b"}", 0, rest.rfind(b"}")) :])
         request_id = None
         with suppress(orjson.JSONDecodeError):
             request_id = orjson.loads(match[1]) if match else None
-        await self.write({"jsonrpc": "2.0", "id": request_id, "error": {"code": code, "message": problem}})
+        await self.write(present(jsonrpc="2.0", id=request_id, error={"code": code, "message": problem}))

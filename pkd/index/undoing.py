@@ -2,11 +2,17 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import islice
+from typing import NamedTuple
 
 from pkd.index.filters import Conditions, Event
 from pkd.index.reader import EACH, SHADOWED, Reader, packed
 from pkd.model.edges import MENTIONS
-from pkd.model.seals import SAME_WRITE, UNDOES, UNDONE
+from pkd.model.seals import CONVERSATION, SAME_WRITE, UNDOES, UNDONE
+
+
+class Author(NamedTuple):
+    names: Sequence[str]
+    conversation: str | None = None  # only that one's entries; if empty, only those that no conversation made
 
 
 def of_write(reader: Reader, same_write: str) -> list[str]:
@@ -19,10 +25,12 @@ def of_write(reader: Reader, same_write: str) -> list[str]:
     return reader.column(query, first, last, same_write)
 
 
-def by_actor(reader: Reader, actors: Sequence[str], since: str | None) -> Iterator[str]:
+def by_author(reader: Reader, author: Author, since: str | None) -> Iterator[str]:
     """Their log entries, newest first. One that is dated later than it was written has no place in that order."""
     where = Conditions("NOT shadowed AND substr(timestamp, 1, 19) <= substr(created, 1, 19)")
-    where.add_any("actor", actors)
+    where.add_any("actor", author.names)
+    conversation = f"SELECT json_extract(spec, '$[0].details.{CONVERSATION}') FROM contents WHERE n = events.n"
+    where.add(f"coalesce(({conversation}), '') = ?", author.conversation)
     where.add("timestamp >= ?", since)
     query = f"SELECT events.id FROM events CROSS JOIN entities USING (n) WHERE {where} ORDER BY timestamp DESC"
     return (log_id for (log_id,) in reader.each(query, *where.arguments))

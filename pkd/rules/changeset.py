@@ -63,6 +63,7 @@ class ChangeSet(View):
     def __init__(self, view: View, actor: str) -> None:
         super().__init__(view.project, view.index, view.drift, view.elsewhere)
         self.actor = actor
+        self.conversation: str | None = None  # of the agent that writes
         self.files: dict[str, FileChange] = {}
         self.staged: dict[str, Entity | None] = {}  # None: removed
         self.entries: list[Entry] = []

@@ -6,7 +6,6 @@ from pkd.rules.transaction import Transaction
 
 def follow_with_claim(tx: Transaction, before: Entity | None, after: Entity) -> None:
     if not is_started(after):
-        tx.started.discard(after.id)
         tx.claims.pop(after.id, None)
         if is_unstarted(after) and not is_unstarted(before) and after.id in tx.elsewhere.remote_claims:
             tx.need_turn()  # which ends by giving the remote's ref up
@@ -17,7 +16,6 @@ def follow_with_claim(tx: Transaction, before: Entity | None, after: Entity) -> 
 def note_claim(tx: Transaction, item: Entity) -> None:
     """A private item's id never reaches the remote."""
     tx.need_turn()
-    tx.started.add(item.id)
     if tx.elsewhere.remote and not tx.is_private(item.id):
         tx.claims[item.id] = item.text_of("assignee") or tx.person(tx.actor)
 

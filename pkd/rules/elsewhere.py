@@ -12,6 +12,7 @@ from pkd.model.values import Json
 
 DELETED = "deleted"  # stands for the state of an entity that is gone there
 TAKEN_OVER = "claim.taken-over"  # the event that ends every earlier claim on its subject
+RESUMED = "claim.resumed"  # the event by which a new conversation goes on with work that is held in its name
 
 
 class OnlyElsewhere(NotFound):

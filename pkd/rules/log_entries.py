@@ -11,7 +11,7 @@ from pkd.model.document import Document
 from pkd.model.entity import Entity, with_value
 from pkd.model.forms import API_VERSION
 from pkd.model.ids import ID_IN_TEXT
-from pkd.model.seals import OWN_SEAL, SAME_WRITE, SEALS, Seal
+from pkd.model.seals import CONVERSATION, OWN_SEAL, SAME_WRITE, SEALS, Seal
 from pkd.model.times import stamp
 from pkd.model.values import Json, present, strings_in
 from pkd.rules.changeset import ChangeSet, Entry, Sealing
@@ -54,7 +54,9 @@ def write_entries(changes: ChangeSet) -> list[Entity]:
 def as_entity(changes: ChangeSet, entry: Entry, seals: list[Seal], *, private: bool = False) -> Entity:
     contract, timestamp = changes.catalog.named(LOG_ENTRY), entry.time.isoformat()
     subject = changes.find(entry.subject) if entry.subject else None
-    details = entry.details | present({SEALS: [seal.as_json() for seal in seals] or None})
+    details = entry.details | present(
+        {CONVERSATION: changes.conversation, SEALS: [seal.as_json() for seal in seals] or None}
+    )
     spec = present(
         event_type=entry.event_type,
         timestamp=timestamp,

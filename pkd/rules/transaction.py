@@ -44,7 +44,6 @@ class Transaction(ChangeSet):
     def __init__(self, view: View, actor: str, turn: Turn | None = None) -> None:
         super().__init__(view, actor)
         self.turn = turn
-        self.started: set[str] = set()  # the work that its caller now holds
         self.claims: dict[str, str] = {}  # that the remote must grant before this is committed: each holder, by id
         self.expected_revision: str | None = None  # of the first entity that is opened
         self.subject: str | None = None  # the first entity that is opened or made

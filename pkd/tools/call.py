@@ -13,7 +13,6 @@ from pkd.rules.transaction import Transaction
 from pkd.rules.view import View
 from pkd.store.project import Project
 from pkd.tools.definition import Tool, tool_named
-from pkd.tools.holders import Holder, note_holder
 
 Result = TypeVar("Result")
 Progress = Callable[[float, float | None, str], Coroutine[Any, Any, None]]
@@ -65,7 +64,8 @@ class Caller:
     actor: str
     read_only: bool = False
     progress: Progress = no_progress
-    holder: Holder | None = None
+    conversation: str | None = None  # an agent's; a person has none
+    keeps_asking: bool = False  # it stays connected, as a command does not
 
 
 @dataclass(frozen=True, slots=True)
@@ -86,7 +86,7 @@ class Call:
         if tool.writes and self.caller.read_only:
             raise ReadOnly(f"{name} writes, and this connection is read-only.", tool=name)
         if tool.indexed:
-            await runtime.catch_up(in_a_hurry=not tool.slow, keeps_asking=self.caller.holder is not None)
+            await runtime.catch_up(in_a_hurry=not tool.slow, keeps_asking=self.caller.keeps_asking)
         if runtime.project.settings_error and not tool.always:
             raise runtime.project.settings_error.with_traceback(None)
         call = self.named(shared.get("actor", ""))
@@ -104,20 +104,18 @@ class Call:
             return await self.runtime.read(job, slow=True)
 
     async def write(self, job: Callable[[Transaction], Json], *, slow: bool = True) -> Json:
-        """Whatever work it starts is this connection's."""
         if self.caller.read_only:
             raise ReadOnly("That would write, and this connection is read-only.")
         plans: list[Transaction] = []  # the last is the one that is committed
 
         def planned(tx: Transaction) -> Json:
             plans[:] = [tx]
+            tx.conversation = self.caller.conversation
             return job(tx)
 
         with self.runtime.working_long() if slow else nullcontext():
             result = await self.runtime.write(planned, self.caller.actor, slow=slow, progress=self.caller.progress)
         for tx in plans:
-            for entity_id in tx.started:
-                note_holder(tx.elsewhere.here.worktree, entity_id, self.caller.holder)
             for notice in tx.announcements:
                 self.runtime.announce(notice)
         return result

@@ -1,5 +1,6 @@
 """The tool that takes writes back, and its reply."""
 
+from pkd.index.undoing import Author
 from pkd.model.differences import changed_fields
 from pkd.model.errors import InvalidArgument
 from pkd.model.seals import UNDONE
@@ -53,9 +54,11 @@ def _chosen(tx: Transaction, event_id: str | None, by: str | None, since: str | 
         raise InvalidArgument("An event names one write, so it takes no actor or time.", "Give one or the other.")
     if event_id:
         return writes.named_write(tx, event_id)
-    actors = list(dict.fromkeys([by, *vocabulary.people(tx, "by", [by])])) if by else [tx.actor]
+    author = Author([tx.actor], tx.conversation or "")
+    if by:
+        author = Author(list(dict.fromkeys([by, *vocabulary.people(tx, "by", [by])])))
     start = moment(tx, "since", since)
-    return writes.writes_since(tx, actors, start) if start else writes.last_write(tx, actors)
+    return writes.writes_since(tx, author, start) if start else writes.last_write(tx, author)
 
 
 def _in_words(entries: list[Logged]) -> str:

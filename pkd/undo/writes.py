@@ -1,18 +1,20 @@
 """Choosing what to take back. A write is all the log entries of one call."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from functools import cached_property
 
 from pkd.drift.duplicates import JOINED
 from pkd.index import comments, undoing
 from pkd.index.reader import Row
+from pkd.index.undoing import Author
 from pkd.model.advice import Advice
 from pkd.model.comments import WITHDRAWN, is_comment
 from pkd.model.contract import LOG_ENTRY
 from pkd.model.errors import InvalidArgument, PkdError
 from pkd.model.seals import BROUGHT, PASSES, SAME_WRITE, UNDOES, UNDONE, Seal, seals_in
 from pkd.model.values import at_path
+from pkd.rules.elsewhere import RESUMED
 from pkd.rules.hand_edits import ACCEPTED
 from pkd.rules.view import View
 from pkd.store.blocking import about_to_block
@@ -77,40 +79,53 @@ def named_write(view: View, event_id: str) -> list[Logged]:
     raise NothingToUndo(f"{entry.id} was undone already.", undo and f"To bring it back, undo {undo}.", undone_by=undo)
 
 
-def last_write(view: View, actors: Sequence[str]) -> list[Logged]:
+def last_write(view: View, author: Author) -> list[Logged]:
     """Undos, and what they have dealt with, are stepped over: each further undo goes further back."""
-    for count, log_id in enumerate(undoing.by_actor(view.index, actors, None)):
+    for count, log_id in enumerate(undoing.by_author(view.index, author, None)):
         if count == 10 * QUICK:
             about_to_block()
         entry = Logged(view, view.row(log_id))
-        if entry.event_type in (UNDONE, WITHDRAWN) or not entry.stands:
+        if entry.event_type in (UNDONE, WITHDRAWN, RESUMED) or not entry.stands:
             continue
         is_bookkeeping = bool(entry.seals) and all(map(_only_joins_histories, entry.seals))
         if not is_bookkeeping and not undoing.standing_undo(view.index, log_id, PASSES):
             return _whole_writes(view, [entry])
-    raise NothingToUndo(f"{actors[0]} has made no write that is not undone.")
+    raise _nothing_by(view, author, "no write")
 
 
-def writes_since(view: View, actors: Sequence[str], since: str) -> list[Logged]:
+def writes_since(view: View, author: Author, since: str) -> list[Logged]:
     """An undo of their own writes is not among them, so that asking twice brings nothing back."""
     about_to_block()
-    theirs = {actor.lower() for actor in actors}
+    theirs = {actor.lower() for actor in author.names}
 
     def counts(entry: Logged) -> bool:
         if entry.event_type == UNDONE:
             return any(each.actor.lower() not in theirs for each in _entries(view, entry.detail(UNDOES)))
         if entry.event_type == WITHDRAWN:
             return any(author.lower() not in theirs for author in entry.detail(AUTHOR))
-        return entry.stands
+        return entry.stands and entry.event_type != RESUMED
 
-    found = _entries(view, undoing.by_actor(view.index, actors, since))
+    found = _entries(view, undoing.by_author(view.index, author, since))
     if chosen := _whole_writes(view, list(filter(counts, found))):
         return chosen
-    raise NothingToUndo(f"{actors[0]} has made no write since then that is not undone.")
+    raise _nothing_by(view, author, "no write since then")
 
 
 def count_writes(entries: Iterable[Logged]) -> int:
     return len({next(iter(entry.detail(SAME_WRITE)), entry.id) for entry in entries})
+
+
+def _nothing_by(view: View, author: Author, no_write: str) -> NothingToUndo:
+    name = author.names[0]
+    own, any_of_the_name = (set(undoing.by_author(view.index, each, None)) for each in (author, Author(author.names)))
+    if own == any_of_the_name:
+        return NothingToUndo(f"{name} has made {no_write} that is not undone.")
+    others = f"Other conversations have written as {name}."
+    remedy = Advice(
+        f"{others} To take back one of their writes, give its event_id; query_events lists them.",
+        f"{others} To take back the last of their writes, give `--by`.",
+    )
+    return NothingToUndo(f"You have made {no_write} that is not undone.", remedy)
 
 
 def _whole_writes(view: View, entries: list[Logged]) -> list[Logged]:

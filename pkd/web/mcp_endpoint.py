@@ -2,7 +2,7 @@
 
 from collections import OrderedDict
 from collections.abc import Callable, Hashable
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import astuple
 from typing import NamedTuple
 from uuid import uuid4
@@ -77,7 +77,7 @@ class McpEndpoint:
                 stalest.life.cancel()
             task_status.started()
 
-        with life:
+        with life, closing(session):
             try:
                 await (_keep_session(key, session, admit) if isinstance(key, str) else _keep_stateless(session, admit))
             except Exception:
@@ -92,7 +92,6 @@ async def _keep_session(session_id: str, session: Session, admit: Callable[[ASGI
             admit(transport.handle_request)
             await McpServer(session).run(incoming, outgoing)
     finally:
-        session.close()
         with anyio.CancelScope(shield=True):
             await transport.terminate()
 
@@ -128,4 +127,4 @@ def _introduction(body: bytes) -> tuple[str, str]:
 
 def _refusal(status: int, problem: str) -> ASGIApp:
     error = {"code": types.INVALID_REQUEST, "message": problem}
-    return JSONResponse({"jsonrpc": "2.0", "id": None, "error": error}, status)
+    return JSONResponse({"jsonrpc": "2.0", "error": error}, status)

@@ -21,6 +21,7 @@ from pkd.rules.view import View
 from pkd.tools.definition import Domain
 from pkd.tools.filters import filters_for
 from pkd.work.closing import in_short
+from pkd.work.holders import holder_of, is_anothers
 from pkd.work.holding import TAKE_OVER, claim_kept, not_held_elsewhere, refusal_for
 from pkd.work.ready import halted_by, is_deferred, is_free_again, ready_rows
 from pkd.work.standing import BLOCKED
@@ -101,11 +102,12 @@ def _claim(tx: Transaction, row: Row, me: str) -> Json:
         if holds := holds_on(tx, row.id):
             raise refusal_for(row.id, holds[0])
         return _take_over(tx, item, me, "It was released in another tree")
-    if holder == me and is_free_again(tx, row):
+    is_own = holder == me and not is_anothers(tx, row.id, tx.conversation)
+    if is_own and is_free_again(tx, row):
         return _claimed(tx, item, _start(tx, row, me), me)
     if row.state != lifecycle.initial and holder:
         # Agents often share a client's name, so the holder's own second claim loses too.
-        problem, remedy = f"{row.id} is {row.state} and held by {holder}.", _RESUME if holder == me else TAKE_OVER
+        problem, remedy = f"{row.id} is {row.state} and held by {holder}.", _RESUME if is_own else TAKE_OVER
         raise AlreadyClaimed(problem, remedy, holder=holder, state=row.state)
     if row.state != lifecycle.initial:
         raise AlreadyClaimed(f"{row.id} is already {row.state}.", _UNHELD, holder=None, state=row.state)
@@ -147,8 +149,8 @@ def _take_over(tx: Transaction, item: Entity, me: str, reason: str | None) -> Js
     holder = item.text_of("assignee") if is_started(item) and not holds else next((h.actor for h in holds), None)
     if not (holds or is_started(item)) or item.contract.is_finished(item.state):
         return _claim(tx, tx.row(item.id), me)
-    if not holds and holder and tx.person(holder) == me and not taken_from_here(tx, item.id):
-        tx.started.add(item.id)
+    is_own = holder and tx.person(holder) == me and holder_of(tx, item.id) in (None, tx.conversation)
+    if is_own and not (holds or taken_from_here(tx, item.id)):
         return _claimed(tx, item, item, me)
     where = holds[0].tree._asdict() if holds else {}
     summary = f"Took over from {holder or 'nobody'}: {item.caption}"

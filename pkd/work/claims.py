@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 from typing import NamedTuple
 
+from pkd.client.conversations import is_connected
 from pkd.entities.progress import criteria_of
 from pkd.index import activity
 from pkd.index.filters import Filters
@@ -18,9 +19,9 @@ from pkd.rules.view import View
 from pkd.tools.call import Call
 from pkd.tools.definition import Domain
 from pkd.tools.fitting import fitting
-from pkd.tools.holders import holder_of
 from pkd.tools.paging import slice_of
 from pkd.tools.prose import age, person
+from pkd.work.holders import holder_of
 from pkd.work.standing import started_states
 
 domain = Domain("workitem")
@@ -70,15 +71,19 @@ def claims_elsewhere(view: View, *, finished: bool = False) -> Iterator[Claim]:
 def how_it_stands(view: View, claim: Claim) -> str:
     """Such as `review on parser, ann, 2 hours silent, 3 of 4 criteria`."""
     hold, criteria = claim.hold, _criteria(view, claim)
-    holder = holder_of(hold.tree.worktree, claim.id)
     facts = [
         f"{hold.state or 'claimed'} {hold.tree}",
         hold.actor and person(hold.actor),
         f"{span(age(view, hold.changed))} {'ago' if hold.is_finished else 'silent'}",
-        "disconnected" if holder and not holder.is_connected and not hold.is_finished else None,
+        "disconnected" if not hold.is_finished and _is_connected(view, claim) is False else None,
         f"{sum(each.done for each in criteria)} of {len(criteria)} criteria" if criteria else None,
     ]
     return ", ".join(filter(None, facts))
+
+
+def _is_connected(view: View, claim: Claim) -> bool | None:
+    is_logged = claim.is_here or claim.hold.tidings  # of a claim on the remote, only the ref is known
+    return is_connected(holder_of(view, claim.id, claim.hold.tidings)) if is_logged else None
 
 
 def _gaps(view: View) -> str | None:
@@ -117,7 +122,6 @@ def _criteria(view: View, claim: Claim) -> list[Criterion]:
 
 def _as_json(view: View, claim: Claim) -> Json:
     hold, criteria = claim.hold, _criteria(view, claim)
-    holder = holder_of(hold.tree.worktree, claim.id)
     return {
         "id": claim.id,
         "title": view.row(claim.id).title if claim.is_here else claim.title,
@@ -126,6 +130,6 @@ def _as_json(view: View, claim: Claim) -> Json:
         "state": hold.state,
         "changed": hold.changed,
         "silent_seconds": max(0, int(age(view, hold.changed).total_seconds())),
-        "connected": holder.is_connected if holder else None,
+        "connected": _is_connected(view, claim),
         "progress": {"done": sum(each.done for each in criteria), "total": len(criteria)} if criteria else None,
     }

@@ -7,6 +7,7 @@ from pkd.model.errors import AlreadyClaimed
 from pkd.rules.claiming import follow_with_claim, is_started, is_unstarted
 from pkd.rules.holds import Hold, holds_on, warning_about
 from pkd.rules.transaction import Transaction, guard, guard_of_all
+from pkd.work.holders import is_anothers
 
 TAKE_OVER = Advice(
     "Claim other work. If its holder is gone, claim_workitem with take_over takes it.",
@@ -23,7 +24,8 @@ def claim_kept(tx: Transaction, before: Entity | None, after: Entity) -> None:
         return  # a hand edit, which has its own alert, and whose author is not known
     entitled = {tx.person(name) for name in (tx.actor, assignee) if name}
     holder = before.text_of("assignee")
-    if holder and is_started(before) and is_started(after) and tx.person(holder) not in entitled:
+    is_held = is_started(before) and is_started(after)
+    if holder and is_held and (tx.person(holder) not in entitled or is_anothers(tx, after.id, tx.conversation)):
         problem = f"{after.id} is {before.state} and held by {holder}, so only they can change its assignee."
         remedy = Advice(
             "Leave it to them, or call claim_workitem with take_over first.",

@@ -16,26 +16,27 @@ from pkd.kinds.names import WORK_ITEM
 from pkd.model.advice import Advice
 from pkd.model.comments import is_comment
 from pkd.model.edges import BLOCKS, PARENT
-from pkd.model.errors import PkdError
+from pkd.model.errors import AlreadyClaimed, PkdError
 from pkd.model.times import normal_time
 from pkd.model.values import Json, present
 from pkd.rules import graph
+from pkd.rules.elsewhere import RESUMED
 from pkd.rules.holds import Hold, holds_on, loss_message, taken_from_here
 from pkd.rules.transaction import Transaction
 from pkd.rules.view import View
 from pkd.tools.call import Call
 from pkd.tools.definition import Domain
-from pkd.tools.holders import Holder, holder_of, note_holder
 from pkd.tools.prose import person
 from pkd.work import standing
 from pkd.work.claiming import claim_workitem
+from pkd.work.holders import holder_of, is_anothers
 from pkd.work.ready import is_free_again, ready_rows
 from pkd.work.recent import latest_events, what_happened
 
 domain = Domain("workitem")
 
 _LISTED = 10
-_NAMESAKE = "Another agent of your name holds it, and is still connected. Leave it to them."
+_NAMESAKE = "Another agent of your name holds it, and has not gone. Leave it to them."
 
 
 @domain.task(writes=False, common=True, may_write=True, destructive=False, in_loop=True)
@@ -43,7 +44,12 @@ async def resume_work(call: Call, id: str | None = None, actor: str | None = Non
     """Lost your context? Your started item (or that id's): text, handover, criteria, decisions, others' changes.
     Claims it if it is free."""
     me = (actor or "").strip() or call.caller.actor
-    situation = await call.runtime.read(partial(_situation, wanted=id, me=me, holder=call.caller.holder))
+    situation = await call.runtime.read(partial(_situation, wanted=id, me=me, conversation=call.caller.conversation))
+    if situation.get("claim", {}).get("inherited") and not call.caller.read_only:
+        try:
+            await call.named(me).write(partial(_inherit, item_id=situation["id"]), slow=False)
+        except AlreadyClaimed:
+            return await resume_work(call, id, actor)
     if situation.get("claim", {}).get("status") != "free":
         return situation
     if call.caller.read_only:
@@ -59,34 +65,37 @@ async def resume_work(call: Call, id: str | None = None, actor: str | None = Non
     return situation | now | present(warnings=receipt["warnings"] or None)
 
 
-def _situation(view: View, wanted: str | None, me: str, holder: Holder | None) -> Json:
-    here = view.elsewhere.here.worktree
-    situation = _about(view, view.row(wanted), me) if wanted else _own_work(view, me, holder)
-    if holder and situation.get("claim", {}).get("status") == "yours":
-        if _is_anothers(view, situation["id"], holder):
+def _situation(view: View, wanted: str | None, me: str, conversation: str | None) -> Json:
+    situation = _about(view, view.row(wanted), me) if wanted else _own_work(view, me, conversation)
+    if conversation and situation.get("claim", {}).get("status") == "yours":
+        if is_anothers(view, situation["id"], conversation):
             return situation | {"claim": situation["claim"] | {"status": "held"}, "next": _NAMESAKE}
-        note_holder(here, situation["id"], holder)
+        if holder_of(view, situation["id"]) not in (None, conversation):
+            situation["claim"]["inherited"] = True
     return situation
 
 
-def _is_anothers(view: View, item_id: str, holder: Holder | None) -> bool:
-    """Whether another agent of the same name holds it, and is still connected."""
-    known = holder_of(view.elsewhere.here.worktree, item_id)
-    return bool(holder and known and known is not holder and known.is_connected)
+def _inherit(tx: Transaction, item_id: str) -> Json:
+    """Decided again in the write, because another agent may have resumed it meanwhile."""
+    row = tx.row(item_id)
+    if is_anothers(tx, row.id, tx.conversation):
+        raise AlreadyClaimed(_NAMESAKE)
+    tx.log(RESUMED, f"Resumed: {row.title}", row.id)
+    return {}
 
 
-def _own_work(view: View, me: str, holder: Holder | None) -> Json:
+def _own_work(view: View, me: str, conversation: str | None) -> Json:
     own = Filters(kinds=[WORK_ITEM], states=standing.started_states(view), owners=view.person_names(me))
     held = [
         row
         for row in activity.last_changed_first(view.index, own, -1)
-        if not (_is_anothers(view, row.id, holder) or taken_from_here(view, row.id))
+        if not (is_anothers(view, row.id, conversation) or taken_from_here(view, row.id))
     ]
     if not held:
         return _with_nothing_held(view, me)
-    # This connection's own comes first, and work that is under way before work that waits for others.
-    worktree, waiting = view.elsewhere.here.worktree, (standing.BLOCKED, "review")
-    first, *others = sorted(held, key=lambda row: (holder_of(worktree, row.id) is not holder, row.state in waiting))
+    # This conversation's own comes first, and work that is under way before work that waits for others.
+    waiting = (standing.BLOCKED, "review")
+    first, *others = sorted(held, key=lambda row: (holder_of(view, row.id) != conversation, row.state in waiting))
     return _about(view, first, me) | _listed("also_held", [_brief(row) for row in others])
 
 

@@ -153,6 +153,7 @@ spec:
   - comment.withdrawn
   - write.undone
   - claim.taken-over
+  - claim.resumed
   - milestone
   - session.start
   - session.started

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 import socket
 import subprocess
@@ -10,12 +11,16 @@ from contextlib import closing
 
 import anyio
 import pytest
-from mcp import types
+from mcp import MCPError, types
 
+from pkd.client.client import ENVELOPE
 from pkd.model import limits
+from pkd.registry import listed_tools
+from pkd.tools.definition import TOOLS
 from pkd.work.instructions import INSTRUCTIONS
+from pkd.work.prompts import PROMPTS
 from tests.support.command import PKD
-from tests.support.raw import Raw
+from tests.support.raw import INITIALIZE, Raw
 from tests.support.trees import edit, write
 
 both_eras = pytest.mark.parametrize("mode", ["legacy", "auto"])
@@ -44,7 +49,11 @@ async def test_an_agent_searches_writes_and_sees_an_editors_save(command, root, 
         edit(root / made["path"], "Before", "Saved")
         assert [row["id"] for row in (await call("search_entities", text="saved"))["result"]] == [made["id"]]
         assert {row["actor"] for row in (await call("recent_events"))["result"]} == {"some-agent"}
-        assert (await client.list_prompts()).prompts == []
+        assert [prompt.name for prompt in (await client.list_prompts()).prompts] == ["plan", "handover", "triage"]
+        assert "{sign-in}" in (await client.get_prompt("plan", {"goal": "{sign-in}"})).messages[0].content.text
+        with pytest.raises(MCPError, match="Did you mean") as unknown:
+            await client.call_tool("get_entiy", {})
+        assert unknown.value.code == -32602
         assert client.instructions == INSTRUCTIONS
         assert (
             json.loads((await client.read_resource(f"pkd://entity/{made['id']}")).contents[0].text)["title"] == "Saved"
@@ -92,7 +101,9 @@ async def test_a_read_only_connection_hides_and_refuses_every_write(command):
 
 async def test_an_alert_reaches_subscribers_of_both_eras_and_each_next_result_once(command, root):
     made = command.call("create_workitem", title="Before")
-    uris, heard, both_heard = {"pkd://drift", f"pkd://entity/{made['id']}"}, set(), anyio.Event()
+    token = made["id"].split("-")[2]
+    uris = {"pkd://drift", f"pkd://entity/{made['id']}", f"pkd://entity/{token}"}
+    heard, both_heard = set(), anyio.Event()
 
     async def on_message(message):
         if isinstance(message, types.ResourceUpdatedNotification):
@@ -143,17 +154,37 @@ def test_the_socket_speaks_plain_mcp_and_survives_bad_lines(command):
             "params": {"name": "get_entity", "arguments": {"id": "x" * limits.REQUEST_BYTES}},
         }
         for line, reply_id in [
-            (b"not json\n", None),
-            (b"[]\n", None),
+            (b"not json\n", "absent"),
+            (b"[]\n", "absent"),
+            (b'{"jsonrpc":"2.0","method":"ping","id":null}\n', "absent"),
             (b'{"id": 5}\n', 5),
             (b'{"jsonrpc":"2.0","method":"x","params":{"id":"\\ud800"},"id":6}\n', 6),
             (huge, 7),
         ]:
             raw.send(line)
-            assert (reply := raw.receive())["id"] == reply_id
+            assert (reply := raw.receive()).get("id", "absent") == reply_id
             assert reply["error"]["message"]
-        assert raw.ask("prompts/list")["result"] == {"prompts": []}
+        assert raw.ask("prompts/get", {"name": "plot"})["error"]["code"] == -32602
         assert raw.ask("resources/list")["result"]["resources"][0]["uri"] == "pkd://drift"
+
+
+def test_a_client_that_gave_up_on_discovery_may_still_shake_hands(command):
+    with subprocess.Popen([PKD, "mcp"], cwd=command.root, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+        client = Raw(process.stdout, process.stdin, greet=False)
+        client.send({"id": "probe", "method": "server/discover", "params": {"_meta": ENVELOPE}})
+        client.send({"method": "notifications/cancelled", "params": {"requestId": "probe"}})
+        client.send({"id": "hello", "method": "initialize", "params": INITIALIZE})
+        while (reply := client.receive())["id"] != "hello":
+            pass
+        assert reply["result"]["protocolVersion"] == INITIALIZE["protocolVersion"]
+        client.send({"method": "notifications/initialized"})
+        assert client.call("stats")["entities"] == 0
+
+
+def test_every_tool_that_a_prompt_or_the_instructions_name_is_listed():
+    listed = {tool.name for tool in listed_tools(None, read_only=False)}
+    for text in [INSTRUCTIONS, *(prompt.text(None) for prompt in PROMPTS.values())]:
+        assert listed >= set(re.findall(r"\w+", text)) & TOOLS.keys() != set()
 
 
 def test_the_relay_carries_its_client_and_its_subscription_across_a_restart(relay, command, root):

@@ -22,7 +22,7 @@ def is_inside(pkd: Invocation, location: str) -> bool:
 
 def within_reach(pkd: Invocation, copied: Iterable[str] = ()) -> AbstractContextManager[Path]:
     """A folder that stands for the machine's root, with copies of these files, where tools may read and write."""
-    from pkd.exchange.files import in_transit
+    from pkd.exchange.transit import in_transit
 
     pkd.client  # noqa: B018 - .pkd/ must be the daemon's own making
     return in_transit(pkd.root, copied)

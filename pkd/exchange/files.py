@@ -1,21 +1,17 @@
-"""The files that an import reads. Tools read only inside the project, so a command puts copies of any others there."""
+"""The files that an import reads: the project's, or copies of others that a command has put in transit."""
 
 import hashlib
 import os
 import posixpath
-import shutil
-import tempfile
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
-from pathlib import Path
+from collections.abc import Iterator
 
+from pkd.exchange.transit import TRANSIT
 from pkd.model import limits
 from pkd.model.errors import LimitExceeded, UnsafePath
 from pkd.store.disk import Disk
 
 STANDARD_INPUT = "standard input"
 
-_TRANSIT = ".pkd/transit"  # each folder in it stands for the machine's root, and holds copies at their own paths
 _LARGEST_FILE = 1024 * limits.MEGABYTE
 
 
@@ -42,9 +38,9 @@ class Files:
             )
         if path and os.path.islink(Disk(root).locate(path)):
             raise UnsafePath(f"{path!r} is a symbolic link, which pkd does not follow.", path=path)
-        if path.startswith(f"{_TRANSIT}/"):
-            folder, _, path = path.removeprefix(f"{_TRANSIT}/").partition("/")
-            return cls(f"{root}/{_TRANSIT}/{folder}", is_project=False), path
+        if path.startswith(f"{TRANSIT}/"):
+            folder, _, path = path.removeprefix(f"{TRANSIT}/").partition("/")
+            return cls(f"{root}/{TRANSIT}/{folder}", is_project=False), path
         return cls(root, is_project=True), path
 
     def shown(self, path: str) -> str:
@@ -96,19 +92,3 @@ class Files:
             problem = f"{self.shown(settings)} names {written.strip()!r:.200}, which is outside its own folder."
             raise UnsafePath(problem, "Give the path of that folder itself.")
         return posixpath.join(posixpath.dirname(settings), "" if inner == "." else inner).rstrip("/")
-
-
-@contextmanager
-def in_transit(root: str, copied: Iterable[str] = ()) -> Iterator[Path]:
-    """A folder where tools can reach, with copies of these files of the machine. It is removed afterwards."""
-    home = Disk(root).locate_folder(_TRANSIT)
-    os.makedirs(home, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=home) as name:
-        for path in copied:
-            (copy := Path(name, path)).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(f"/{path}", copy, follow_symlinks=False)
-        yield Path(name)
-
-
-def is_in_transit(path: str) -> bool:
-    return path.startswith(f"{_TRANSIT}/")

@@ -4,10 +4,14 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from pkd.index.reader import SHADOWED, Reader, Row
+import orjson
+
+from pkd.index.reader import EACH, SHADOWED, Reader, Row, packed
 from pkd.index.records import RowNumbers
 from pkd.model.edges import MENTIONS, in_force
+from pkd.model.values import Json
 
+_READ_TOGETHER = 200
 _PLAIN = "NOT shadowed AND location IS NULL"
 
 
@@ -35,6 +39,17 @@ def plain_kinds(reader: Reader) -> list[PlainKind]:
 
 def every_entity(reader: Reader) -> list[Row]:
     return reader.rows("WHERE NOT shadowed ORDER BY id")
+
+
+def with_contents(reader: Reader, rows: list[Row]) -> Iterator[tuple[Row, Json, Json, str]]:
+    """Each row with its spec, its labels and its whole text."""
+    for start in range(0, len(rows), _READ_TOGETHER):
+        some = rows[start : start + _READ_TOGETHER]
+        found = reader.all(f"SELECT n, spec, text FROM contents WHERE n IN {EACH}", packed([row.n for row in some]))
+        contents = {n: (values, text) for n, values, text in found}
+        for row in some:
+            spec, labels = orjson.loads(contents[row.n][0])
+            yield row, spec, labels, contents[row.n][1]
 
 
 def ids_of_kind(reader: Reader, kind: str) -> list[str]:

@@ -1,10 +1,8 @@
 """`pkd okf`: exporting, checking and importing Open Knowledge Format bundles."""
 
 import os
-import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 
 import click
 
@@ -12,7 +10,6 @@ from pkd.cli.invocation import Invocation, with_project
 from pkd.cli.output.terminal import warn
 from pkd.cli.outside import is_inside, location_meant, within_reach
 from pkd.client.client import Json
-from pkd.model.errors import InvalidArgument
 from pkd.model.values import counted
 
 
@@ -70,13 +67,12 @@ def import_(pkd: Invocation, folder: str, dry_run: bool) -> None:
 
 
 def _export_outside(pkd: Invocation, location: str, arguments: Json) -> Json:
-    if os.path.exists(location) and (not os.path.isdir(location) or os.listdir(location)):
-        raise InvalidArgument(f"{location} exists already.", "Choose a new folder, or delete it.")
+    from pkd.exchange.transit import move_folder, refuse_if_taken
+
+    refuse_if_taken(location, location)
     with within_reach(pkd) as top:
         result = pkd.call_slow("Exporting", "export_okf_bundle", output_dir=f"{top}{location}", **arguments)
-        os.makedirs(location, exist_ok=True)
-        for made in Path(f"{top}{location}").iterdir():
-            shutil.move(made, location)
+        move_folder(f"{top}{location}", location)
     return result
 
 

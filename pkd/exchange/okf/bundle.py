@@ -5,7 +5,7 @@ import os
 import posixpath
 import re
 import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 from pathlib import Path
@@ -73,11 +73,12 @@ class Bundle:
         return bundle
 
     @classmethod
-    def of(cls, folder: str, files: Mapping[str, bytes]) -> Self:
-        bundle = cls(folder, folder)
-        for path, content in files.items():
+    def of(cls, folder: str, documents: dict[str, Document]) -> Self:
+        """Raises LimitExceeded for one that pkd could not read again."""
+        bundle = cls(folder, folder, documents=documents)
+        for path, document in documents.items():
             bundle._count(path)
-            bundle._add(path, content)
+            bundle._weigh(len(document.header) + len(document.tail))
         return bundle
 
     @cached_property
@@ -132,10 +133,13 @@ class Bundle:
         if len(self.paths) > _MOST_FILES:
             raise LimitExceeded(f"A bundle holds at most {_MOST_FILES:,} files.")
 
-    def _add(self, path: str, content: bytes) -> None:
-        self._bytes += len(content)
+    def _weigh(self, size: int) -> None:
+        self._bytes += size
         if self._bytes > limits.UNPACKED_BYTES:
             raise LimitExceeded(f"A bundle holds at most {limits.UNPACKED_BYTES // limits.MEGABYTE} MB of Markdown.")
+
+    def _add(self, path: str, content: bytes) -> None:
+        self._weigh(len(content))
         try:
             text = decode(content)
             self.documents[path] = Document.parse(text) or Document("", "", "", text, {})

@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 from pkd import __version__
 from pkd.exchange.okf.bundle import text_in
+from pkd.exchange.okf.outlines import can_be_copied
+from pkd.model import yaml_write
 from pkd.model.document import Document
 from pkd.model.entity import Entity
 from pkd.model.forms import API_VERSION
@@ -22,6 +24,8 @@ _STATUS = dict.fromkeys(["draft", "proposed"], "draft") | dict.fromkeys(
 _PROSE_FIELDS = ("description", "decision", "question", "statement", "summary")
 _PROSE_LENGTH = 80
 _ONE_LINE = 200
+_PRODUCER = f"pkd/{__version__}"
+_MARKUP = re.compile(r"[][\\`*<]")
 
 
 class Relation(NamedTuple):
@@ -30,25 +34,35 @@ class Relation(NamedTuple):
     link: str | None  # None where the other end is not in the bundle
 
 
-def as_concept(entity: Entity, relations: list[Relation]) -> str:
+class Heading(NamedTuple):
+    title: str
+    description: str | None
+
+
+def as_concept(entity: Entity, heading: Heading, relations: list[Relation]) -> Document:
+    """Its `data` lacks the entity's own front matter, which only its text has."""
     tags = [as_text(tag) for tag in (*as_list(entity.spec.get("tags")), *entity.labels)]
-    data = present(
-        type=entity.contract.name,
-        title=title_of(entity),
-        description=description_of(entity),
-        tags=list(dict.fromkeys(tags)) or None,
-        status=_STATUS.get(entity.state or ""),
-        generated=present(by=f"pkd/{__version__}", at=entity.changed),
-    )
-    own = {
+    data = {
+        "type": entity.contract.name,
+        "title": heading.title,
+        "description": heading.description,
+        "tags": list(dict.fromkeys(tags)) or None,
+        "status": _STATUS.get(entity.state or ""),
+        "generated": present(by=_PRODUCER, at=entity.changed),
         "x-pkd-id": entity.id,
         "x-pkd-kind": entity.contract.stored_kind,
         "x-pkd-relations": [each.described for each in relations if each.described] or None,
         PATH: entity.path,
-        _ENTITY: entity.document.data,
     }
+    header = yaml_write.dump(data := present(data)) + _whole_front_matter(entity.document)
     derived = "\n\n".join(_derived_sections(entity, relations)).replace(_END_OF_BODY, "")
-    return f"{Document.new(data | present(own)).text}\n{entity.body}\n\n{_END_OF_BODY}\n\n{derived}".rstrip() + "\n"
+    return Document("---\n", header, "---\n", f"\n{entity.body}\n\n{_END_OF_BODY}\n\n{derived}".rstrip() + "\n", data)
+
+
+def _whole_front_matter(document: Document) -> str:
+    if not can_be_copied(document.header):
+        return yaml_write.dump({_ENTITY: document.data})
+    return f"{_ENTITY}:\n  " + document.header[:-1].replace("\n", "\n  ") + "\n"
 
 
 def as_entity_document(concept: Document) -> Document | None:
@@ -69,13 +83,10 @@ def as_entity_document(concept: Document) -> Document | None:
     return None
 
 
-def title_of(entity: Entity) -> str:
-    return one_line(entity.title or "") or entity.id
-
-
-def description_of(entity: Entity) -> str | None:
-    texts = (one_line(entity.text_of(field) or "") for field in _PROSE_FIELDS)
-    return next((text for text in texts if text and text != title_of(entity)), None)
+def heading_of(entity: Entity) -> Heading:
+    title = one_line(entity.title or "") or entity.id
+    texts = (one_line(entity.text_of(field) or "") for field in _PROSE_FIELDS if field in entity.spec)
+    return Heading(title, next((text for text in texts if text and text != title), None))
 
 
 def one_line(text: str, length: int = _ONE_LINE) -> str:
@@ -84,7 +95,7 @@ def one_line(text: str, length: int = _ONE_LINE) -> str:
 
 
 def escaped(text: str) -> str:
-    return re.sub(r"[][\\`*<]", r"\\\g<0>", text)
+    return _MARKUP.sub(lambda mark: f"\\{mark[0]}", text)
 
 
 def _document(envelope: Json, body: str) -> Document:

@@ -1,10 +1,12 @@
 """Knowledge in and out, as Open Knowledge Format bundles."""
 
+from pkd.exchange.files import Files
 from pkd.exchange.okf import conformance
 from pkd.exchange.okf.bundle import Bundle, folder_in
 from pkd.exchange.okf.exporting import Export
 from pkd.exchange.okf.importing import Import
-from pkd.model.errors import InvalidArgument, UnsafePath
+from pkd.exchange.transit import refuse_if_taken, write_folder
+from pkd.model.errors import UnsafePath
 from pkd.model.values import Json, counted
 from pkd.rules.bulk import LISTED
 from pkd.rules.transaction import Transaction
@@ -27,26 +29,29 @@ async def export_okf_bundle(
     """Write the project's entities as an Open Knowledge Format bundle, to share them with other tools or another
     project. The folder must be new, inside the project and outside context/. Private entities stay out."""
     project = call.runtime.project
-    folder = _new_folder(project, output_dir)
+    files, folder = _new_folder(project, output_dir)
+    shown = files.shown(folder)
 
     def build(view: View) -> tuple[Export, Json]:
         export = Export(view, kinds or [], with_log=include_log_summary)
-        return export, conformance.verdict(Bundle.of(folder, export.files))
+        validation = conformance.verdict(Bundle.of(shown, export.documents))
+        texts = ((path, document.text) for path, document in export.documents.items())
+        write_folder(str(project.root), files.disk.locate(folder), texts)
+        return export, validation
 
     await call.runtime.sweep()
     export, validation = await call.read(build)
     counts = {"entity_count": len(export.entities), "relation_count": export.relation_count}
 
     def write(tx: Transaction) -> Json:
-        for path, content in export.files.items():
-            tx.write_file(f"{folder}/{path}", content, None)
-        summary = f"Exported {counted(len(export.entities), 'entity', 'entities')} to {folder}"
-        tx.log("okf.bundle-exported", summary, None, output_dir=folder, **counts)
+        name = files.stored(folder)
+        summary = f"Exported {counted(len(export.entities), 'entity', 'entities')} to {name}"
+        tx.log("okf.bundle-exported", summary, None, output_dir=name, **counts)
         return counts
 
-    return await call.write(write) | {
+    return await call.write(write, slow=False) | {
         "ok": validation["valid"],
-        "bundle": folder,
+        "bundle": shown,
         "profile": validation["profile"],
         "files": list(export.paths.values())[:LISTED],
         "validation": validation,
@@ -80,11 +85,9 @@ async def import_okf_bundle(call: Call, bundle_dir: str, dry_run: bool = False) 
     return await call.write(run)
 
 
-def _new_folder(project: Project, given: str) -> str:
-    _, folder = folder_in(project, given)
-    if folder.partition("/")[0].lower() in (layout.CONTEXT, project.state.path.name):
+def _new_folder(project: Project, given: str) -> tuple[Files, str]:
+    files, folder = folder_in(project, given)
+    if files.is_project and folder.partition("/")[0].lower() in (layout.CONTEXT, project.state.path.name):
         raise UnsafePath(f"{folder} lies among pkd's own files.", "Choose a folder outside context/ and .pkd/.")
-    location = project.root / folder
-    if location.exists() and (not location.is_dir() or project.disk.entries(folder)):
-        raise InvalidArgument(f"{folder} exists already.", "Choose a new folder, or delete it.", field="output_dir")
-    return folder
+    refuse_if_taken(files.disk.locate(folder), files.shown(folder))
+    return files, folder

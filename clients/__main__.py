@@ -15,6 +15,7 @@ from clients.programs import Claude, Codex, Gemini, Program
 
 _SCRATCH = "/var/tmp"  # Codex will not set up its sandbox in a home under /tmp
 _TITLE, _RULE, _SOURCE = "Round the totals", "Amounts are whole cents", "src/billing.py"
+_MOST_WAITS = 50
 
 Check = tuple[str, bool]  # a claim, and whether it holds
 
@@ -56,8 +57,9 @@ class Project:
 
 def checks(project: Project) -> Iterator[Check]:
     program = project.program
-    with conversation(program, "Go on.") as agent:
+    with conversation(program) as agent:
         yield "is briefed at the start", _TITLE in agent.opening
+        _wait_for_tools(program, agent)
         agent.call(program.pkd("claim_workitem"))
         yield "claims an item", "state: in-progress" in project.text_of_item()
         agent.call(program.pkd("add_comment", id=project.item, text="Halves go up.", handover=True))
@@ -65,11 +67,23 @@ def checks(project: Project) -> Iterator[Check]:
         yield from _edits(project, agent)
         if isinstance(program, Codex):
             yield from _in_the_sandbox(project, agent)
+    with conversation(program, resumed=True) as agent:
+        yield "is given its own work when it is resumed", f"Your work: {_TITLE}" in agent.opening
+        _wait_for_tools(program, agent)
         agent.call(program.pkd("close_workitem", id=project.item))
         yield "closes the item", "state: done" in project.text_of_item()
         if isinstance(program, Claude):
+            yield from _without_permission(project, agent)
             yield from _in_a_worktree(project, agent)
     yield "leaves doctor nothing to report", not project.pkd("doctor")["findings"]
+
+
+def _wait_for_tools(program: Program, agent: Conversation) -> None:
+    """Codex asks its model without waiting for a slow server, and names the server in a later request."""
+    for _ in range(_MOST_WAITS if isinstance(program, Codex) else 0):
+        if agent.has_heard("mcp__pkd"):
+            return
+        agent.call(Codex.shell("sleep 0.2"))
 
 
 def _edits(project: Project, agent: Conversation) -> Iterator[Check]:
@@ -90,12 +104,16 @@ def _edits(project: Project, agent: Conversation) -> Iterator[Check]:
 
 
 def _in_the_sandbox(project: Project, agent: Conversation) -> Iterator[Check]:
-    def shell(command: str) -> str:
-        return agent.call(ToolCall("exec_command", {"cmd": command, "login": False, "yield_time_ms": 30_000}))
-
-    yield "reads with the command in its sandbox", _TITLE in shell("pkd list")
-    shell(f"pkd comment {project.item} 'From the sandbox.'")
+    yield "reads with the command in its sandbox", _TITLE in agent.call(Codex.shell("pkd list"))
+    agent.call(Codex.shell(f"pkd comment {project.item} 'From the sandbox.'"))
     yield "writes with the command in its sandbox", project.holds("From the sandbox.")
+
+
+def _without_permission(project: Project, agent: Conversation) -> Iterator[Check]:
+    project.pkd("decide", "Ship on Mondays", "--path", "*.md")
+    file = project.root / "RELEASING.md"
+    told = agent.call(ToolCall("Write", {"file_path": str(file), "content": "Any day."}))
+    yield "gains no permission by being given a decision", "Ship on Mondays" in told and not file.exists()
 
 
 def _in_a_worktree(project: Project, agent: Conversation) -> Iterator[Check]:

@@ -2,6 +2,7 @@
 
 import subprocess
 import threading
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -15,7 +16,7 @@ class Conversation:
     """`opening` is what the model is told before its first answer."""
 
     def __init__(self, model: Model) -> None:
-        self._model, self._seen = model, set[str]()
+        self._model, self._seen = model, Counter[str]()
         self.opening = self._news()
 
     def call(self, *calls: ToolCall) -> str:
@@ -25,13 +26,16 @@ class Conversation:
             news = self._news()
         return news
 
+    def has_heard(self, words: str) -> bool:
+        return any(words in text for text in self._seen)
+
     def _news(self) -> str:
         request = self._model.requests.get(timeout=_PATIENCE_SECONDS)
         assert request, "the program ended early"
         messages = request.get("messages") or request.get("input") or request["contents"]
-        texts = [text for text in _texts_in(messages) if text not in self._seen]
-        self._seen.update(texts)
-        return "\n".join(texts)
+        news = Counter(_texts_in(messages)) - self._seen
+        self._seen += news
+        return "\n".join(news)
 
 
 def _texts_in(value: object) -> Iterator[str]:
@@ -43,10 +47,10 @@ def _texts_in(value: object) -> Iterator[str]:
 
 
 @contextmanager
-def conversation(program: Program, *words: str) -> Iterator[Conversation]:
-    """`words` end the command line. What the program prints goes to `output` in its home."""
+def conversation(program: Program, *, resumed: bool = False) -> Iterator[Conversation]:
+    """What the program prints goes to `output` in its home."""
     with Model() as model, open(program.home / "output", "a") as output:
-        command = [*program.prepare(model.url), *words]
+        command = [*program.prepare(model.url), *(program.resuming if resumed else ()), "Go on."]
         streams = {"stdin": subprocess.DEVNULL, "stdout": output, "stderr": output}
         process = subprocess.Popen(command, cwd=program.root, env=program.environment, **streams)
 

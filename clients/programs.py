@@ -17,6 +17,7 @@ class Program:
     """It gets a scratch home, a clean environment and the mock model, with its outside traffic turned off."""
 
     name: str
+    resuming: tuple[str, ...]  # the words that make it go on with its last conversation
 
     def __init__(self, root: Path, home: Path) -> None:
         self.root, self.home = root, home
@@ -41,6 +42,7 @@ class Program:
 
 class Claude(Program):
     name = "claude"
+    resuming = ("--continue",)
 
     def prepare(self, model_url: str) -> list[str]:
         switches = ["DISABLE_TELEMETRY", "DISABLE_AUTOUPDATER", "DISABLE_ERROR_REPORTING"]
@@ -59,6 +61,7 @@ class Claude(Program):
 
 class Codex(Program):
     name = "codex"
+    resuming = ("resume", "--last")
 
     def prepare(self, model_url: str) -> list[str]:
         features = ["apps", "plugins", "remote_plugin", "daemon_auto_start", "daemon_updates", "in_app_updates"]
@@ -86,6 +89,10 @@ class Codex(Program):
     def edit(self, path: str, old: str, new: str) -> list[ToolCall]:
         return [ToolCall("apply_patch", f"*** Begin Patch\n*** Update File: {path}\n@@\n-{old}\n+{new}\n*** End Patch")]
 
+    @staticmethod
+    def shell(command: str) -> ToolCall:
+        return ToolCall("exec_command", {"cmd": command, "login": False, "yield_time_ms": 30_000})
+
     def _hooks(self) -> list[Json]:
         """What `/hooks` would show for approval."""
         hello = {"id": 1, "method": "initialize", "params": {"clientInfo": {"name": "pkd", "version": "1"}}}
@@ -101,6 +108,7 @@ class Codex(Program):
 
 class Gemini(Program):
     name = "gemini"
+    resuming = ("--resume=latest",)
 
     def prepare(self, model_url: str) -> list[str]:
         settings = {
@@ -113,7 +121,7 @@ class Gemini(Program):
         self.environment |= {"GOOGLE_GEMINI_BASE_URL": model_url, "GEMINI_API_KEY": _KEY}
         self.environment["GEMINI_CLI_TRUST_WORKSPACE"] = "true"
         # With no model named, it would first ask one which to use.
-        return ["gemini", "--model=gemini-2.5-pro", "--approval-mode=auto_edit", "--allowed-tools=mcp_pkd_*", "-p"]
+        return ["gemini", "--model=gemini-2.5-pro", "--approval-mode=auto_edit", "--allowed-tools=mcp_pkd_*"]
 
     def pkd(self, tool: str, **arguments: object) -> ToolCall:
         return ToolCall(f"mcp_pkd_{tool}", arguments)

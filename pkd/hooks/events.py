@@ -38,7 +38,10 @@ class Event:
         self.name = self._text("hook_event_name")
         self.session = self._text("session_id", "conversation_id", "sessionId")
         self.subagent = self._text("agent_id")
-        self.folder = self._text("cwd") or next(_paths_in(said.get("workspace_roots")), None) or os.getcwd()
+        # Where the agent works. Codex's `cwd` is that of one patch, which its shell may apply anywhere.
+        self.folder = (
+            self._text("workspace_cwd", "cwd") or next(_paths_in(said.get("workspace_roots")), "") or os.getcwd()
+        )
 
     @property
     def is_start(self) -> bool:
@@ -69,7 +72,8 @@ class Event:
             return []
         is_patch = tool == "apply_patch"
         paths = _patched_files(_first_text(arguments, _PATCH_FIELDS)) if is_patch else _paths_in(arguments)
-        return [os.path.join(self.folder, path) for path in dict.fromkeys(paths) if path and "\0" not in path]
+        start = self._text("cwd") or self.folder
+        return [os.path.join(start, path) for path in dict.fromkeys(paths) if path and "\0" not in path]
 
     def with_context(self, text: str) -> Json:
         """The answer that tells the model something, and decides nothing."""

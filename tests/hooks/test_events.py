@@ -47,6 +47,12 @@ def test_cursor_names_its_folder_and_conversation_in_its_own_way():
     assert (event.is_start, event.session, event.folder) == (True, "c", "/p")
 
 
+def test_a_patch_that_codex_applies_in_another_folder_does_not_move_the_agent():
+    patch = {"tool_name": "apply_patch", "tool_input": {"command": "*** Add File: a.py"}}
+    event = Event(patch | {"cwd": "/other", "workspace_cwd": "/p"})
+    assert (event.folder, event.edited_files()) == ("/p", ["/other/a.py"])
+
+
 def test_every_event_that_set_up_installs_is_answered():
     assert tuple(CLIENTS) == CLIENT_NAMES
     for client in CLIENTS.values():

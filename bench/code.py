@@ -21,9 +21,7 @@ def run(entities: int, seed: int) -> Table:
     with trees.project() as root:
         items = trees.write_history(root, entities, seed)
         client = Stdio(f"{PKD} mcp", root)
-        for number in range(_FOLDERS):
-            rule = {"title": f"Rule {number}", "decision": "So it is.", "state": "accepted"}
-            client("record_decision", **rule, applies_to=[f"src/part{number}/"])
+        record_rules(client)
         ids = [item.id for item in draw.sample(items, _SAMPLE)]
         figures: Figures = {"get, without history": _get_ms(client, ids)}
         trees.commit(root)
@@ -35,6 +33,13 @@ def run(entities: int, seed: int) -> Table:
         figures["cache, MB"] = sum(file.stat().st_size for file in root.glob(".git/pkd/history-*")) / 2**20
         client.close()
     return {f"{entities:,} entities, {entities * _COMMITS_AN_ENTITY:,} commits": figures}
+
+
+def record_rules(client: Client) -> None:
+    """`Rule N` governs `src/partN/`."""
+    for number in range(_FOLDERS):
+        rule = {"title": f"Rule {number}", "decision": "So it is.", "state": "accepted"}
+        client("record_decision", **rule, applies_to=[f"src/part{number}/"])
 
 
 def _path(number: int) -> str:

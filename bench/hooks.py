@@ -11,10 +11,10 @@ from typing import Any
 
 from bench import trees
 from bench.clients import PKD, Client, Stdio
+from bench.code import record_rules
 from bench.measure import Figures, Table, timed_ms
 
 _ROUNDS = 25
-_FOLDERS = 100
 _LIST = "pkd list --json"
 _LOOP_ITEMS, _LOOP_DECISIONS = 300, 10
 _CHARACTERS_A_TOKEN = 4
@@ -27,9 +27,7 @@ def times(entities: int, seed: int) -> Table:
     with trees.project() as root:
         items = trees.write_history(root, entities, seed)
         agent = Stdio(f"{PKD} mcp --actor claude-code", root)
-        for number in range(_FOLDERS):
-            rule = {"title": f"Rule {number}", "decision": "So it is.", "state": "accepted"}
-            agent("record_decision", **rule, applies_to=[f"src/part{number}/"])
+        record_rules(agent)
         agent("claim_workitem")
         agent.close()
         trees.commit(root)

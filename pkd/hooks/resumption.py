@@ -12,7 +12,7 @@ _LISTS = {"open_blockers": "Open blockers", "parents": "Part of", "also_held": "
 
 
 def as_text(resumed: Json, budget: int) -> str:
-    heading = f"# Your work: {_named(resumed)} [{resumed['state']}]\n{resumed['next']}"
+    heading = f"# Your work: {_named(resumed)} [{resumed['state']}] | {resumed['next']}"
     return fitted(heading, list(_sections(resumed)), budget)[0]
 
 

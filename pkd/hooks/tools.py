@@ -28,7 +28,7 @@ domain = Domain("hook")
 Conversation = Annotated[str | None, "the same text in each call of one conversation"]
 
 _START_TOKENS = 2000  # clients move a much longer text to a file, and show only its beginning
-_BRIEFED = "This is get_briefing's answer from pkd, the project's memory; you need not call it now."
+_ANSWER_OF = "This is {}'s answer from pkd, the project's memory; you need not call it now.\n\n"
 _RULES_AN_EDIT = 8
 _INFERRED_RULES = 3
 _FILES_IN_DEPTH = 4
@@ -42,7 +42,7 @@ async def brief_conversation(call: Call, conversation: Conversation = None, goes
     told = told_to(str(call.runtime.project.root), conversation)
     told.clear()
     if goes_on and (resumed := await call("resume_work", {}))["id"]:
-        return {"text": resumption.as_text(resumed, characters_for(_START_TOKENS))}
+        return {"text": _ANSWER_OF.format("resume_work") + resumption.as_text(resumed, characters_for(_START_TOKENS))}
     text, rules = await call.runtime.read(_briefing)
     told.update(rules)
     return {"text": text}
@@ -76,7 +76,7 @@ def _briefing(view: View) -> tuple[str, list[Version]]:
     """With the standing rules that it names."""
     briefing = get_briefing(view, budget_tokens=_START_TOKENS)["text"]
     given = [(rule.id, rule.digest) for rule in standing_rules(view) if named(view, rule) in briefing]
-    return f"{_BRIEFED}\n\n{briefing}", given
+    return _ANSWER_OF.format("get_briefing") + briefing, given
 
 
 def _rule_lines(view: View, targets: list[Target]) -> dict[Version, str]:

@@ -4,7 +4,6 @@ from collections import Counter, defaultdict
 
 import click
 
-from pkd.cli.integrations import client_checks
 from pkd.cli.invocation import Invocation, with_project
 from pkd.cli.options import examples
 from pkd.cli.output.layout import say_cut, say_wrapped
@@ -67,6 +66,8 @@ def say_finding(pkd: Invocation, finding: Json, *, err: bool = False) -> None:
 
 
 def _add_client_findings(pkd: Invocation, report: Json) -> None:
+    from pkd.cli.integrations import client_checks  # slow to import, and other commands import this module
+
     for finding in client_checks.client_findings(pkd.root):
         report["findings"].append(
             finding._asdict() | {"remedy": client_checks.REMEDIES[finding.code], "fixable": False}

@@ -20,6 +20,7 @@ class Ledger:
         self._project = project
         self._docket = Docket(everything=True)
         self._in_review: Docket | None = None
+        self._written_in_review: list[tuple[Collection[str], Collection[str]]] = []
         self._unindexed: dict[str, Drift] = {}  # by path
         self.verdicts = Verdicts(project)
         self.untold: set[str] | None = None  # what was judged, if there has been a review since alerts were given
@@ -43,10 +44,10 @@ class Ledger:
         self._docket.everything = True
 
     def note_written(self, paths: Collection[str], ids: Collection[str]) -> None:
-        """A write may end drift, but never begins any. A review that is under way may not have seen it whole."""
+        """A write may end drift, but never begins any."""
         if self._in_review is not None:
-            self.note_edited(paths, ids)
-        elif ended := self.verdicts.keys_about([*ids, *paths]):
+            self._written_in_review.append((paths, ids))
+        if ended := self.verdicts.keys_about([*ids, *paths]):
             self.note_edited(paths, ended)
 
     def note_unindexed(self, drifts: Iterable[Drift]) -> None:
@@ -65,8 +66,11 @@ class Ledger:
     def end_review(self, outcome: tuple[Verdicts, set[str]] | None) -> None:
         """Given the verdicts and the keys that were judged; or None, and it is all to be judged again."""
         docket, self._in_review = self._in_review, None
+        written, self._written_in_review = self._written_in_review, []
         if outcome:
             self._enter(*outcome)
+            for paths, ids in written:  # the review may have seen only a part of these
+                self.note_written(paths, ids)
         elif docket:
             self.note_edited(docket.paths, docket.ids)
             self._docket.git_moved |= docket.git_moved

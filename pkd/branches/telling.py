@@ -1,11 +1,11 @@
 """The notices that a new look at the other trees gives rise to."""
 
+from pkd.model import limits
 from pkd.model.values import Json, one_line
 from pkd.rules.elsewhere import Elsewhere, Tidings
 from pkd.rules.holds import loss_message, taken_from_here
 from pkd.rules.view import View
 
-_CHANGES_NAMED = 200
 _LONGEST_SUMMARY = 300
 
 
@@ -26,7 +26,7 @@ class Telling:
         known = before.tidings.keys() | after.tidings.keys()
         if not (ids := sorted(each for each in known if _gist(before, each) != _gist(after, each))):
             return None
-        named = ids[:_CHANGES_NAMED]
+        named = ids[: limits.IDS_IN_A_NOTICE]
         elsewhere = {each: list(map(_with_summary, after.tidings.get(each, ()))) for each in named}
         return {"type": "change", "ids": named, "count": len(ids), "by_hand": False, "elsewhere": elsewhere}
 

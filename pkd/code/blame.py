@@ -24,7 +24,7 @@ def blame(git: Git, head: str, target: Target, shallow_ends: bytes) -> Blame:
     first, last = target.lines
     file = git.root / target.path
     current = file.read_bytes() if file.is_file() and file.resolve().is_relative_to(git.root) else None
-    committed = next(git.contents([f"{head}:./{target.path}"])) if head and "\n" not in target.path else None
+    committed = git.content(f"{head}:./{target.path}") if head else None
     if current is None and committed is None:
         return Blame([], f"{target} cannot be traced, since the last commit has no such file.")
     now = _lines(committed or b"" if current is None else current)

@@ -17,9 +17,9 @@ from pkd.index.memory import Version
 from pkd.index.reader import Reader
 from pkd.index.records import Batch
 from pkd.index.storing import Statement
+from pkd.model import limits
 from pkd.store.project import Project
 
-_CHANGES_NAMED = 200
 _ONE_SAVE = 8  # entities and files; so few are stored sooner than a thread can be asked
 
 
@@ -120,5 +120,5 @@ class Updating:
         if self._notices.has_listeners:
             ids = sorted(batch.ids)
             self._notices.publish(
-                {"type": "change", "ids": ids[:_CHANGES_NAMED], "count": len(ids), "by_hand": by_hand}
+                {"type": "change", "ids": ids[: limits.IDS_IN_A_NOTICE], "count": len(ids), "by_hand": by_hand}
             )

@@ -1,14 +1,14 @@
 """Judging whether an entity is as the tools left it."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from functools import cached_property
 
 from pkd.drift.memos import alert_memo, remembered_digest
-from pkd.drift.repository import GIT_TAKES_SECONDS, Repository
 from pkd.drift.unproved import joined_by_git, possible_states
 from pkd.drift.versions import Committed, Versions
+from pkd.drift.witness import Witness
 from pkd.index.reader import Reader, Row
 from pkd.model.changes import marks_of, read_alike
 from pkd.model.contract import LOG_ENTRY
@@ -16,14 +16,16 @@ from pkd.model.drift import Drift
 from pkd.model.entity import Entity
 from pkd.model.findings import Finding
 from pkd.model.forms import form_at
-from pkd.model.lineage import Lineage
-from pkd.model.seals import TOMBSTONE, Seal, earlier_digests, has_gap, heads, is_forked, own_seal
-from pkd.store import layout, packs
+from pkd.model.seals import TOMBSTONE, Seal, earlier_digests, heads, is_forked, own_seal
+from pkd.store import packs
 from pkd.store.project import Project
 
 
 @dataclass
 class Judge:
+    """For one review. It compares each file with what its seals, or else git or pkd's memory, say that it should be.
+    Where the two differ, the `Witness` says whether git did that."""
+
     project: Project
     index: Reader
     committed: Mapping[str, Committed]  # by id
@@ -32,10 +34,11 @@ class Judge:
     is_private: Callable[[str], bool]
 
     @cached_property
-    def repository(self) -> Repository | None:
-        return Repository(self.project.git) if self.project.git else None
+    def _witness(self) -> Witness:
+        return Witness(self.project, self.index, self.committed, self.in_head)
 
     def broken(self, finding: Finding) -> Drift | None:
+        """The drift of a file that cannot be read."""
         if self._is_exempt(finding.path):
             return None
         last_good = next(iter(self.index.in_file(finding.path)), None)
@@ -46,6 +49,7 @@ class Judge:
         return Drift(entity_id, finding.path, "broken", revision, expected, finding)
 
     def entity(self, entity_id: str, copies: Sequence[Row]) -> Drift | None:
+        """None where it is clean. `copies` has the one in force first, and is empty if it is gone."""
         row = copies[0] if copies else None
         path = row.path if row else self._last_path(entity_id)
         if self._is_exempt(path) or (not path and self._was_foreign(entity_id)):
@@ -61,7 +65,11 @@ class Judge:
             return None
         if not expected:
             is_welcome = row.location or (row.kind == LOG_ENTRY and self._is_valid(row))
-            return None if is_welcome or self._is_out_of_sight(row) else Drift(entity_id, path, "added", row.digest)
+            return (
+                None
+                if is_welcome or self._witness.is_out_of_sight(row)
+                else Drift(entity_id, path, "added", row.digest)
+            )
         return self._differing(row, Drift(entity_id, path, "edited", row.digest, expected))
 
     def _differing(self, row: Row, edited: Drift) -> Drift | None:
@@ -72,9 +80,9 @@ class Judge:
         seals = self.index.seals(row.id)
         versions = self._versions(edited)
         lineage = versions.lineage
-        if versions.is_proved(entity) or self._is_out_of_sight(row):
+        if versions.is_proved(entity) or self._witness.is_out_of_sight(row):
             return None
-        is_mute = not lineage.tips or lineage.has_mute_fork
+        is_mute = not lineage.tips or lineage.has_mute_fork  # its seals do not name its fields
         if is_mute and row.digest in edited.expected:
             return None
         if seals and self._is_behind(row, entity, seals, edited):
@@ -91,7 +99,7 @@ class Judge:
 
     def _unproved_merge(self, entity: Entity, seals: Sequence[Seal], edited: Drift, *, needs_witness: bool) -> Drift:
         """Where the seals cannot prove a merge, git's history or pkd's memory may still show an edit on top of it."""
-        repository = self.repository
+        repository = self._witness.repository
         joined = repository and joined_by_git(self.project, self.index, repository, entity.path, seals)
         if joined and not read_alike(joined, entity):
             return replace(edited, expected=(joined.digest,))
@@ -116,15 +124,8 @@ class Judge:
 
     def _is_behind(self, row: Row, entity: Entity, seals: Sequence[Seal], edited: Drift) -> bool:
         """Whether git took back a write and left its log entry, as a stash does with files that it does not track."""
-        repository, was_sealed = self.repository, row.digest in earlier_digests(seals)
-        if not repository or not (was_sealed or self._is_as_committed(row)):
+        if not self._witness.could_have_put_back(row, entity, seals):
             return False
-        if self._are_committed(heads(seals)) or not self._git_has(row):
-            return False
-        if not was_sealed:
-            settled = [seal for seal in seals if self._are_committed([seal])]
-            if settled and not Lineage(settled).proves(marks_of(entity)):
-                return False
         # Any later git command blurs the times, so the first verdict stands.
         behind = replace(edited, change="behind")
         known = self.index.memo(alert_memo(row.id))
@@ -132,56 +133,35 @@ class Judge:
             return False
         if known == behind.signature or self.earlier.get(row.id) == behind:
             return True
-        if row.location:
-            return not self._vanished_alone(row.id)
-        if repository.just_wrote(row.path):
-            return True
-        kept = (self.project.parse_or_none(*each) for each in repository.past_versions([row.path.rpartition("/")[2]]))
-        return any(each and each.digest != row.digest and each.digest in edited.expected for each in kept)
+        return self._witness.did_put_back(row, edited.expected)
 
     def _several(self, plain: Sequence[Row], expected: tuple[str, ...]) -> Drift:
-        """`git stash` after a move puts the old file back, and leaves the new one, which it does not track."""
-        entity_id, digests = plain[0].id, {copy.digest for copy in plain}
-        seals = self.index.seals(entity_id)
-        is_stashed = (
-            len(digests) == len(plain)
-            and digests <= earlier_digests(seals)
-            and len(tips := heads(seals)) == 1
-            and self.project.git is not None
-            and len(self.project.git.tracked([copy.path for copy in plain])) == 1
-            and not self._are_committed(tips)
-        )
-        change, shown = ("behind", plain[0]) if is_stashed else ("duplicate", plain[1])
-        return Drift(entity_id, shown.path, change, " ".join(sorted(digests)), expected)
+        change, shown = ("behind", plain[0]) if self._witness.stashed_a_move(plain) else ("duplicate", plain[1])
+        digests = sorted({copy.digest for copy in plain})
+        return Drift(plain[0].id, shown.path, change, " ".join(digests), expected)
 
     def _gone(self, deleted: Drift) -> Drift | None:
-        entity_id, git = deleted.key, self.project.git
-        left_out = self.repository.left_out if self.repository else ()
-        if deleted.path in left_out:
+        entity_id, witness = deleted.key, self._witness
+        if deleted.path in witness.left_out:
             return None
-        if entity_id in self.committed or self._vanished_alone(entity_id):
+        if entity_id in self.committed or witness.vanished_alone(entity_id):
             return deleted
-        if not (seals := self.index.seals(entity_id)) or self._may_be_left_out(entity_id):
+        if not (seals := self.index.seals(entity_id)) or witness.may_have_left_out(entity_id):
             return None
-        # A stash or another branch may have the entity, while its uncommitted log entry stayed here.
-        if not git or self._are_committed(heads(seals)):
-            return deleted
-        paths = [deleted.path] if deleted.path else []
-        is_elsewhere = has_gap(seals) or (
-            paths and git.has_ever_tracked(paths, "--all") and not git.has_ever_tracked(paths)
-        )
-        return replace(deleted, change="behind") if is_elsewhere else deleted
+        return replace(deleted, change="behind") if witness.took_elsewhere(deleted.path, seals) else deleted
 
     def _was_withdrawn(self, row: Row) -> bool:
         """Whether it became private while tracked seals say that it exists. To every other clone it is deleted."""
         if row.kind == LOG_ENTRY or row.location or not self.project.git or not self.is_private(row.path):
             return False
         seals = self.index.seals(row.id)
-        tracked = {log.id for log in self._logs(seals) if log.location or not self.is_private(log.path)}
+        logs = self.index.rows_of([seal.log for seal in seals])
+        tracked = {log.id for log in logs if log.location or not self.is_private(log.path)}
         digests = [tip.digest for tip in heads([seal for seal in seals if seal.log in tracked])]
         return bool(digests) and TOMBSTONE not in digests
 
     def _expected(self, entity_id: str, row: Row | None) -> tuple[str, ...]:
+        """The digests that would be clean; none where the entity should not exist."""
         if digests := tuple(seal.digest for seal in self.index.newest_seals(entity_id)):
             standing = tuple(digest for digest in digests if digest != TOMBSTONE)
             return () if row is None and standing != digests else standing
@@ -195,48 +175,6 @@ class Judge:
         displaced = self.index.displaced(entity_id)
         original = displaced[0].digest if displaced else row.digest if row else None
         return (original,) if original else ()
-
-    def _is_as_committed(self, row: Row) -> bool:
-        in_head = self.committed.get(row.id)
-        return in_head.digest == row.digest if in_head else bool(row.location or self.in_head.get(row.path))
-
-    def _git_has(self, row: Row) -> bool:
-        if self._is_as_committed(row):
-            return True
-        staged = self.repository.staged_content(row.path) if self.repository else None
-        return (entity := self.project.parse_or_none(row.path, staged)) is not None and entity.digest == row.digest
-
-    def _are_committed(self, seals: Collection[Seal]) -> bool:
-        paths = [log.path for log in self._logs(seals) if not log.location]
-        return self.repository is not None and self.repository.has_committed(paths)
-
-    def _logs(self, seals: Collection[Seal]) -> list[Row]:
-        return self.index.rows_of([seal.log for seal in seals])
-
-    def _is_out_of_sight(self, row: Row) -> bool:
-        """Whether a sparse checkout may hide the seal, or the newer file, of what git put here."""
-        left_out = self.repository.left_out if self.repository else ()
-        if not left_out:
-            return False
-        in_head = self.committed.get(row.id)
-        return (in_head is not None and in_head.path in left_out) or (self._hides_logs and self._is_as_committed(row))
-
-    def _may_be_left_out(self, entity_id: str) -> bool:
-        left_out = self.repository.left_out if self.repository else ()
-        return self._hides_logs or any(path.endswith(f"/{entity_id}.md") for path in left_out)
-
-    @cached_property
-    def _hides_logs(self) -> bool:
-        logs = f"{self.project.catalog.named(LOG_ENTRY).directory}/"
-        left_out = self.repository.left_out if self.repository else ()
-        return any(path.startswith(logs) or layout.is_manifest(path) for path in left_out)
-
-    def _vanished_alone(self, entity_id: str) -> bool:
-        """Whether a file that was here went while git did nothing, so that no checkout or stash took it."""
-        if not (displaced := self.index.displaced(entity_id)):
-            return False
-        git = self.project.git
-        return git is None or git.last_active() < displaced[-1].seen - GIT_TAKES_SECONDS
 
     def _versions(self, drift: Drift) -> Versions:
         return Versions(self.project, self.index, drift.key, drift.path, self.committed.get(drift.key))

@@ -71,7 +71,7 @@ class Repository:
                 yield path, content
 
     def _content(self, commit: str, path: str) -> bytes | None:
-        return None if "\n" in path else next(self.git.contents([f"{commit}:./{path}"]))
+        return self.git.content(f"{commit}:./{path}")
 
     def _fields(self, *arguments: str) -> list[str]:
         return os.fsdecode(self.git.output(arguments)).split("\0")[:-1]

@@ -79,7 +79,7 @@ class Versions:
         git, logs = self._project.git, self._index.rows_of([tip.log for tip in self.lineage.tips])
         if not git or not self._in_head or not Repository(git).has_committed([log.path for log in logs]):
             return None
-        return self._project.parse_or_none(self._in_head.path, next(git.contents([self._in_head.blob])))
+        return self._project.parse_or_none(self._in_head.path, git.content(self._in_head.blob))
 
     def _has_only_its_notes_reordered(self, version: Entity) -> bool:
         """As where two branches made the same merge, and one has since sealed its own order."""
@@ -132,7 +132,7 @@ class Versions:
         yield from filter(None, (index.earlier_text(self._id, digest) for digest in (*displaced, *digests)))
         yield from ((row.path, index.text(row)) for row in index.copies(self._id))
         if git and self._in_head:
-            yield self._in_head.path, next(git.contents([self._in_head.blob]))
+            yield self._in_head.path, git.content(self._in_head.blob)
         if git:
             yield from self._past
 

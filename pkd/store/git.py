@@ -3,12 +3,13 @@
 import os
 import re
 import time
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Self
 
 from pkd.store import git_process
+from pkd.store.git_objects import GitObjects
 from pkd.store.git_process import GitRefused, fields
 from pkd.store.ignore_oracle import IgnoreOracle, IgnoreRule
 
@@ -126,19 +127,14 @@ class Git:
     def has_ever_tracked(self, paths: Sequence[str], where: str = "HEAD") -> bool:
         return bool(self.run("--literal-pathspecs", "rev-list", "-1", where, "--", *paths))
 
-    def contents(self, blobs: Sequence[str]) -> Iterator[bytes | None]:
-        for start in range(0, len(blobs), _PATHS_WORTH_NAMING):
-            some = blobs[start : start + _PATHS_WORTH_NAMING]
-            output, position = git_process.run(self.root, ["cat-file", "--batch"], "\n".join([*some, ""]).encode()), 0
-            for _ in some:
-                end = output.find(b"\n", position)
-                header = output[position:end].split()
-                position = end + 1
-                if len(header) == 3 and header[1] == b"blob":
-                    yield output[position : position + int(header[2])]
-                    position += int(header[2]) + 1
-                else:
-                    yield None
+    def content(self, blob: str) -> bytes | None:
+        """See `GitObjects.blob`."""
+        with GitObjects(self.root) as objects:
+            return objects.blob(blob)
+
+    def contents(self, blobs: Iterable[str]) -> Iterator[bytes | None]:
+        with GitObjects(self.root) as objects:
+            yield from map(objects.blob, blobs)
 
     def ignores(self, path: str) -> bool:
         return self.ignore_rule(path) is not None and not self.tracked([path])

@@ -2,32 +2,13 @@
 
 import io
 import os
+import subprocess
+from contextlib import suppress
 from pathlib import Path
 from typing import Self
 
+from pkd.model import limits
 from pkd.store import git_process
-
-_SIZES, _CONTENTS = "--batch-check", "--batch"
-
-
-class _CatFile:
-    def __init__(self, root: Path, mode: str) -> None:
-        self._process = git_process.start(root, ["cat-file", mode])
-        assert isinstance(self._process.stdout, io.RawIOBase)
-        self.answers: io.BufferedReader = io.BufferedReader(self._process.stdout)
-
-    def ask(self, name: str) -> int | None:
-        """The size of a blob, from the first line of the answer. Raises EOFError if git has given up."""
-        assert self._process.stdin
-        self._process.stdin.write(os.fsencode(f"{name}\n"))
-        if not (line := self.answers.readline()):
-            raise EOFError
-        kind, _, size = line.partition(b" ")[2].partition(b" ")
-        return int(size) if kind == b"blob" else None
-
-    def close(self) -> None:
-        self._process.kill()
-        self._process.__exit__(None, None, None)
 
 
 class GitObjects:
@@ -35,7 +16,7 @@ class GitObjects:
 
     def __init__(self, root: Path) -> None:
         self._root = root
-        self._running: dict[str, _CatFile] = {}
+        self._running: tuple[subprocess.Popen[bytes], io.BufferedReader] | None = None
 
     def __enter__(self) -> Self:
         return self
@@ -43,22 +24,30 @@ class GitObjects:
     def __exit__(self, *exception: object) -> None:
         self._close()
 
-    def blob(self, name: str, limit: int) -> bytes | None:
+    def blob(self, name: str, limit: int = limits.UNPACKED_BYTES) -> bytes | None:
         """By its hash or as `commit:./path`. None where there is none, as in a partial clone, or it is too large."""
-        try:
-            if "\n" in name or (size := self._cat_file(_SIZES).ask(name)) is None or size > limit:
-                return None
-            contents = self._cat_file(_CONTENTS)
-            return contents.answers.read(size + 1)[:-1] if contents.ask(name) == size else None
-        except (EOFError, BrokenPipeError):
-            self._close()
+        if "\n" in name:
             return None
+        process, answers = self._running = self._running or self._start()
+        assert process.stdin
+        with suppress(BrokenPipeError):
+            process.stdin.write(os.fsencode(f"{name}\n"))
+        match answers.readline().split():
+            case [_, b"blob", size] if size.isdigit() and int(size) <= limit:
+                if len(content := answers.read(int(size) + 1)) > int(size):
+                    return content[:-1]
+            case [*_, b"missing"]:
+                return None
+        self._close()  # git has given up, or is sending what nobody wants
+        return None
 
-    def _cat_file(self, mode: str) -> _CatFile:
-        if mode not in self._running:
-            self._running[mode] = _CatFile(self._root, mode)
-        return self._running[mode]
+    def _start(self) -> tuple[subprocess.Popen[bytes], io.BufferedReader]:
+        process = git_process.start(self._root, ["cat-file", "--batch"])
+        assert isinstance(process.stdout, io.RawIOBase)
+        return process, io.BufferedReader(process.stdout)
 
     def _close(self) -> None:
-        while self._running:
-            self._running.popitem()[1].close()
+        if self._running:
+            with self._running[0] as process:
+                process.kill()
+            self._running = None

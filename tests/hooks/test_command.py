@@ -44,6 +44,24 @@ def test_each_client_is_briefed_told_of_decisions_and_turned_away(root, git, com
     assert snapshot(root) == before
 
 
+def test_a_call_follows_the_hook_into_a_worktree_and_compaction_brings_back_its_own_claim(
+    root, tmp_path, git, command, hook, monkeypatch
+):
+    command("add", "Round the totals")
+    git.commit()
+    git("worktree", "add", side := tmp_path / "side")
+    command.at(side)
+    monkeypatch.setenv("CLAUDE_CODE_SESSION_ID", hook.session)
+    with command.agent() as agent:
+        assert hook("PreToolUse", cwd=str(side), tool_name="mcp__pkd__claim_workitem", tool_use_id=hook.session) == {}
+        agent.ask("tools/call", {"name": "claim_workitem", "_meta": {"claudecode/toolUseId": hook.session}})
+        assert (
+            git("status", "--short") == "" and "in-progress" in next(side.glob("context/workitems/*/*/*")).read_text()
+        )
+        assert "Your work: Round the totals" in context_of(hook("SessionStart", cwd=str(side), source="compact"))
+        assert "Your work" not in context_of(hook("SessionStart", cwd=str(side), source="compact", session_id="other"))
+
+
 def test_outside_a_project_it_says_nothing_and_leaves_nothing(tmp_path, hook):
     (elsewhere := tmp_path / "elsewhere").mkdir()
     for folder in (elsewhere, tmp_path / "deleted"):

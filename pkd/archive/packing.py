@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 
 from pkd.index.reader import Row
+from pkd.index.tables import Packed
 from pkd.index.tiers import Candidate
 from pkd.model import limits
 from pkd.model.contract import LOG_ENTRY
-from pkd.model.digests import revision_or_none
+from pkd.model.digests import revision_of, revision_or_none
 from pkd.model.errors import PkdError
 from pkd.model.values import Json, counted, present
 from pkd.rules.transaction import Transaction
@@ -38,9 +39,16 @@ def pack(tx: Transaction, members: Sequence[Candidate]) -> Json:
     ]
     if not rows:
         return {}
-    built = packs.build_pack([_packable(tx, row) for row in rows])
+    packables = [_packable(tx, row) for row in rows]
+    built = packs.build_pack(packables)
     _refuse_if_ignored(tx.project, built)
-    _stage(tx, built)
+    manifest = _stage(tx, built)
+    is_verbatim = all(revision_of(each.content) == row.revision for each, row in zip(packables, rows, strict=True))
+    is_new = {built.path, manifest.path} <= tx.files.keys() and not tx.index.revisions([manifest.path])
+    if is_verbatim and is_new:
+        tx.packed |= {
+            each.path: Packed(each.id, each.path, manifest.location(each), manifest.path) for each in manifest.members
+        }
     for row in rows:
         tx.write_file(row.path, None, row.revision)
     described = {
@@ -88,7 +96,7 @@ def _refuse_if_ignored(project: Project, built: packs.Pack) -> None:
             raise PackIgnored(f"Git would ignore {path}, by {git.ignore_rule(path)}.", path=path)
 
 
-def _stage(tx: Transaction, built: packs.Pack) -> None:
+def _stage(tx: Transaction, built: packs.Pack) -> packs.Manifest:
     """The pack is there already if its members were restored and have not changed since. Its name is its digest, so
     other bytes under that name are damage, which this mends."""
     manifest = packs.parse_manifest(built.manifest_path, built.manifest)
@@ -100,6 +108,7 @@ def _stage(tx: Transaction, built: packs.Pack) -> None:
     stored_manifest = tx.project.disk.read(built.manifest_path, limits.MANIFEST_BYTES)
     if not _says_the_same(stored_manifest, manifest):
         tx.write_file(built.manifest_path, built.manifest, revision_or_none(stored_manifest), read_back=True)
+    return manifest
 
 
 def _says_the_same(stored: bytes | None, manifest: packs.Manifest) -> bool:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Self
 
 from pkd.index.records import current_revision
+from pkd.index.tables import Packed
 from pkd.model.digests import revision_or_none
 from pkd.model.entity import Entity
 from pkd.rules.transaction import Transaction
@@ -24,6 +25,7 @@ class Write:
     entities: dict[str, Entity]  # by path
     names: set[str]  # everything that it changes, as a transaction's `looked_at` names things
     catalog: Catalog  # with which the entities were read
+    packed: dict[str, Packed]  # by path: all the members of each new pack, or none of them
 
     @classmethod
     def of(cls, tx: Transaction, entities: Iterable[Entity]) -> Self:
@@ -32,7 +34,7 @@ class Write:
         for path in filter(layout.is_manifest, revisions):
             revisions[path] = f"{revisions[path]}{revisions.get(layout.pack_of(path))}"
         indexed = {path: revision for path, revision in revisions.items() if layout.is_indexed(path)}
-        return cls(indexed, {entity.path: entity for entity in entities}, tx.wrote, tx.catalog)
+        return cls(indexed, {entity.path: entity for entity in entities}, tx.wrote, tx.catalog, tx.packed)
 
     @classmethod
     def joined(cls, writes: Sequence[Self]) -> Self:
@@ -40,7 +42,8 @@ class Write:
             return writes[0]
         revisions = {path: revision for write in writes for path, revision in write.revisions.items()}
         entities = {path: entity for write in writes for path, entity in write.entities.items()}
-        return cls(revisions, entities, set().union(*(write.names for write in writes)), writes[0].catalog)
+        packed = {path: member for write in writes for path, member in write.packed.items()}
+        return cls(revisions, entities, set().union(*(write.names for write in writes)), writes[0].catalog, packed)
 
     def slices(self) -> Iterator[list[str]]:
         """The files, as they are to be indexed. Readers see a write of ordinary size all at once."""

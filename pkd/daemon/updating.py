@@ -17,6 +17,7 @@ from pkd.index.memory import Version
 from pkd.index.reader import Reader
 from pkd.index.records import Batch
 from pkd.index.storing import Statement
+from pkd.index.tables import File
 from pkd.model import limits
 from pkd.store.project import Project
 
@@ -72,9 +73,14 @@ class Updating:
         """The rows for some of a write's files. What they replace is kept so that it can be put back, and what
         was written in case the index is lost."""
         batch, memory = Batch(self._project, self._database.numbers), self._database.memory
-        indexed = index.revisions(paths)
-        for path in paths:
-            if path in write.entities and write.catalog is self._project.catalog:
+        batch.packed([write.packed[path] for path in paths if path in write.packed])
+        manifests = {member.manifest for member in write.packed.values()}
+        others = [path for path in paths if path not in write.packed]
+        indexed = index.revisions(others)
+        for path in others:
+            if path in manifests:
+                batch.rows["files"].append(File(path, "", write.revisions[path] or ""))
+            elif path in write.entities and write.catalog is self._project.catalog:
                 batch.written(write.entities[path], is_new=path not in indexed)
             else:
                 batch.read([path], {path: ""})

@@ -37,8 +37,8 @@ _TRIAGE_FIELDS = ("type", "priority", "due", "defer_until")
 
 
 class RowNumbers:
-    """A row's number begins with its group, so that live is told from cold, and entities from log entries, without
-    reading the row."""
+    """A row's number begins with its group, so that entities are told from log entries without reading the row.
+    What is read from a pack has groups of its own, so that a search for open work can pass it by."""
 
     GROUP_BITS = 40
     FIRST_LOG = 2 << GROUP_BITS
@@ -116,6 +116,7 @@ class Batch:
         self.edited: list[str] = []  # the files that were read, and differ from what the index held
         self.replaced: list[str] = []  # the files whose old rows go
         self.unreadable: list[str] = []
+        self.moved: list[tables.Packed] = []
         self.entities: list[str] = []
         self.ids: set[str] = set()  # of the entities, and of those that the log entries seal
         self.in_blocks: set[str] = set()  # either end of each `blocks` link
@@ -148,6 +149,10 @@ class Batch:
         if not is_new:
             self.replaced.append(entity.path)
         self.rows["files"].append(tables.File(entity.path, "", entity.revision))
+
+    def packed(self, members: Sequence[tables.Packed]) -> None:
+        self.moved += members
+        self.ids.update(member.id for member in members)
 
     def forget_unreadable(self) -> None:
         """For when the last good rows are another worktree's."""

@@ -41,6 +41,11 @@ _REMOVE_STALE = (
     "DELETE FROM stale",
 )
 
+_MOVE_INTO_PACKS = """
+    UPDATE entities SET location = json_extract(value, '$.location'), file = json_extract(value, '$.manifest')
+    FROM json_each(?) WHERE file = json_extract(value, '$.path')
+"""
+
 _FIND_NEWEST_SEALS = """
     UPDATE seals SET newest = NOT EXISTS (SELECT 1 FROM followed WHERE id = seals.id AND log = seals.log)
     WHERE (id, log) IN (SELECT id, log FROM touched_seals)
@@ -123,11 +128,19 @@ _TOUCH_SEALS = _inserting("touched_seals", ("id", "log"))
 def statements(batch: Batch, *, searchable: bool = True) -> list[Statement]:
     """Without `searchable`, the caller must run MAKE_SEARCHABLE later."""
     last_steps = MAKE_SEARCHABLE if searchable else ()
-    return [*_removing(batch), *_adding(batch), *((step, ()) for step in (*_DERIVE, *last_steps))]
+    return [*_moving(batch), *_removing(batch), *_adding(batch), *((step, ()) for step in (*_DERIVE, *last_steps))]
 
 
 def setting_fact(key: str, value: str) -> Statement:
     return "INSERT OR REPLACE INTO facts VALUES (?, ?)", (key, value)
+
+
+def _moving(batch: Batch) -> Iterator[Statement]:
+    if batch.moved:
+        yield _MOVE_INTO_PACKS, (orjson.dumps([member._asdict() for member in batch.moved]).decode(),)
+        paths = (packed([member.path for member in batch.moved]),)
+        yield f"DELETE FROM findings WHERE file IN {EACH}", paths
+        yield f"DELETE FROM files WHERE path IN {EACH}", paths
 
 
 def _removing(batch: Batch) -> Iterator[Statement]:

@@ -15,6 +15,15 @@ class File(NamedTuple):
     revision: str
 
 
+class Packed(NamedTuple):
+    """An entity whose file has gone into a pack byte for byte, so that its rows need only say where it is."""
+
+    id: str
+    path: str
+    location: str
+    manifest: str
+
+
 class Placement(NamedTuple):
     """What `entities` holds besides a Row."""
 

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from pkd.index.filters import Event
 from pkd.index.reader import Row
 from pkd.index.records import other_names, row_of
+from pkd.index.tables import Packed
 from pkd.model import limits
 from pkd.model.contract import LOG_ENTRY, Contract
 from pkd.model.digests import revision_or_none
@@ -66,6 +67,7 @@ class ChangeSet(View):
         self.conversation: str | None = None  # of the agent that writes
         self.files: dict[str, FileChange] = {}
         self.staged: dict[str, Entity | None] = {}  # None: removed
+        self.packed: dict[str, Packed] = {}  # by path: the files that go into a new pack unchanged
         self.entries: list[Entry] = []
         self.warnings: list[str] = []
         self.announcements: list[Json] = []  # for every client, once it is committed

@@ -5,6 +5,7 @@ import shutil
 import anyio
 import pytest
 
+from tests.support.invariants import index_equals_a_rebuild
 from tests.support.running import running
 from tests.support.trees import edit, snapshot, write, write_entity
 
@@ -159,7 +160,7 @@ async def test_a_restore_is_byte_for_byte_and_restarts_the_age(root, time):
         assert (await packed(pkd), await pkd.drift()) == (["BACK-1"], {})
 
 
-async def test_superseding_a_cold_decision_just_works_and_the_later_cold_copy_wins(pkd, time):
+async def test_superseding_a_cold_decision_just_works_and_the_later_cold_copy_wins(pkd, time, tmp_path):
     old = (await pkd("record_decision", title="Old", decision="D", state="accepted"))["id"]
     time.advance(days=200)
     assert await packed(pkd, state="accepted") == [old]
@@ -167,6 +168,7 @@ async def test_superseding_a_cold_decision_just_works_and_the_later_cold_copy_wi
     await pkd("supersede_decision", old_id=old, new_id=new)
     time.advance(days=200)
     await packed(pkd)
+    assert await index_equals_a_rebuild(pkd, tmp_path)
     await pkd("reindex")
     assert (await pkd("get_entity", id=old)).items() >= {"state": "superseded", "tier": "cold"}.items()
     assert await pkd.drift() == {}

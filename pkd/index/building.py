@@ -30,9 +30,10 @@ _UNFINISHED = "unfinished.sqlite"
 _SCHEMA = Path(__file__).with_name("schema.sql").read_text(encoding="utf-8")
 _VERSION = int(hashlib.sha256((_SCHEMA + __version__).encode()).hexdigest()[:7], 16)
 # secure_delete: nothing that only the sibling may see is left in free pages.
+# page_size: the usual one wastes a third of each page of texts.
 _UNSAFELY = """
     PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA cache_size = -16384; PRAGMA temp_store = MEMORY;
-    PRAGMA secure_delete = ON;
+    PRAGMA secure_delete = ON; PRAGMA page_size = 8192;
 """
 
 

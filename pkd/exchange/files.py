@@ -68,8 +68,8 @@ class Files:
         self.were_read.add(path)
         try:
             return self.disk.read(path, _LARGEST_FILE) or b""
-        except LimitExceeded as error:
-            raise LimitExceeded(f"{self.shown(path)}: {error.message}") from None
+        except (LimitExceeded, UnsafePath) as error:
+            raise type(error)(f"{self.shown(path)}: {error.message}") from None
 
     def entries(self, folder: str) -> list[os.DirEntry[str]]:
         """By name, without hidden ones."""
@@ -82,7 +82,7 @@ class Files:
             path = posixpath.join(folder, entry.name)
             if entry.is_dir(follow_symlinks=False):
                 yield from self.below(path, suffix)
-            elif entry.is_file(follow_symlinks=False) and entry.name.lower().endswith(suffix):
+            elif entry.name.lower().endswith(suffix):
                 yield path
 
     def named_by(self, settings: str, written: str) -> str:

@@ -5,11 +5,11 @@ from pkd.entities.privacy import Privacy
 from pkd.entities.reading import lost_pack
 from pkd.index import census
 from pkd.index.reader import Row
-from pkd.model import limits
 from pkd.model.edges import BLOCKS, PARENT
 from pkd.model.entity import Entity
 from pkd.model.errors import LimitExceeded
 from pkd.model.values import Json, present
+from pkd.rules.bulk import LISTED
 from pkd.rules.view import View
 from pkd.tools.arguments import Ids
 from pkd.tools.definition import Domain
@@ -21,10 +21,10 @@ _EVERY = 1 << 40
 
 @domain.read(slow=True)
 def export_entities(view: View, ids: Ids, include_private: bool = False) -> Json:
-    """Read up to 1,000 entities as flat records, with their whole text and every comment, to pass them on. Private
+    """Read up to 10,000 entities as flat records, with their whole text and every comment, to pass them on. Private
     ones, and their ids in others, stay out unless include_private is set."""
-    if len(ids) > limits.PAGE_ROWS:
-        raise LimitExceeded(f"An export takes at most {limits.PAGE_ROWS:,} ids a call.", "Ask for them in parts.")
+    if len(ids) > LISTED:
+        raise LimitExceeded(f"An export takes at most {LISTED:,} ids a call.", "Ask for them in parts.")
     view.preload(ids)
     homes = [view.row_anywhere(each) for each in ids]
     privacy = None if include_private else Privacy(view, census.every_entity(view.index))

@@ -15,12 +15,13 @@ from pkd.cli.kinds import WORK, kind_meant
 from pkd.cli.options import examples, filter_option, limit_option
 from pkd.cli.output.terminal import hint, say_file
 from pkd.client.client import Json
-from pkd.model import limits
 from pkd.model.values import as_text, counted
 
 _FILTERS = [each for each in list_.params if each.expose_value and each.name not in ("finished_too", "limit")]
 _FIRST_COLUMNS = ("id", "kind", "title", "state", "type", "priority", "assignee", "labels", "created", "updated")
 _LAST_COLUMNS = ("description", "body", "comments")
+_IDS_A_CALL = 10_000
+_LINE_BREAKS = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}  # at which some readers split lines
 _FORMULA = re.compile(r"[\t\r\n]|\s*[-=+@\uff0d\uff1d\uff0b\uff20]")
 
 
@@ -54,9 +55,6 @@ def export(pkd: Invocation, kind: str | None, format: str | None, private: bool,
             say_file(json.dumps(record, ensure_ascii=False).translate(_LINE_BREAKS) + "\n")
 
 
-_LINE_BREAKS = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}  # at which some readers split lines
-
-
 def _listed(
     pkd: Invocation, kind: str | None, limit: int, search: str | None, ready: bool, **filters: Any
 ) -> list[str]:
@@ -72,8 +70,8 @@ def _listed(
 
 def _records(pkd: Invocation, ids: list[str], private: bool) -> Iterator[Json]:
     withheld = 0
-    for start in range(0, len(ids), limits.PAGE_ROWS):
-        page = pkd.call("export_entities", ids=ids[start : start + limits.PAGE_ROWS], include_private=private)
+    for start in range(0, len(ids), _IDS_A_CALL):
+        page = pkd.call("export_entities", ids=ids[start : start + _IDS_A_CALL], include_private=private)
         withheld += page["withheld_count"]
         yield from page["result"]
     if withheld:

@@ -65,9 +65,16 @@ def find(files: Files, start: str) -> Found | None:
     if not files.is_folder(start):
         return Found(dirname(start), [start]) if files.is_file(start) and start.endswith(".md") else None
     usual = [folder for name in _USUAL_FOLDERS if files.is_folder(folder := join(start, name))]
-    folders = list(_named_folders(files, start)) or usual or ([start] if start else [])
+    folders = list(_named_folders(files, start)) or usual or ([start] if _holds_records(files, start) else [])
     paths = list(dict.fromkeys(path for folder in folders for path in files.below(folder, ".md")))
     return Found(folders[0] if len(folders) == 1 else start, paths) if paths else None
+
+
+def _holds_records(files: Files, folder: str) -> bool:
+    """So that the root of a repository without any does not turn every README and guide into a decision."""
+    names = [entry.name for entry in files.entries(folder) if entry.name.endswith(".md")] if folder else []
+    is_numbered = any(_NUMBERED_FILE.match(name) or _DATED_FILE.match(name) for name in names)
+    return is_numbered or any(word in basename(folder).lower() for word in ("adr", "decision"))
 
 
 def _named_folders(files: Files, start: str) -> Iterator[str]:

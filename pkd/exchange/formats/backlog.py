@@ -110,9 +110,11 @@ class _Backlog:
             draft.kind, draft.body = NOTE, body.strip("\n")
             draft.fields = {"type": "reference", "body": draft.body or draft.title}
         elif sort == "milestones":
-            draft.kind, draft.fields = SCOPE, present(description=task_texts(body).description, type="milestone")
-            draft.body = task_texts(body).body
-            draft.terms = {"status": Term("archived", "completed") if is_archived else Term("open", "active")}
+            description, draft.body, _ = task_texts(body)
+            draft.kind, draft.fields = SCOPE, present(description=description, type="milestone")
+            draft.terms = {
+                "status": Term("archived milestone", "completed") if is_archived else Term("milestone", "active")
+            }
             self._milestones.setdefault(draft.title.lower(), draft)
         else:
             self._fill_task(draft, record, body, is_draft=sort == "drafts", is_archived=is_archived)
@@ -198,6 +200,7 @@ class _Backlog:
             return known
         if name.lower() not in self._milestones:
             draft = Draft(Ref(f"milestone {name.lower()}"), name, name, SCOPE, fields={"type": "milestone"})
+            draft.terms = {"status": Term("milestone", "active")}
             self._source.add(self._milestones.setdefault(name.lower(), draft))
         return self._milestones[name.lower()]
 

@@ -36,7 +36,6 @@ class Format(NamedTuple):
         self.read(files, found, source)
         if not source.drafts and not source.why_absent and UNREADABLE in source.left_out:
             raise UnreadableSource(source.left_out[UNREADABLE][0], f"Check that these are {self.holds}.")
-        source.drop_oversized()
         return source
 
 

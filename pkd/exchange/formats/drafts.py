@@ -8,17 +8,13 @@ from typing import NamedTuple
 
 from pkd.exchange.formats.people import People
 from pkd.kinds.names import WORK_ITEM
-from pkd.model import limits
-from pkd.model.errors import BrokenFile
-from pkd.model.values import Json, strings_in
+from pkd.model.errors import BrokenFile, UnsafePath
+from pkd.model.values import Json
 from pkd.store.blocking import give_way
 
 BODY = "/body"  # the text below the front matter, where fields are named
 BLOCKED_BY, PARENT, RELATED, SUPERSEDED_BY = "blocked_by", "parent", "related", "superseded_by"
 UNREADABLE = "unreadable records"
-
-_LONGEST_TEXT = limits.FILE_BYTES * 3 // 4
-_DEEPEST_INDENT = 8
 
 
 class Term(NamedTuple):
@@ -96,16 +92,6 @@ class Source:
     def add(self, draft: Draft) -> None:
         self.drafts[draft.ref] = draft
 
-    def drop_oversized(self) -> None:
-        """What no file could hold keeps nothing else out."""
-        reason = f"texts of more than {_LONGEST_TEXT // limits.MEGABYTE} MB"
-        for draft in list(self.drafts.values()):
-            if _stored_size([draft.title, draft.body, draft.fields, draft.kept, draft.labels]) > _LONGEST_TEXT:
-                self.leave_out(reason, self.drafts.pop(draft.ref).name, draft.ref)
-            for comment in [each for each in draft.comments if _stored_size([each.text]) > _LONGEST_TEXT]:
-                self.leave_out(reason, f"{draft.name}: a comment")
-                draft.comments.remove(comment)
-
     def leave_out(self, reason: str, name: str, ref: Ref | None = None) -> None:
         self.left_out[reason].append(name)
         if ref:
@@ -124,7 +110,5 @@ class Source:
         except BrokenFile as error:
             where = path if line is None else f"{path}:{line + error.line - 1}"
             self.leave_out(UNREADABLE, f"{where}: {error.message}")
-
-
-def _stored_size(values: list[object]) -> int:
-    return sum(len(text.encode()) + _DEEPEST_INDENT * (1 + text.count("\n")) for text in strings_in(values))
+        except UnsafePath as error:
+            self.leave_out(UNREADABLE, error.message)

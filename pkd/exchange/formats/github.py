@@ -176,7 +176,7 @@ class _Issues:
         if ref not in self._source.drafts:
             state, due = record.word("state") or "open", record.time("dueOn", "due_on")
             fields = present(description=record.text("description"), type="milestone", ends_at=due)
-            status = Term(state, "completed" if state.lower() == "closed" else "active")
+            status = Term(f"{state.lower()} milestone", "completed" if state.lower() == "closed" else "active")
             draft = Draft(ref, ref.key, title, SCOPE, terms={"status": status}, fields=fields)
             draft.created = record.time("created_at")
             self._source.add(draft)

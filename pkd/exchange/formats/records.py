@@ -48,8 +48,6 @@ def json_values(path: str, content: bytes) -> Iterator[Located]:
             yield Located(line, value)
     except json.JSONDecodeError as error:
         raise UnreadableSource.at(path, error.lineno, _fault(error)) from None
-    except RecursionError:
-        raise UnreadableSource.at(path, line, "The JSON nests too deeply.") from None
 
 
 def _values(text: str) -> Iterator[tuple[int, Any]]:
@@ -63,7 +61,10 @@ def _values(text: str) -> Iterator[tuple[int, Any]]:
         if open_arrays and text.startswith("]", position):
             end, open_arrays = position + 1, open_arrays - 1
         else:
-            value, end = decoder.raw_decode(text, position)
+            try:
+                value, end = decoder.raw_decode(text, position)
+            except RecursionError:
+                raise json.JSONDecodeError("It nests too deeply", text, position) from None
             yield position, value
         position = _past_blanks(text, end)
         if open_arrays and text.startswith(",", position):

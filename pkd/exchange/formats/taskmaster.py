@@ -128,9 +128,8 @@ class _Tag:
         """Tasks seldom say when they were made, so they are as old as their tag."""
         noted = [stamp(moment) for moment in map(parse_time, _NOTE_TIME.findall(draft.body)) if moment]
         draft.closed = record.time("updatedAt")
-        known = sorted(filter(None, [*noted, draft.closed]))
-        draft.created = record.time("createdAt") or min(filter(None, [self._created, *known]), default=None)
-        draft.updated = known[-1] if known else None
+        draft.created = record.time("createdAt") or self._created
+        draft.updated = max(filter(None, [*noted, draft.closed]), default=None)
 
     def _ref(self, address: str) -> Ref:
         return Ref(f"{self._name}/{address}", self._place)

@@ -37,7 +37,7 @@ _PRIORITIES = meanings(
 
 def plain(word: str) -> str:
     """`Won't Do`, `wont_do` and `WONT-DO` are one word."""
-    return "-".join(re.findall(r"[^\W_]+", re.sub("['\u2019]", "", word.lower())))
+    return "-".join(re.findall(r"[^\W_]+", re.sub("['\u2019]", "", word.lower()))) or word
 
 
 def status_term(word: str | None, known: dict[str, str], unknown: str) -> Term:
@@ -52,7 +52,7 @@ def status_term(word: str | None, known: dict[str, str], unknown: str) -> Term:
 def work_terms(status: Term, type_: str | None, priority: str | None) -> dict[str, Term]:
     terms = {"status": status}
     if type_:
-        terms["type"] = Term(type_, "feature" if plain(type_) == "enhancement" else plain(type_) or None)
+        terms["type"] = Term(type_, "feature" if plain(type_) == "enhancement" else plain(type_))
     if priority:
         level = _PRIORITIES.get(plain(priority))
         terms["priority"] = Term(priority, level, is_guess=level is None)

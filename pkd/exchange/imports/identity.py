@@ -2,6 +2,7 @@
 
 import hashlib
 import itertools
+import re
 from collections import defaultdict
 
 from pkd.exchange.formats.drafts import Draft, Ref, Source
@@ -13,6 +14,7 @@ from pkd.model.values import Json, as_text, present
 from pkd.rules.transaction import Transaction
 
 _MIDNIGHT = "T00:00:00"
+_NO_TIME = "0000-00-00T00:00"
 
 
 class Identities:
@@ -45,8 +47,10 @@ class Identities:
         self.held |= {ref: row for each in unclaimed.values() for ref, row in each if ref not in source.drafts}
 
     def _is_in_place(self, draft: Draft, ref: Ref, row: Row) -> bool:
-        """With another time and another title, it is another project's item that has the same id."""
-        return ref.place == draft.ref.place and (draft.created in (None, row.created) or self._is_titled(draft, row))
+        """Where no place is known, one with another time and another title is from another project."""
+        if ref.place != draft.ref.place:
+            return False
+        return bool(ref.place) or draft.created in (None, row.created) or self._is_titled(draft, row)
 
     def _has_moved(self, draft: Draft, ref: Ref, row: Row) -> bool:
         """As when a repository is renamed, or an export does not say where it is from."""
@@ -87,7 +91,7 @@ def drawn(style: IdStyle, *seed: object) -> tuple[str, str]:
 
 
 def derived_id(style: IdStyle, prefix: str, time: str | None, *parts: str) -> str:
-    minute = time[:16].replace("-", "").replace(":", "").replace("T", "_") if time and style.datetime_prefix else ""
+    minute = re.sub("[-:]", "", (time or _NO_TIME)[:16]).replace("T", "_") if style.datetime_prefix else ""
     return "-".join(filter(None, [prefix, minute, *parts]))
 
 

@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 import orjson
 
 from pkd.exchange.formats.drafts import BODY
-from pkd.exchange.imports.shaping import FORMER_IDS, LABELS
+from pkd.exchange.imports.shaping import FORMER_IDS
+from pkd.model.differences import LABELS
 from pkd.model.digests import meaning_of
 from pkd.model.entity import Entity
 from pkd.model.values import Json, as_list, as_text

@@ -1,31 +1,27 @@
 """One import: what it would make of a source, and then staging that."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterator
-from dataclasses import replace
+from collections import Counter
+from collections.abc import Callable
 
 from pkd.exchange.arrivals import Arrivals
-from pkd.exchange.formats.drafts import BODY, Draft, Source
+from pkd.exchange.formats.drafts import BODY, Draft, Ref, Source
 from pkd.exchange.formats.people import without_addresses
 from pkd.exchange.imports import merging
 from pkd.exchange.imports.comments import Comments
 from pkd.exchange.imports.identity import Identities, origin_of
-from pkd.exchange.imports.linking import ACYCLIC_FIELDS, CYCLE, Links, closing_edges
-from pkd.exchange.imports.mapping import STATUS, Mapping, Overrides, nearest_state, overrides_in
-from pkd.exchange.imports.shaping import LABELS, Shapes
-from pkd.index import census, filters, undoing
-from pkd.index.reader import Row
+from pkd.exchange.imports.linking import Links
+from pkd.exchange.imports.mapping import Mapping, Overrides, overrides_in
+from pkd.exchange.imports.shaping import Shapes, refused_in, set_aside
+from pkd.exchange.imports.updates import Updates
+from pkd.index import filters, undoing
 from pkd.model.contract import Contract
 from pkd.model.document import Document
-from pkd.model.entity import Entity, with_value
-from pkd.model.errors import InvalidArgument, PkdError, ValidationFailed
+from pkd.model.entity import Entity
+from pkd.model.errors import InvalidArgument, LimitExceeded, ValidationFailed
 from pkd.model.forms import API_VERSION
-from pkd.model.lifecycle import CANCELLED
 from pkd.model.times import stamp
-from pkd.model.values import Json, as_list, at_path, counted, present, without_nulls
-from pkd.rules.bulk import Obstacles
+from pkd.model.values import Json, at_path, counted, present, without_nulls
 from pkd.rules.drafts import with_defaults
-from pkd.rules.placement import home_of
 from pkd.rules.transaction import Transaction
 from pkd.schema.validate import violations
 from pkd.store import layout
@@ -33,7 +29,23 @@ from pkd.store.blocking import give_way
 
 IMPORTED = "project.imported"
 
-_CLASH = "changes in the source to what was changed here too, which stays"
+_UNFIT = "what cannot be stored here"
+
+
+def planned(tx: Transaction, format_name: str, read: Callable[[], Source], overrides: Overrides) -> "Plan":
+    """Whether an item can be stored shows only once its links are made. If one cannot, the others are planned again
+    without it, so that none refers to it."""
+    plan = Plan(tx, format_name, read(), overrides)
+    plan.mapping.refuse_unused(overrides)
+    unfit: dict[Ref, str] = {}
+    while plan.unfit:
+        unfit |= plan.unfit
+        source = read()
+        for ref, why in unfit.items():
+            if draft := source.drafts.pop(ref, None):
+                source.leave_out(_UNFIT, f"{draft.name}: {why}", ref)
+        plan = Plan(tx, format_name, source, overrides)
+    return plan
 
 
 class Plan:
@@ -46,20 +58,19 @@ class Plan:
         self._shapes = Shapes(tx, self.mapping, source.people)
         self._identities = Identities(tx, format_name, source, self._shapes)
         self.links = Links(tx, source, self._identities, self._shapes)
-        self._obstacles, self._comments = Obstacles(tx), Comments(tx, source.people)
-        self.arrivals = Arrivals(tx)
+        self.updates, self.arrivals = Updates(tx, format_name, source), Arrivals(tx)
+        self._comments = Comments(tx, source.people)
         self.states: Counter[tuple[str, str | None]] = Counter()  # by kind and state, as the source has them
-        self.comment_count = self.unchanged_count = 0
-        self._pending: dict[str, tuple[str, Entity, Json]] = {}  # the old id, entity and changes of what is held
+        self.comment_count = 0
+        self.unfit: dict[Ref, str] = {}  # why each item cannot be stored
         for draft in source.drafts.values():
             give_way()
             self._take(draft)
-        self.mapping.refuse_unused(overrides)
-        self._cancel_deleted()
-        for field in ACYCLIC_FIELDS:
-            self._keep_acyclic(field)
-        for name, entity, changes in self._pending.values():
-            self._change(name, entity, changes)
+        for ref in dict.fromkeys(source.deleted):
+            if ref not in source.drafts and (row := self._identities.held.get(ref)):
+                self.updates.cancel(row)
+        for entity in self.updates.versions(self.arrivals.new):
+            self.arrivals.replace(entity)
 
     def stage(self, source_name: str) -> None:
         def summary(count: int) -> str:
@@ -82,26 +93,40 @@ class Plan:
         if draft.ref in self._identities.deleted_here:
             return self.source.leave_out("items that were deleted here", draft.name)
         contract, row = self._shapes.contract(draft.kind), self._identities.held.get(draft.ref)
+        if row and row.kind != contract.kind:
+            return self.source.leave_out("changes to items that have become another kind there", draft.name)
         (values, unshaped), (references, unlinked) = self._shapes.values(draft), self.links.values(draft)
         values |= references
         kept = without_addresses(without_nulls(unshaped | draft.kept)) | unlinked
         kept = (origin := origin_of(draft)) | kept | origin
-        said = [comment for comment in draft.comments if comment.text.strip()]
         try:
-            entity = self._merge(draft, row, values, kept) if row else self._create(draft, contract, values, kept)
-            self.states[contract.name, values.get("state")] += 1
-            self.comment_count += len(said)
-            for comment in self._comments.new_on(entity, said, is_held=row is not None):
+            if row:
+                self.updates.merge(draft, entity := self._tx.load(row), values, kept)
+            else:
+                entity = self._create(draft, contract, values, kept)
+        except (InvalidArgument, LimitExceeded, ValidationFailed) as error:
+            self.unfit[draft.ref] = error.message
+            return
+        self.states[contract.name, values.get("state")] += 1
+        self._take_comments(draft, entity, is_held=row is not None)
+
+    def _take_comments(self, draft: Draft, entity: Entity, *, is_held: bool) -> None:
+        said = [comment for comment in draft.comments if comment.text.strip()]
+        self.comment_count += len(said)
+        for comment in self._comments.new_on(entity, said, is_held=is_held):
+            try:
                 self.arrivals.add(comment)
-        except PkdError as error:
-            raise InvalidArgument(f"{draft.name} cannot be imported. {error.message}", error.remedy) from None
+            except LimitExceeded as error:
+                self.source.leave_out(_UNFIT, f"{draft.name}, a comment: {error.message}")
 
     def _create(self, draft: Draft, contract: Contract, values: Json, kept: Json) -> Entity:
         entity = self._composed(draft, contract, values, kept)
-        if refused := {str(each.path[1]) for each in violations(entity) if each.path[1:]} & values.keys():
-            self._set_aside(draft, refused, values, kept)
+        if refused := refused_in(entity):
+            set_aside(self.source, draft, refused & values.keys(), values, kept)
             entity = self._composed(draft, contract, values, kept)
-        self.arrivals.add(_valid(entity))
+            if entity.validation_mode == "strict" and (found := violations(entity)):
+                raise ValidationFailed(f"It is no valid {contract.name}. {found[0].message}")
+        self.arrivals.add(entity)
         return entity
 
     def _composed(self, draft: Draft, contract: Contract, values: Json, kept: Json) -> Entity:
@@ -118,109 +143,3 @@ class Plan:
         data = {"apiVersion": API_VERSION, "kind": contract.stored_kind, "metadata": metadata, "spec": spec}
         path = layout.path_for(contract, entity_id, spec, created)
         return self._tx.parse(path, Document.new(data, values.get(BODY, "")))
-
-    def _set_aside(self, draft: Draft, fields: set[str], values: Json, kept: Json) -> None:
-        for field in sorted(fields):
-            kept.setdefault(field, values.pop(field))
-            self.source.leave_out(
-                "values that this project's schemas refuse, which are kept apart", f"{draft.name}: {field}"
-            )
-
-    def _merge(self, draft: Draft, row: Row, values: Json, kept: Json) -> Entity:
-        entity = self._tx.load(row)
-        unsaid = {LABELS if name == "labels" else name for name in draft.unsaid}
-        changes, clashes = merging.merged(entity, values, unsaid)
-        if changes.keys() - {merging.IMPORTED}:
-            found = violations(self._changed(entity, changes))
-            if refused := {str(each.path[1]) for each in found if each.path[1:]} & changes.keys() & values.keys():
-                self._set_aside(draft, refused, values, kept)
-                changes, clashes = merging.merged(entity, values, unsaid)
-        if clashes:
-            self.source.leave_out(_CLASH, f"{draft.name}: {', '.join(name.lstrip('/') for name in clashes)}")
-        earlier = entity.spec[self._format]
-        kept = earlier | kept | ({STATUS: earlier.get(STATUS)} if "state" in unsaid else {}) if unsaid else kept
-        changes |= {self._format: kept} if not merging.reads_alike(kept, earlier) else {}
-        if draft.updated and draft.updated > (entity.changed or ""):
-            changes["metadata.updated"] = draft.updated
-        self._pending[entity.id] = draft.name, entity, changes
-        return entity
-
-    def _cancel_deleted(self) -> None:
-        """Open work that an earlier import brought, and that the source has deleted since."""
-        for row in filter(None, map(self._identities.held.get, self.source.deleted)):
-            entity = self._tx.load(row)
-            if row.open and row.id not in self._pending and (lifecycle := entity.contract.lifecycle):
-                state = {"state": nearest_state(lifecycle, CANCELLED)}
-                changes, clashes = merging.merged(entity, state, merging.fields_set(entity) - {"state"})
-                name = str(entity.spec[self._format].get("id"))
-                self._pending[row.id] = name, entity, changes
-                if clashes:
-                    self.source.leave_out(_CLASH, f"{name}: its deletion")
-
-    def _keep_acyclic(self, field: str) -> None:
-        """The source has no cycle, and nor has the project, but a link from each may make one."""
-        gaining = [each for each in self._pending.values() if each[2].get(field)]
-        if not gaining:
-            return
-        onward = self._links_afterwards(field, gaining[0][1].contract)
-        for name, entity, changes in gaining if any(closing_edges(onward)) else ():
-            for target in set(as_list(changes[field])).difference(as_list(entity.spec.get(field))):
-                if entity.id in _reached(onward, target):
-                    onward[entity.id].remove(target)
-                    others = [each for each in as_list(changes[field]) if each != target]
-                    changes[field] = others or (None if isinstance(changes[field], list) else entity.spec.get(field))
-                    self.source.leave_out(CYCLE, f"{name} {field} {target}")
-
-    def _links_afterwards(self, field: str, contract: Contract) -> dict[str, set[str]]:
-        tx, reference, onward = self._tx, contract.references[field], defaultdict(set)
-        for source, _, target, _ in census.links_in_force(tx.index, reference.relation, tx.now_text):
-            holder, other = (target, source) if reference.reverse else (source, target)
-            onward[holder].add(other)
-        for _, entity, changes in self._pending.values():
-            if field in changes:
-                onward[entity.id] -= set(as_list(entity.spec.get(field)))
-                onward[entity.id] |= set(as_list(changes[field]))
-        for entity in self.arrivals.new:
-            onward[entity.id].update(as_list(entity.spec.get(field)))
-        return dict(onward)
-
-    def _change(self, name: str, entity: Entity, changes: Json) -> None:
-        row, drift = self._tx.row(entity.id), self._tx.drift.open.get(entity.id)
-        if not changes:
-            self.unchanged_count += 1
-        elif obstacle := self._obstacles.to_moving(row):
-            self.source.leave_out("changes to items that must be mended first", f"{name}: {obstacle.message}")
-        elif drift and drift.loses_writes:
-            self.source.leave_out("changes to items that must be mended first", f"{name}: See `pkd drift`.")
-        else:
-            self.arrivals.replace(self._changed(entity, {"metadata.updated": stamp(self._tx.now)} | changes))
-
-    def _changed(self, entity: Entity, changes: Json) -> Entity:
-        document, data = entity.document, entity.document.data
-        for name, value in changes.items():
-            if name == BODY:
-                document = document.with_body(value or "")
-            else:
-                data = with_value(data, tuple(name.split(".")) if "." in name else ("spec", name), value)
-        after = self._tx.parse(entity.path, document.with_data(data))
-        home = after.state != entity.state and home_of(
-            self._tx.project, after.contract, after.path, after.state, after.created
-        )
-        return replace(after, path=home) if home else after
-
-
-def _valid(entity: Entity) -> Entity:
-    if entity.validation_mode == "strict" and (found := violations(entity)):
-        raise ValidationFailed(
-            f"It is no valid {entity.contract.name} here. {found[0].message}",
-            f"Allow that in {entity.contract.source}.",
-        )
-    return entity
-
-
-def _reached(onward: dict[str, set[str]], start: str) -> Iterator[str]:
-    seen, waiting = {start}, [start]
-    while waiting:
-        yield (node := waiting.pop())
-        waiting += onward.get(node, set()) - seen
-        seen |= onward.get(node, set())

@@ -6,21 +6,24 @@ from functools import cache
 from typing import Any
 
 from pkd.exchange.files import Files
-from pkd.exchange.formats.drafts import BODY, Draft
+from pkd.exchange.formats.drafts import BODY, Draft, Source
 from pkd.exchange.formats.people import People
 from pkd.exchange.formats.terms import DEFERRED
 from pkd.exchange.imports.mapping import STATUS, Mapping
 from pkd.index.records import person_id
 from pkd.kinds.scopes import SCOPE, scope_form
 from pkd.model.contract import Contract
+from pkd.model.differences import LABELS
 from pkd.model.document import refuse_conflict_markers
+from pkd.model.entity import Entity
 from pkd.model.errors import BrokenFile, UnsafePath
 from pkd.model.paths import APPLIES_TO
 from pkd.model.values import Json, as_list, one_line, present
 from pkd.rules.drafts import stamp_field
 from pkd.rules.view import View
+from pkd.schema.validate import violations
 
-LABELS, FORMER_IDS = "metadata.labels", "metadata.former_ids"
+FORMER_IDS = "metadata.former_ids"
 FOREVER = "9999-12-31"  # as `defer_until`, for work that is put off with no date
 
 _CONFLICT_MARK = re.compile(r"^(?=<{7}|={7}$|>{7})", re.MULTILINE)
@@ -100,6 +103,18 @@ def title_of(contract: Contract, draft: Draft) -> str:
     longest = contract.fields.get(contract.title_field, {}).get("maxLength", _LONGEST_TITLE)
     title = one_line(draft.title)
     return title if len(title) <= longest else f"{textwrap.wrap(title[: 2 * longest], longest - 1)[0]}…"
+
+
+def refused_in(entity: Entity) -> set[str]:
+    """The fields that its schema does not allow as they are."""
+    return {str(each.path[1]) if each.path[1:] else "" for each in violations(entity)}
+
+
+def set_aside(source: Source, draft: Draft, fields: set[str], values: Json, kept: Json) -> None:
+    """Move these from `values` to `kept`."""
+    for field in sorted(fields):
+        kept.setdefault(field, values.pop(field))
+        source.leave_out("values that this project's schemas refuse, which are kept apart", f"{draft.name}: {field}")
 
 
 def _storable(body: str) -> str:

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from pkd.exchange.files import Files
 from pkd.exchange.formats.catalog import FORMATS
 from pkd.exchange.imports.mapping import overrides_in
-from pkd.exchange.imports.plan import Plan
+from pkd.exchange.imports.plan import Plan, planned
 from pkd.model.values import Json
 from pkd.rules.transaction import Transaction
 from pkd.tools.arguments import Texts
@@ -31,7 +31,7 @@ async def import_project(
 
     def run(tx: Transaction) -> Json:
         found = chosen.locate(files, start)
-        plan = Plan(tx, format, chosen.source_at(files, found), overrides)
+        plan = planned(tx, format, lambda: chosen.source_at(files, found), overrides)
         if not dry_run:
             plan.stage(files.stored(found.where))
         tx.warnings += plan.source.warnings
@@ -49,7 +49,7 @@ def _summary(plan: Plan, examples: int) -> Json:
     return {
         "created_count": len(new) - new_comments,
         "updated_count": len(plan.arrivals.changed),
-        "unchanged_count": plan.unchanged_count,
+        "unchanged_count": plan.updates.unchanged_count,
         "comment_count": plan.comment_count,
         "new_comment_count": new_comments,
         "items": [{"kind": kind, "state": state, "count": count} for (kind, state), count in states],

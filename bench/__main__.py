@@ -4,7 +4,7 @@ import argparse
 import json
 from pathlib import Path
 
-from bench import branches, code, daily, features, hooks, imports, load, race, recall, stalls, worktrees
+from bench import branches, code, daily, features, hooks, imports, load, pages, race, recall, stalls, worktrees
 from bench.measure import Table
 
 SUITES = (
@@ -48,6 +48,7 @@ def main() -> None:
         "hooks": lambda: hooks.times(options.items, options.seed),
         "tokens": lambda: hooks.tokens(options.seed, peers, skeletons),
         "imports": lambda: imports.run(sizes, options.seed),
+        "pages": lambda: pages.run(sizes, options.seed),
         "recall": lambda: recall.run(options.tree),
     }
     for name in options.suites or SUITES:

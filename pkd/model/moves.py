@@ -8,7 +8,7 @@ from pkd.model.changes import ACCEPTED_EDIT, SET
 from pkd.model.entity import Entity
 from pkd.model.seals import Seal
 from pkd.model.times import normal_time
-from pkd.model.values import at_path
+from pkd.model.values import Json, at_path
 
 _PROCESSKITS_SUMMARY = re.compile(r"Transitioned \w+ '[^']+' from '[^']+' to '([^']+)'")
 
@@ -29,7 +29,7 @@ def logged_moves(entry: Entity, seals: Sequence[Seal]) -> list[Move]:
         if seal.changes and section in seal.changes
         for state in at_path(seal.changes[section], "state.to")
     }
-    if (subject := entry.text_of("subject")) and subject not in states and (state := _state_told(entry)):
+    if (subject := entry.text_of("subject")) and subject not in states and (state := state_told(entry.spec)):
         states[subject] = state
     if not states:
         return []
@@ -49,8 +49,9 @@ def stamped_move(entity: Entity) -> Move | None:
     return Move(entity.id, state, timestamp, None) if timestamp else None
 
 
-def _state_told(entry: Entity) -> str | None:
-    if told := at_path(entry.spec, "details.to_state"):
+def state_told(spec: Json) -> str | None:
+    """The state that a log entry says its subject was moved to."""
+    if told := at_path(spec, "details.to_state"):
         return str(told[0])
-    match = _PROCESSKITS_SUMMARY.match(entry.text_of("summary") or "")
+    match = _PROCESSKITS_SUMMARY.match(str(spec.get("summary")))
     return match[1] if match else None

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 from difflib import SequenceMatcher
-from itertools import islice
 from typing import Literal, NamedTuple
 
 from markupsafe import Markup, escape
@@ -12,7 +11,6 @@ from pkd.model import yaml_write
 from pkd.model.values import as_text
 
 _CONTEXT = 2
-_LINES_SHOWN = 200
 _LONGEST_MARKED = 2000  # characters; comparing words takes quadratic time
 _WORD = re.compile(r"\w+|\s+|.")
 
@@ -23,9 +21,7 @@ class Line(NamedTuple):
 
 
 def diff(before: object, after: object) -> list[Line]:
-    lines = _differences(_lines_of(before), _lines_of(after))
-    shown = list(islice(lines, _LINES_SHOWN))
-    return [*shown, Line("skipped", "The rest is not shown.")] if next(lines, None) else shown
+    return list(_differences(_lines_of(before), _lines_of(after)))
 
 
 def _lines_of(value: object) -> list[str]:

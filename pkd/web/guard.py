@@ -6,7 +6,7 @@ from starlette.datastructures import Headers
 from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from pkd.web.address import LOOPBACK, Address
+from pkd.web.address import KEY_PATH, LOOPBACK, MCP_PATH, Address
 
 _POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
@@ -28,7 +28,7 @@ class Guard:
     def __init__(self, address: Address, app: ASGIApp, for_strangers: ASGIApp) -> None:
         self._app, self._for_strangers = app, for_strangers
         self._hosts = {f"{name}:{address.port}" for name in (LOOPBACK, "localhost")}
-        self._token = address.token.encode()
+        self._token, self._page_token = address.token.encode(), address.page_token.encode()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_hardened(message: Message) -> None:
@@ -36,14 +36,15 @@ class Guard:
                 message["headers"] = [*message.get("headers", ()), *_ON_EVERY_REPLY]
             await send(message)
 
-        await self._app_for(Headers(scope=scope))(scope, receive, send_hardened)
+        await self._app_for(scope["path"], Headers(scope=scope))(scope, receive, send_hardened)
 
-    def _app_for(self, headers: Headers) -> ASGIApp:
+    def _app_for(self, path: str, headers: Headers) -> ASGIApp:
         host = headers.get("host", "").lower()
         if host not in self._hosts:
             return PlainTextResponse("pkd answers only to its own host and port.", 421)
         if any(origin.lower() != f"http://{host}" for origin in headers.getlist("origin")):
             return PlainTextResponse("pkd answers only to its own page.", 403)
         scheme, _, token = headers.get("authorization", "").partition(" ")
-        is_known = compare_digest(token.strip().encode(), self._token) and scheme.lower() == "bearer"
+        valid = [self._token] if path in (MCP_PATH, KEY_PATH) else [self._token, self._page_token]
+        is_known = any(compare_digest(token.strip().encode(), each) for each in valid) and scheme.lower() == "bearer"
         return self._app if is_known else self._for_strangers

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 from pathlib import PurePosixPath
+from typing import NamedTuple
 from urllib.parse import quote
 
 from markdown_it import MarkdownIt
@@ -12,57 +13,86 @@ from markdown_it.token import Token
 from markdown_it.utils import EnvType, OptionsDict
 from markupsafe import Markup, escape
 
-from pkd.model.ids import ID_IN_TEXT, looks_like_id
+from pkd.model.criteria import criteria_in
+from pkd.model.ids import ID_IN_TEXT, short_id
+from pkd.model.values import as_text
 
 _LONGEST_RENDERED = 200_000  # characters; a longer text is shown as it was typed
 _ELSEWHERE = re.compile(r"https?://|mailto:", re.IGNORECASE)
+_BOX = re.compile(r"\[[ xX\xa0]\](?=\s)")
 _ID_LINK = Markup('<a class="id" href="{}" title="{}">{}</a>')
-_CHECKBOXES = {"[ ] ": "☐ ", "[x] ": "☑ ", "[X] ": "☑ "}
+_CHECKBOX = Markup(
+    '<button class="box" role="checkbox" aria-checked="{}" aria-label="{}"'
+    ' form="tick" name="{}" value="{}" {}></button>'
+)
+
+
+class Known(NamedTuple):
+    """An entity that a text names."""
+
+    written: str
+    id: str
+    title: str
 
 
 def entity_url(entity_id: str) -> str:
     return f"/entity/{quote(entity_id, safe='')}"
 
 
-def with_links(text: str, prefixes: frozenset[str], label: Callable[[str], str] = str) -> Markup:
-    """Plain text in which each id is a link."""
+def with_ids_replaced(text: str, replacement: Callable[[str], str]) -> list[str]:
+    """The text in parts. `replacement` is given all that looks like an id."""
     parts, done = [], 0
     for match in ID_IN_TEXT.finditer(text):
-        if match[1] in prefixes:
-            name = match[0].rstrip("-_")
-            parts += [text[done : match.start()], _ID_LINK.format(entity_url(name), name, label(name))]
-            done = match.start() + len(name)
-    return Markup().join([*parts, text[done:]])
+        name = match[0].rstrip("-_")
+        parts += [text[done : match.start()], replacement(name)]
+        done = match.start() + len(name)
+    return [*parts, text[done:]]
 
 
 @lru_cache(maxsize=64)  # a live page is rendered again at every change
-def markdown(text: str, prefixes: frozenset[str]) -> Markup:
+def markdown(text: str, known: frozenset[Known], first_criterion: int | None = None) -> Markup:
+    """Only the `known` ids become links. Given the number of its first criterion, the text's boxes can be ticked."""
     if len(text) > _LONGEST_RENDERED:
         return Markup("<pre>{}</pre>").format(text)
     tokens = _PARSER.parse(text)
-    for position, token in enumerate(tokens):
+    for token in tokens:
         if token.type in ("heading_open", "heading_close"):
             token.tag = f"h{min(int(token.tag[1]) + 1, 6)}"  # the page's own title is the h1
         elif alignment := token.attrs.pop("style", None):  # the content policy forbids inline styles
             token.attrs["class"] = str(alignment).removeprefix("text-align:")
-        elif token.children and position > 1 and tokens[position - 2].type == "list_item_open":
-            first = token.children[0]
-            first.content = _CHECKBOXES.get(first.content[:4], first.content[:4]) + first.content[4:]
-    return Markup(_PARSER.renderer.render(tokens, _PARSER.options, {"prefixes": prefixes}))
+    _draw_boxes(tokens, text, first_criterion)
+    env = {"known": {each.written: each for each in known}}
+    return Markup(_PARSER.renderer.render(tokens, _PARSER.options, env))
+
+
+def _draw_boxes(tokens: list[Token], text: str, first_criterion: int | None) -> None:
+    tasks = [
+        (item, words)
+        for item, paragraph, words in zip(tokens, tokens[1:], tokens[2:], strict=False)
+        if (item.type, paragraph.type) == ("list_item_open", "paragraph_open") and _BOX.match(words.content)
+    ]
+    # This parser also knows tables. Should it find other boxes than the tools do, a click would tick the wrong one.
+    can_tick = first_criterion is not None and len(tasks) == len(criteria_in([text]))
+    for number, (item, words) in enumerate(tasks, first_criterion or 1):
+        if words.children and words.children[0].content.startswith("["):
+            is_done, label = words.content[1] in "xX", words.content[3:].strip()
+            name, state = "untick" if is_done else "tick", "" if can_tick else "disabled"
+            box = _CHECKBOX.format(as_text(is_done), label, name, number, state)
+            item.attrs["class"] = "task"
+            words.children[0].content = words.children[0].content[3:].lstrip()
+            words.children.insert(0, Token("html_inline", "", 0, content=str(box)))
 
 
 class _Renderer(RendererHTML):
-    """`env["prefixes"]` are those of the ids to link; inside a link there are none."""
-
     def text(self, tokens: Sequence[Token], idx: int, options: OptionsDict, env: EnvType) -> str:
-        return str(with_links(tokens[idx].content, frozenset() if env.get("in_link") else env["prefixes"]))
+        return _with_links(tokens[idx].content, env, short_id)
 
     def code_inline(self, tokens: Sequence[Token], idx: int, options: OptionsDict, env: EnvType) -> str:
-        return f"<code>{self.text(tokens, idx, options, env)}</code>"
+        return f"<code>{_with_links(tokens[idx].content, env, str)}</code>"
 
     def link_open(self, tokens: Sequence[Token], idx: int, options: OptionsDict, env: EnvType) -> str:
         env["in_link"] = True
-        return _link_to(str(tokens[idx].attrs["href"]), env["prefixes"])
+        return _link_to(str(tokens[idx].attrs["href"]), env["known"])
 
     def link_close(self, tokens: Sequence[Token], idx: int, options: OptionsDict, env: EnvType) -> str:
         env["in_link"] = False
@@ -70,16 +100,23 @@ class _Renderer(RendererHTML):
 
     def image(self, tokens: Sequence[Token], idx: int, options: OptionsDict, env: EnvType) -> str:
         label = f"[image: {escape(tokens[idx].content or 'untitled')}]"
-        return label if env.get("in_link") else f"{_link_to(str(tokens[idx].attrs['src']), frozenset())}{label}</a>"
+        return label if env.get("in_link") else f"{_link_to(str(tokens[idx].attrs['src']), {})}{label}</a>"
 
 
-def _link_to(target: str, prefixes: frozenset[str]) -> str:
+def _with_links(text: str, env: EnvType, label: Callable[[str], str]) -> str:
+    def link(name: str) -> str:
+        entity = None if env.get("in_link") else env["known"].get(name)
+        return _ID_LINK.format(entity_url(entity.id), entity.title, label(name)) if entity else name
+
+    return str(Markup().join(with_ids_replaced(text, link)))
+
+
+def _link_to(target: str, known: dict[str, Known]) -> str:
     """To the web, or to an entity's file. Any other target is only named, because the page serves no files."""
     if _ELSEWHERE.match(target):
         return f'<a href="{escape(target)}" target="_blank" rel="noopener noreferrer">'
-    name = PurePosixPath(target.partition("#")[0]).name.removesuffix(".md")
-    if looks_like_id(name) and name.partition("-")[0] in prefixes:
-        return f'<a href="{entity_url(name)}">'
+    if entity := known.get(PurePosixPath(target.partition("#")[0]).name.removesuffix(".md")):
+        return f'<a href="{entity_url(entity.id)}">'
     return f'<a title="{escape(target)}">'
 
 

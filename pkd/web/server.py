@@ -25,7 +25,7 @@ _CLOSING_SECONDS = 1
 async def serve(worktree: Worktree, address: Address, actor: Callable[[], str]) -> None:
     """Until cancelled."""
     async with anyio.create_task_group() as tasks:
-        site, mcp = Site(worktree.core, actor), McpEndpoint(worktree.core, tasks)
+        site, mcp = Site(worktree.core, address, actor), McpEndpoint(worktree.core, tasks)
 
         async def admitted(scope: Scope, receive: Receive, send: Send) -> None:
             with worktree.gateway.attending(endless=_only_listens(scope)):

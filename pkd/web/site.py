@@ -1,13 +1,15 @@
 """The routes of the web page."""
 
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from datetime import tzinfo
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 import anyio
 import orjson
-from anyio import to_thread
 from starlette.applications import Starlette
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, JSONResponse, Response
@@ -17,80 +19,159 @@ from starlette.types import Receive, Scope, Send
 
 from pkd.daemon.core import Core
 from pkd.daemon.session import Session
+from pkd.model.advice import for_people
 from pkd.model.errors import AmbiguousId, InvalidArgument, NotFound, PkdError
 from pkd.model.values import Json
+from pkd.rules.view import View
 from pkd.tools.call import Caller
-from pkd.web.address import MCP_PATH
-from pkd.web.pages import Visit, board, drift, entity, search, tiers, timeline
-from pkd.web.rendering import Templates
+from pkd.web.actions import ACTIONS, Action, Form, Plan, read_form
+from pkd.web.address import KEY_PATH, MCP_PATH, Address
+from pkd.web.dialogs import DIALOGS, Dialog, Menu, resolve
+from pkd.web.pages import board, drift, entity, graph, overview, search, tiers, timeline
+from pkd.web.rendering import templates
+from pkd.web.replies import outcome_json, refusal_json
+from pkd.web.visit import Visit
 
-Page = Callable[[Visit], Awaitable[Json]]
+Page = Callable[[Visit], Json]
+Result = TypeVar("Result")
 
 NOTICES_PATH = "/notices"
 
 _PAGES: dict[str, Page] = {
     "/": board.board,
+    "/overview": overview.overview,
     "/search": search.search,
     "/timeline": timeline.timeline,
     "/drift": drift.drift,
     "/tiers": tiers.tiers,
     "/entity/{id:path}": entity.entity,
+    "/graph/{id:path}": graph.graph,
 }
-_ACTIONS = ("transition_entity", "resolve_drift")
+_HEARTBEAT_SECONDS = 2  # static/live.js takes a longer silence for a hung daemon
 _UNKEPT = {"cache-control": "no-store"}
 _CHALLENGE = _UNKEPT | {"www-authenticate": "Bearer"}
 
 
 class Site:
-    def __init__(self, core: Core, actor: Callable[[], str]) -> None:
-        self._core, self._actor = core, actor
-        self._templates = Templates()
+    def __init__(self, core: Core, address: Address, actor: Callable[[], str]) -> None:
+        self._core, self._address, self._actor = core, address, actor
+        self._templates = templates()
         static = Mount("/static", _RevalidatedFiles(directory=Path(__file__).with_name("static")))
+        public = [static, Route("/hello", self._greet)]
         routes = [
             *(Route(path, partial(self._show, page)) for path, page in _PAGES.items()),
-            *(Route(f"/tools/{tool}", partial(self._act, tool), methods=["POST"]) for tool in _ACTIONS),
+            *(Route(f"/dialogs/{name}", partial(self._open, each), methods=["POST"]) for name, each in DIALOGS.items()),
+            *(Route(f"/actions/{name}", partial(self._act, each), methods=["POST"]) for name, each in ACTIONS.items()),
+            Route("/preview", self._preview, methods=["POST"]),
             Route(NOTICES_PATH, _NoticeStream(core), methods=["GET"]),
-            static,
+            Route(KEY_PATH, self._give_key),
+            *public,
         ]
-        self.app = Starlette(routes=routes, exception_handlers={404: self._no_such_page})
-        self.for_strangers = Starlette(routes=[static], exception_handlers={404: self._ask_for_token})
+        self.app = Starlette(routes=routes, exception_handlers={404: self._no_such_page, 500: self._failed})
+        self.for_strangers = Starlette(routes=public, exception_handlers={404: self._ask_for_token})
+
+    async def _look(self, request: Request, job: Callable[[Visit], Result]) -> Result:
+        """In a thread, so that a long Markdown text holds up no agent's call."""
+
+        def visiting(view: View) -> Result:
+            return job(Visit(view, _query_of(request) | request.path_params, _zone_of(request), self._actor()))
+
+        return await self._core.look(visiting)
 
     async def _show(self, page: Page, request: Request) -> Response:
-        visit = Visit(self._core, _query_of(request) | request.path_params)
-        context: Json = {"query": visit.query}
-        try:
-            context["alerts"] = (await visit.call("list_drift", limit=1))["alerts"]
-            context |= await page(visit)
-        except PkdError as error:
-            return await self._rendered(
-                "problem", _status_of(error), context | {"problem": error.as_json(to_a_person=True)}
-            )
-        return await self._rendered(page.__name__, 200, context)
+        def rendered(visit: Visit) -> Response:
+            try:
+                return self._html(page.__name__, page(visit), visit)
+            except PkdError as error:
+                return self._problem(error, visit)
 
-    async def _act(self, tool: str, request: Request) -> Response:
-        """A form's fields are the tool's arguments."""
         try:
-            result = await self._core.call(tool, _json_object(await request.body()), Caller(self._actor()))
+            return await self._look(request, rendered)
         except PkdError as error:
-            return JSONResponse(error.as_json(to_a_person=True), _status_of(error))
-        return JSONResponse(result)
+            return self._problem(error, None)
+
+    async def _open(self, dialog: Dialog, request: Request) -> Response:
+        """The body names the entities that the dialog is about."""
+        body = await request.body()
+
+        def rendered(visit: Visit) -> Response:
+            _, seen = read_form(body)
+            rows = (
+                [] if dialog is resolve else [visit.view.row(each["id"]) for each in seen]
+            )  # drift may be of no entity
+            made = dialog(visit, rows)
+            name, values = ("menu", {"menu": made}) if isinstance(made, Menu) else (dialog.__name__, made)
+            return self._html(f"dialogs/{name}", values | {"rows": rows, "seen": seen}, visit)
+
+        return await self._or_refusal(request, partial(self._look, request, rendered))
+
+    async def _preview(self, request: Request) -> Response:
+        body = await request.body()
+
+        def rendered(visit: Visit) -> Response:
+            return self._html("preview", entity.preview(visit, Form(visit.view, *read_form(body))), visit)
+
+        return await self._or_refusal(request, partial(self._look, request, rendered))
+
+    async def _act(self, action: Action, request: Request) -> Response:
+        body = await request.body()
+
+        def planned(visit: Visit) -> tuple[Plan, dict[str, str]]:
+            form = Form(visit.view, *read_form(body))
+            rows = filter(None, (visit.view.find(each["id"]) for each in form.seen))
+            return action(form), {row.id: row.title for row in rows if row.title}
+
+        async def carried_out() -> Response:
+            plan, titles = await self._look(request, planned)
+            reply = await self._core.call(plan.tool, plan.arguments, Caller(self._actor()))
+            outcome = plan.outcome(reply)
+            return JSONResponse(
+                await self._look(request, lambda visit: outcome_json(visit.say, outcome, reply, titles))
+            )
+
+        return await self._or_refusal(request, carried_out)
+
+    async def _or_refusal(self, request: Request, respond: Callable[[], Awaitable[Response]]) -> Response:
+        try:
+            return await respond()
+        except PkdError as error:
+            refusal = error
+        try:
+            worded = await self._look(request, lambda visit: refusal_json(visit.say, refusal))
+        except PkdError:  # the project cannot be read at all
+            worded = {"code": refusal.code, "message": refusal.message, "details": [for_people(refusal.remedy)]}
+        return JSONResponse(worded, _status_of(refusal))
+
+    async def _greet(self, request: Request) -> Response:
+        return JSONResponse(self._address.greeting(request.query_params.get("challenge", "")), headers=_UNKEPT)
+
+    async def _give_key(self, request: Request) -> Response:
+        return JSONResponse({"key": self._address.key}, headers=_UNKEPT)
 
     async def _no_such_page(self, request: Request, error: Exception) -> Response:
-        problem = NotFound("There is no such page.", "Search for what you were after.")
-        return await self._rendered("problem", 404, {"problem": problem.as_json()})
+        return self._problem(NotFound("There is no such page.", "Search for what you were after."), None)
+
+    async def _failed(self, request: Request, error: Exception) -> Response:
+        """Starlette raises the error again afterwards, which logs it."""
+        problem = {"error": "This page could not be made.", "remedy": "The cause is in .pkd/daemon.log.", "details": {}}
+        return self._html("problem", {"problem": problem}, None, 500)
 
     async def _ask_for_token(self, request: Request, error: Exception) -> Response:
-        """A browser gets an empty frame, whose script asks again with the token if it has one."""
+        """A browser gets an empty frame, whose script asks again with a token if it has the key."""
         if request.method == "GET" and request.url.path != MCP_PATH:
-            return HTMLResponse(self._templates.render("locked", {}), 401, _CHALLENGE)
+            return HTMLResponse(self._templates.get_template("frame.html").render(), 401, _CHALLENGE)
         body = {"error": "The token is missing or wrong.", "remedy": "`pkd ui --no-open` prints it."}
         return JSONResponse(body, 401, _CHALLENGE)
 
-    async def _rendered(self, name: str, status: int, context: Json) -> Response:
-        project = self._core.project
-        context |= {"page": name, "project": project.root.name, "prefixes": project.catalog.prefixes}
-        # A long Markdown text must not hold up the agents' calls.
-        return HTMLResponse(await to_thread.run_sync(self._templates.render, name, context), status, _UNKEPT)
+    def _problem(self, error: PkdError, visit: Visit | None) -> Response:
+        return self._html("problem", {"problem": error.as_json(to_a_person=True)}, visit, _status_of(error))
+
+    def _html(self, name: str, values: Json, visit: Visit | None, status: int = 200) -> Response:
+        context = values | {"page": name, "project": self._core.project.root.name}
+        if visit:
+            alerts = sum(each.is_alert for each in visit.view.drift.open.values())
+            context |= {"visit": visit, "query": visit.query, "say": visit.say, "alerts": alerts}
+        return HTMLResponse(self._templates.get_template(f"{name}.html").render(context), status, _UNKEPT)
 
 
 class _NoticeStream:
@@ -104,11 +185,17 @@ class _NoticeStream:
             line = orjson.dumps(notice, option=orjson.OPT_APPEND_NEWLINE)
             await send({"type": "http.response.body", "body": line, "more_body": True})
 
+        async def beat() -> None:
+            await forward({"type": "connected"})
+            while True:
+                await anyio.sleep(_HEARTBEAT_SECONDS)
+                await forward({"type": "alive"})
+
         headers = [(b"content-type", b"application/x-ndjson"), (b"cache-control", b"no-store")]
         await send({"type": "http.response.start", "status": 200, "headers": headers})
         async with anyio.create_task_group() as tasks:
             tasks.start_soon(Session(self._core, on_notice=forward).deliver)
-            tasks.start_soon(forward, {"type": "connected"})
+            tasks.start_soon(beat)
             while (await receive())["type"] != "http.disconnect":
                 pass
             tasks.cancel_scope.cancel()
@@ -129,13 +216,11 @@ def _query_of(request: Request) -> dict[str, str]:
     return {name: ",".join(dict.fromkeys(filter(None, query.getlist(name)))) for name in query}
 
 
-def _json_object(body: bytes) -> Json:
-    try:
-        if isinstance(arguments := orjson.loads(body), dict):
-            return arguments
-    except orjson.JSONDecodeError:
-        pass
-    raise InvalidArgument("The request must be a JSON object.")
+def _zone_of(request: Request) -> tzinfo | None:
+    """The browser's; None stands for this machine's."""
+    with suppress(ZoneInfoNotFoundError, ValueError, OSError):
+        return ZoneInfo(request.headers.get("time-zone", ""))
+    return None
 
 
 def _status_of(error: PkdError) -> int:

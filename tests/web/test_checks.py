@@ -1,10 +1,19 @@
 """What stands between a request and the project."""
 
+import hmac
+
 import pytest
 
 from pkd.model import limits
 
-ENTRANCES = [("GET", "/"), ("GET", "/notices"), ("POST", "/tools/transition_entity"), ("POST", "/mcp"), ("GET", "/mcp")]
+ENTRANCES = [
+    ("GET", "/"),
+    ("GET", "/notices"),
+    ("POST", "/actions/move"),
+    ("GET", "/key"),
+    ("POST", "/mcp"),
+    ("GET", "/mcp"),
+]
 
 
 async def statuses(client, **options):
@@ -17,6 +26,17 @@ async def test_only_the_whole_token_in_its_header_lets_a_request_in(served):
     for wrong in ("Bearer", f"Bearer {token[:-1]}", f"Bearer {token}0", f"Basic {token}", token, "Bearer é".encode()):
         assert await statuses(served.stranger, headers={"Authorization": wrong}) == {401}
     assert await statuses(served.stranger, params={"token": token}, headers={"Cookie": f"token={token}"}) == {401}
+
+
+async def test_the_pages_token_opens_the_page_but_gives_neither_mcp_nor_the_key(served):
+    key = (await served.http.get("/key")).json()["key"]
+    greeting = await served.stranger.get("/hello", params={"challenge": "page"})
+    signed = f"page {served.origin.rpartition(':')[2]} {greeting.json()['salt']}"
+    token = hmac.new(key.encode(), signed.encode(), "sha256").hexdigest()
+    assert key not in greeting.text and token not in greeting.text
+    headers = {"Authorization": f"Bearer {token}"}
+    answers = [(await served.stranger.get(path, headers=headers)).status_code for path in ("/", "/mcp", "/key")]
+    assert answers == [200, 401, 401]
 
 
 async def test_a_stranger_learns_nothing_of_the_project(served):
@@ -41,7 +61,7 @@ async def test_another_origin_is_refused_even_with_the_token(served):
     assert (await served.http.get("/", headers={"Origin": served.origin})).status_code == 200
 
 
-@pytest.mark.parametrize("path", ["/mcp", "/tools/resolve_drift"])
+@pytest.mark.parametrize("path", ["/mcp", "/actions/resolve"])
 async def test_a_request_past_the_size_limit_is_refused_whether_or_not_it_says_its_size(served, path):
     body = b" " * (limits.REQUEST_BYTES + 1)
 

@@ -55,6 +55,18 @@ def test_a_token_that_a_stranger_may_have_been_sent_is_never_used_again(root):
         assert first.token not in (unnamed.token, named.token)
 
 
+def test_the_last_port_and_its_key_come_back_with_new_tokens_unless_the_port_is_taken(root):
+    state = StateFolder(root, None)
+    first = Address.take(state, 0)
+    first.publish(state)
+    first.listener.close()
+    again, beside = Address.take(state, 0), Address.take(state, 0)
+    with again.listener, beside.listener:
+        assert (again.port, again.key) == (first.port, first.key)
+        assert {again.token, again.page_token}.isdisjoint({first.token, first.page_token})
+        assert beside.port != first.port and beside.key != first.key
+
+
 def test_the_browser_is_given_a_private_file_rather_than_the_token(command, root, tmp_path):
     browser = tmp_path / "browser"
     browser.write_text(f'#!/bin/sh\necho "$@" > {tmp_path}/arguments\n')

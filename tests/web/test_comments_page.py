@@ -12,7 +12,7 @@ async def test_an_entity_shows_its_progress_and_its_comments_as_text(served):
     await served("apply_batch", operations=notes)
     await served("add_comment", id=item, text=f"*Stress* {MARKUP}", handover=True, actor=MARKUP)
     page = await served.page(f"/entity/{item}")
-    for shown in ("1/2 done", "31 comments", "<em>Stress</em> &lt;script&gt;", ">Handover<", "Note 1."):
+    for shown in ("1 of 2 criteria done", "31 comments", "<em>Stress</em> &lt;script&gt;", ">Handover<", "Note 1."):
         assert shown in page
     for hidden in ("<script>", "<img src=x", "Note 0."):
         assert hidden not in page

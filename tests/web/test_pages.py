@@ -1,16 +1,28 @@
 """The pages as the daemon renders them."""
 
 import re
+from urllib.parse import unquote
 
 import pytest
 
+from pkd.web.actions import ACTIONS
+from pkd.web.dialogs import DIALOGS
 from pkd.web.diffs import diff
-from pkd.web.markdown import markdown
+from pkd.web.markdown import Known, markdown
 from tests.support.running import running
 from tests.support.trees import edit, write_entity
+from tests.web.serving import serving
 
-PREFIXES = frozenset({"BACK"})
+KNOWN = frozenset(Known(name, name, "A title") for name in ("BACK-one", "BACK-two"))
 MARKUP = "<script>alert(1)</script>\"'><img src=x onerror=alert(1)>"
+
+
+def section(page, name):
+    return page.partition(f'id="{name}"')[2].partition("</section>")[0]
+
+
+def cards_in(board, state):
+    return re.findall(r'id="card-(.*?)"', section(board, f"column-{state}"))
 
 
 async def adopt_old(served, entity_id, **fields):
@@ -22,11 +34,13 @@ async def adopt_old(served, entity_id, **fields):
 async def test_entity_text_is_never_markup_on_any_page(served):
     item = await served.add(MARKUP, description=MARKUP, labels={"note": MARKUP})
     child = await served.add(MARKUP, parent=item)
-    await served("update_entity", id=item, body=f"{MARKUP} `{MARKUP}` ![{MARKUP}](a.png)")
+    await served.add(MARKUP, parent=item, blocked_by=[child])
+    await served("claim_workitem", id=child, actor=MARKUP)
+    await served("update_entity", id=item, body=f"- [ ] {MARKUP} `{MARKUP}` ![{MARKUP}](a.png)")
     await served("log_event", event_type="milestone", summary=MARKUP, subject=item, actor=MARKUP)
     edit(await served.file(child), "alert(1)", "alert(2)")
     await served.settle()
-    for path in ("/", "/search", "/timeline", "/drift", f"/entity/{item}", f"/entity/{child}"):
+    for path in ("/", "/overview", "/search", "/timeline", "/drift", f"/entity/{item}", f"/graph/{item}"):
         for query in ({}, {"q": f"script {MARKUP}", "kind": MARKUP, "owner": MARKUP, "since": MARKUP}, {"q": "script"}):
             page = await served.page(path, **query)
             assert "&lt;" in page
@@ -34,18 +48,24 @@ async def test_entity_text_is_never_markup_on_any_page(served):
             assert "<img src=x" not in page
 
 
-async def test_an_entity_shows_its_text_links_and_history(served):
+async def test_an_entitys_links_are_named_from_its_own_side_and_the_logs_mentions_left_out(served):
     epic = await served.add("The epic", description="Some *stress*.")
     child = await served.add("The child", parent=epic)
+    await served.add("The find", discovered_from=epic)
+    await served("log_event", event_type="milestone", summary=f"A mention of {epic}")
     page = await served.page(f"/entity/{epic}")
-    picture, backlinks = (
-        page.partition(f'id="{part}"')[2].partition("</section>")[0] for part in ("neighbourhood", "backlinks")
-    )
     assert "<em>stress</em>" in page
-    assert f'href="/entity/{child}"' in picture
-    assert "The child" in backlinks
-    assert "Created" in page.partition('id="history"')[2].partition("</section>")[0]
-    assert re.findall(r'name="to_state" value="(.*?)"', page) == ["in-progress", "cancelled"]
+    assert "The child" in section(page, "children")
+    assert re.findall("<h3>(.*?)</h3>", section(page, "links")) == ["Led to"]
+    assert "A mention" not in page
+    assert "Created" in section(page, "history")
+    assert re.findall("<h3>(.*?)</h3>", section(await served.page(f"/entity/{child}"), "links")) == ["Parent"]
+
+
+async def test_each_box_ticks_its_own_criterion_through_description_and_body(served):
+    item = await served.add(description="- [ ] one\n\n```\n- [ ] code\n```", acceptance_criteria=["two", "three"])
+    boxes = re.findall(r'aria-label="(\w+)" form="tick" name="tick" value="(\d)"', await served.page(f"/entity/{item}"))
+    assert boxes == [("one", "1"), ("two", "2"), ("three", "3")]
 
 
 async def test_a_cold_entity_is_read_from_its_pack_and_counted_as_cold(served):
@@ -82,31 +102,60 @@ async def test_search_filters_and_keeps_its_form_when_a_filter_is_wrong(served):
     assert "<mark>Cache</mark>" in page
     refused = await served.page("/search", q="cache", since="soon")
     assert "neither an ISO time nor an age" in refused
-    assert 'value="soon"' in refused
+    assert 'value="cache"' in refused
 
 
-async def test_a_moved_card_stays_in_sight_in_a_long_column(served):
-    await adopt_old(served, "BACK-oldest", state="review")
-    for number in range(40):
-        write_entity(served.root, f"BACK-newer{number}", state="done")
+async def test_the_board_is_in_the_order_of_ready_with_true_counts_and_a_column_for_an_old_state(served):
+    for number in range(30):
+        priority = ("low", "high", "medium")[number % 3]
+        waits = {"blocked_by": ["BACK-n0"]} if number in (1, 4) else {}
+        write_entity(served.root, f"BACK-n{number}", priority=priority, **waits)
+    write_entity(served.root, "BACK-odd", state="resolved")
     await served.settle()
-    await served.http.post("/tools/transition_entity", json={"id": "BACK-oldest", "to_state": "done"})
-    done = (await served.page("/")).partition('id="column-done"')[2]
-    assert re.findall(r'data-id="(.*?)"', done)[0] == "BACK-oldest"
-    assert "See all" in done
+    ready = await served.ids("ready_work")
+    board, longer = await served.page("/"), await served.page("/", **{"show-backlog": 40})
+    assert cards_in(board, "backlog") == ready[:20]
+    assert cards_in(longer, "backlog") == [*ready, "BACK-n1", "BACK-n4"]
+    assert '"count">30<' in section(board, "column-backlog")
+    assert cards_in(board, "resolved") == ["BACK-odd"]
 
 
-async def test_a_malformed_action_is_refused_with_a_remedy(served):
-    for body in (b"{", b"[]", b"{}"):
-        response = await served.http.post("/tools/transition_entity", content=body)
-        assert response.status_code == 400
-        assert response.json()["remedy"]
+async def test_a_graph_draws_each_arrow_to_the_right_even_where_a_hand_has_made_a_cycle(served):
+    write_entity(served.root, "BACK-epic")
+    for name, blockers in {"a": "c", "b": "a", "c": "b", "d": "ac", "e": ""}.items():
+        write_entity(served.root, f"BACK-{name}", parent="BACK-epic", blocked_by=[f"BACK-{each}" for each in blockers])
+    await served.settle()
+    page = await served.page("/graph/BACK-epic")
+    lefts = dict(re.findall(r'id="node-BACK-(\w)".*?<rect x="(\d+)"', page, re.DOTALL))
+    assert sorted(lefts) == list("abcd")
+    assert int(lefts["d"]) > max(int(lefts["a"]), int(lefts["c"]))
+    assert "BACK-e" in section(page, "apart")
+
+
+async def test_every_link_of_a_real_timeline_leads_somewhere(real_tree):
+    async with serving(real_tree("processkit")) as served:
+        pages = [await served.page("/timeline", until=until) for until in ("2026-08-01", "2026-05-01", "2026-04-17")]
+        ids = {unquote(name) for page in pages for name in re.findall(r'href="/entity/(.*?)"', page)}
+        assert len(ids) > 150
+        for name in ids:
+            assert (await served("get_entity", id=name))["id"] == name
+
+
+async def test_a_malformed_action_or_dialog_is_refused_with_a_remedy(served):
+    item = await served.add()
+    seen = [{"id": item, "revision": "stale"}]
+    for path in [*(f"/actions/{name}" for name in ACTIONS), *(f"/dialogs/{name}" for name in DIALOGS), "/preview"]:
+        for body in ([], {"fields": {}, "seen": [{}]}, {"fields": {}, "seen": []}, {"fields": {}, "seen": seen}):
+            response = await served.http.post(path, json=body)
+            is_form = path.startswith("/dialogs") and response.status_code == 200
+            assert is_form or (response.status_code in (400, 404, 409) and response.json()["details"]), (path, body)
+    assert len(await served.ids("query_events")) == 1
 
 
 @pytest.mark.parametrize(
     ("text", "links"),
     [
-        ("See BACK-one, `BACK-two` and UTF-8.", ["/entity/BACK-one", "/entity/BACK-two"]),
+        ("See BACK-one, `BACK-two`, BACK-gone and UTF-8.", ["/entity/BACK-one", "/entity/BACK-two"]),
         ("[BACK-one](https://example.test/a)", ["https://example.test/a"]),
         ("[it](../workitems/BACK-one.md) [other](../README.md) [far](//example.test/a)", ["/entity/BACK-one"]),
         ("[it](javascript:alert(1)) <javascript:alert(1)> [it](data:text/html,x)", []),
@@ -115,7 +164,7 @@ async def test_a_malformed_action_is_refused_with_a_remedy(served):
     ],
 )
 def test_markdown_links_only_to_entities_and_the_web_and_loads_nothing(text, links):
-    html = markdown(text, PREFIXES)
+    html = markdown(text, KNOWN)
     assert re.findall(r'href="(.*?)"', html) == links
     assert "src=" not in html
     assert "style=" not in html
@@ -135,6 +184,6 @@ async def test_the_board_and_an_entitys_page_show_another_worktrees_work_as_text
         await other("claim_workitem")
         await other("add_comment", id=item, text=MARKUP)
     board, page = await served.page("/"), await served.page(f"/entity/{item}")
-    assert f'id="away-{item}"' in board.partition('id="column-in-progress"')[2].partition("</section>")[0]
+    assert f'id="away-{item}"' in section(board, "column-in-progress")
     for html in (board, page):
         assert "Only on &lt;b&gt;x" in html and "<script>" not in html and "<b>x" not in html

@@ -14,12 +14,12 @@ PORT = click.IntRange(ANY_PORT, 65535)
 
 @click.command()
 @click.option(
-    "--port", type=PORT, default=ANY_PORT, metavar="PORT", help="Name one to keep it and its token across restarts."
+    "--port", type=PORT, default=ANY_PORT, metavar="PORT", help="Name one to keep the MCP token across restarts."
 )
 @click.option("--no-open", is_flag=True, help="Open no browser; print the page's link, the MCP URL and the token.")
 @with_project()
 def ui(pkd: Invocation, port: int, no_open: bool) -> None:
-    """Open the project in a browser: board, search, timeline, drift and tiers."""
+    """Open the project in a browser: board, overview, search, timeline, drift and tiers."""
     address = http_address(pkd, port)
     opener = address.pop("opener")
     pkd.answer(address, "Page:  {url}\nMCP:   {mcp_url}\nToken: {token}".format(**address))

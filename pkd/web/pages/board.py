@@ -1,48 +1,90 @@
-"""The board: a column for each state of the WorkItem lifecycle."""
+"""The board: a column for each state that work is in, or can be in."""
 
-from contextlib import suppress
+from dataclasses import dataclass, replace
+from itertools import islice
 
+from pkd.index import overview
+from pkd.index.filters import Filters, Order, in_order
+from pkd.index.reader import Row
 from pkd.kinds.names import WORK_ITEM
-from pkd.model.errors import AmbiguousId, NotFound
-from pkd.model.values import Json
-from pkd.web.pages import Visit
+from pkd.model.errors import PkdError
+from pkd.model.values import Json, between_commas
+from pkd.rules.view import View
+from pkd.tools.across_trees import narrowed
+from pkd.tools.filters import filters_for
+from pkd.tools.gaps import gaps_in
+from pkd.web.cards import Card, card_elsewhere, cards_for
+from pkd.web.dialogs import moves_of
+from pkd.web.visit import Visit, refused
+from pkd.work.ready import ready_matching
 
-_CARDS = 30
-_RECENT_EVENTS = 20
+FILTERS = ("owner", "label", "type", "priority", "epic")
+
+_FIRST_CARDS = 20
+_MOST_CARDS = 500  # a longer column goes on in the search's pages
 
 
-async def board(visit: Visit) -> Json:
-    kind, owner = await visit.call("list_kinds", kind=WORK_ITEM), visit.query.get("owner")
-    touched = [] if owner else await _recently_touched(visit, kind["prefix"])
+@dataclass
+class Column:
+    state: str
+    count: int
+    moves: list[str]
+    is_final: bool
+    is_known: bool  # to the lifecycle
+    room: int  # for so many cards; none where it is folded
+    cards: list[Card]
+    away: list[Card]  # in this state only in another tree
+
+    @property
+    def next_room(self) -> int | None:
+        return min(max(2 * self.room, _FIRST_CARDS), _MOST_CARDS) if self.room < _MOST_CARDS else None
+
+
+def board(visit: Visit) -> Json:
+    view, given = visit.view, visit.given(*FILTERS)
+    try:
+        filters = filters_for(view, kind=WORK_ITEM, sort="priority", container=given.pop("epic", None), **given)
+    except PkdError as error:
+        return {"filters": FILTERS, "columns": [], "found": refused(error)}
+    contract, counts = view.catalog.named(WORK_ITEM), overview.count_by_state(view.index, filters)
+    known = {state.lower(): state for state in (contract.lifecycle.steps if contract.lifecycle else ())}
+    # Cards that have the focus or are selected stay in sight, wherever a change has put them.
+    kept_ids = set(between_commas(visit.query.pop("keep", None)))
+    kept = list(in_order(view.index, narrowed(filters, kept_ids))) if kept_ids else []
     columns = []
-    for state, next_states in kind["lifecycle"].items():
-        newest = await visit.listing("query_workitems", state=state, assignee=owner, limit=_CARDS)
-        # A card that was just moved stays in sight, however old it is and however long its new column.
-        cards = {card["id"]: card for card in touched if card["state"] == state}
-        cards |= {card["id"]: card for card in newest["result"]}
-        columns.append(
-            {
-                "state": state,
-                "next_states": next_states,
-                "cards": list(cards.values())[:_CARDS],
-                "away": await _cards_elsewhere(visit, state, owner),
-                "has_more": bool(newest["next_cursor"]),
-            }
-        )
-    return {"columns": columns, "found": newest}  # what is refused or missing is so for every column
+    for state in dict.fromkeys([*known.values(), *(known.get(each.lower(), each) for each in counts)]):
+        is_final, is_known = contract.is_finished(state), state.lower() in known
+        count = sum(number for each, number in counts.items() if each.lower() == state.lower())
+        room = _room(visit, state, 0 if is_final else _FIRST_CARDS)
+        in_state = replace(filters, states=[state])
+        rows = _first_rows(view, in_state, min(room, count)) if room and count else []
+        rows += [row for row in kept if room and row.state == state and row not in rows]
+        away = _elsewhere(view, in_state)
+        moves = moves_of(contract, state)
+        columns.append(Column(state, count, moves, is_final, is_known, room, cards_for(view, rows), away))
+    columns.sort(key=lambda column: column.is_final)
+    return {"filters": FILTERS, "columns": columns, "found": gaps_in(view, [WORK_ITEM], None)}
 
 
-async def _cards_elsewhere(visit: Visit, state: str, owner: str | None) -> list[Json]:
-    """Work that is in this state only in another tree."""
-    found = await visit.listing("query_entities", kind=WORK_ITEM, state=state, owner=owner, branches=True, limit=_CARDS)
-    return [row for row in found["result"] if row.get("only_elsewhere") or row["state"] != state]
+def _room(visit: Visit, state: str, usual: int) -> int:
+    asked = visit.query.get(f"show-{state}", "")
+    return min(int(asked), _MOST_CARDS) if asked.isascii() and asked.isdigit() and len(asked) < 10 else usual
 
 
-async def _recently_touched(visit: Visit, prefix: str) -> list[Json]:
-    events = await visit.call("recent_events", limit=_RECENT_EVENTS)
-    cards = []
-    for subject in dict.fromkeys(event["subject"] or "" for event in events["result"]):
-        if subject.startswith(f"{prefix}-"):
-            with suppress(NotFound, AmbiguousId):
-                cards.append(await visit.call("get_workitem", id=subject))
-    return cards
+def _first_rows(view: View, filters: Filters, count: int) -> list[Row]:
+    """Ready work as `ready` orders it; other open work by priority and age; finished work, the latest first."""
+    contract, [state] = view.catalog.named(WORK_ITEM), filters.states or ()
+    if contract.is_finished(state):
+        return list(in_order(view.index, replace(filters, order=Order("updated")), limit=count))
+    is_unstarted = contract.lifecycle is not None and state == contract.lifecycle.initial
+    ready = list(islice(ready_matching(view, replace(filters, states=None), count), count)) if is_unstarted else []
+    others = in_order(view.index, filters, limit=count) if len(ready) < count else ()
+    return list(dict.fromkeys([*ready, *others]))[:count]
+
+
+def _elsewhere(view: View, filters: Filters) -> list[Card]:
+    if not (abroad := view.abroad):
+        return []
+    rows = in_order(abroad.index, narrowed(filters, set(view.elsewhere.tidings)))
+    differing = (row for row in rows if not (own := view.find(row.id)) or own.state != row.state)
+    return [card_elsewhere(view, row) for row in islice(differing, _MOST_CARDS)]

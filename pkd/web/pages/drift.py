@@ -1,14 +1,29 @@
 """The drift inbox."""
 
-from pkd.model import limits
+from collections import Counter
+
+from pkd.drift.resolution import revision_of
 from pkd.model.values import Json
-from pkd.web.pages import Visit
+from pkd.tools.paging import offset
+from pkd.web.visit import Visit
 
 _ROWS = 10  # few, because a diff may have to be fetched from git
 
 
-async def drift(visit: Visit) -> Json:
-    found = await visit.call("list_drift", limit=_ROWS, **visit.given("cursor"))
-    listed = {row["path"] for row in found["result"]}
-    unreadable = (await visit.call("list_errors", limit=limits.PAGE_ROWS))["result"]
-    return {"found": found, "unreadable": [finding for finding in unreadable if finding["path"] not in listed]}
+def drift(visit: Visit) -> Json:
+    view = visit.view
+    drifts = list(view.drift.open.values())
+    # Resolving the last page's edits leaves its cursor past the end.
+    start = min(offset(visit.query.get("cursor")), max(len(drifts) - 1, 0) // _ROWS * _ROWS)
+    visit.query["cursor"] = str(start or "")
+    alerts = [each for each in drifts if each.is_alert]
+    view.preload(each.id for each in alerts if each.id)
+    listed = {each.path for each in drifts}
+    return {
+        "found": visit.read("list_drift", limit=_ROWS, cursor=str(start)),
+        "start": start,
+        "changes": Counter(each.change for each in drifts).most_common(),
+        "every_alert": [{"id": each.key, "revision": revision_of(view, each)} for each in alerts],
+        "can_accept": any(each.change in ("edited", "added", "deleted") for each in alerts),
+        "unreadable": [finding for finding in view.unreadable_files() if finding.path not in listed],
+    }

@@ -1,11 +1,13 @@
 """The event log, newest first."""
 
 from pkd.model.values import Json
-from pkd.web.pages import Visit
+from pkd.web.events import tell
+from pkd.web.visit import Visit
 
+_FILTERS = ("event_type", "actor", "subject")
 _ROWS = 50
 
 
-async def timeline(visit: Visit) -> Json:
-    filters = visit.given("event_type", "actor", "subject", "since", "until", "cursor")
-    return {"found": await visit.listing("query_events", limit=_ROWS, **filters)}
+def timeline(visit: Visit) -> Json:
+    found = visit.listing("query_events", limit=_ROWS, **visit.given(*_FILTERS, "cursor"), **visit.period())
+    return {"filters": _FILTERS, "found": found, "events": tell(visit, found["result"])}

@@ -1,38 +1,63 @@
-// Calling a tool, and saying what came of it.
+// The one way in which anything is changed. A form or button names its `data-action`; the daemon gets its fields,
+// and what the person saw of the entities that it applies to; and the outcome is shown with the page as it then is.
 
-import { request } from "./daemon.js";
-import { load } from "./pages.js";
+import { post } from "./daemon.js";
+import { closeDialog, dialog } from "./dialogs.js";
+import { showTab, stopEditing } from "./editors.js";
+import { seeSelectionAgain } from "./items.js";
+import { holding, load, visit } from "./pages.js";
+import { toast } from "./toasts.js";
 
-const toasts = document.getElementById("toasts");
-const MOST_TOASTS = 4;
-const SHOWN_MS = { done: 5000, alert: 15000, refusal: 15000 };
+const NO_ANSWER = { message: "The daemon did not answer.", details: ["Look whether the change was made."] };
 
-export async function act(url, fields, done) {
+const underWay = new Set();
+
+/** `form` is given where it holds typed text, which a refusal must not lose. */
+export async function act(action, fields, seen, form) {
+  const subject = seen[0]?.id ?? action;
+  if (underWay.has(subject)) return; // a double click, or one on a page that does not show the last outcome yet
+  underWay.add(subject);
+  document.body.ariaBusy = "true";
+  await holding(async () => {
+    const [isDone, reply] = await answer(action, fields, seen);
+    const staysInDialog = !isDone && dialog.contains(form) && reply.code !== "revision_conflict";
+    if (staysInDialog) return showRefusal(form, reply);
+    if (isDone) finish(form);
+    closeDialog();
+    const own = JSON.parse(document.querySelector("main")?.dataset.seen ?? "{}").id;
+    await (reply.gone?.includes(own) ? visit("/") : load({ isLive: false }));
+    seeSelectionAgain();
+    if (reply.code === "revision_conflict" && form?.matches("[data-is-editing] > *")) await showClash(form);
+    else toast({ tone: "refusal", ...reply });
+  }).finally(() => {
+    underWay.delete(subject);
+    document.body.ariaBusy = String(underWay.size > 0);
+  });
+}
+
+async function answer(action, fields, seen) {
   try {
-    const response = await request(url, { method: "POST", body: JSON.stringify(fields) });
-    const result = await response.json();
-    if (response.ok) toast("done", done, result.displaced && `What was there is kept in ${result.displaced}`);
-    else toast("refusal", result.error, result.remedy);
+    const response = await post(`/actions/${action}`, fields, seen);
+    return [response.ok, await response.json()];
   } catch {
-    toast("refusal", "The daemon did not answer.", "Look at the entity to see whether the change was made.");
+    return [false, NO_ANSWER];
   }
-  await load();
 }
 
-export function toast(kind, message, detail, href) {
-  const dismiss = element("button", { className: "quiet", textContent: "×", ariaLabel: "Dismiss" });
-  const text = element("div", {}, element("strong", { textContent: message }));
-  if (detail) text.append(element(href ? "a" : "span", { textContent: detail, href }));
-  const shown = element("div", { className: `toast ${kind}` }, text, dismiss);
-  const fade = () => (shown.matches(":hover, :focus-within") ? setTimeout(fade, 1000) : shown.remove());
-  shown.addEventListener("click", (event) => event.target.closest("a, button") && shown.remove());
-  setTimeout(fade, SHOWN_MS[kind]);
-  toasts.append(shown);
-  if (toasts.children.length > MOST_TOASTS) toasts.firstChild.remove();
+function finish(form) {
+  if (!form) return;
+  showRefusal(form, null);
+  if (form.closest("#page")) stopEditing(form);
+  else form.reset();
+  form.closest(".toast")?.remove();
 }
 
-export function element(tag, properties, ...children) {
-  const made = Object.assign(document.createElement(tag), properties);
-  made.append(...children);
-  return made;
+async function showClash(form) {
+  await showTab(form, "changes");
+  const details = ["Below is what saving would change in it now. Save again to go ahead."];
+  showRefusal(form, { message: "Someone else changed this while you were writing.", details });
+}
+
+function showRefusal(form, reply) {
+  form.querySelector("[role=alert]")?.replaceChildren(reply ? [reply.message, ...reply.details].join(" ") : "");
 }

@@ -1,31 +1,54 @@
-// Requests to the daemon. The token is kept in localStorage, which belongs to this port alone, unlike a cookie.
+// Requests to the daemon. While it is down, anyone may answer on its port. So the browser keeps only a key, in a form
+// that can sign but cannot be read; and sends a token, or believes a page, only once the server has proved that key.
 
-let offeredToken = null;
+const PATIENCE_MS = 10000;
+const HMAC = { name: "HMAC", hash: "SHA-256" };
 
-/** Take the token out of the link that `pkd ui` made, before it reaches a bookmark. */
-export function takeTokenFromLink() {
-  const token = location.hash.match(/^#token=(\w+)$/)?.[1];
-  if (!token) return;
-  offeredToken = token;
-  history.replaceState(null, "", location.pathname + location.search);
+export class Locked extends Error {}
+
+let token = null; // a promise of this run's
+
+/** Trade the token in the link that `pkd ui` made for the key, before the link reaches a bookmark. */
+export async function takeKeyFromLink() {
+  const offered = location.hash.match(/^#token=(\w+)$/)?.[1];
+  if (!offered) return;
+  history.replaceState(history.state, "", location.pathname + location.search);
+  const response = await fetch("/key", { headers: { Authorization: `Bearer ${offered}` } });
+  if (!response.ok) return; // any site can link here with a wrong token, and must not displace the key
+  const key = await crypto.subtle.importKey("raw", bytes((await response.json()).key), HMAC, false, ["sign"]);
+  await inKeyStore("readwrite", (store) => store.put(key, "key"));
+  forgetToken();
 }
 
-export async function request(url, options = {}) {
-  const offered = offeredToken;
-  const headers = { Authorization: `Bearer ${offered ?? localStorage.token ?? ""}` };
-  const response = await fetch(url, { ...options, headers });
-  if (!offered) return response;
-  offeredToken = null;
-  // Any site can link here with a wrong token, and must not displace the right one.
-  if (response.status === 401) return request(url, options);
-  localStorage.token = offered;
-  return response;
+export function forgetToken() {
+  token = null;
 }
 
-/** Each notice, until the daemon goes. */
-export async function* notices() {
-  const response = await request("/notices");
-  if (!response.ok) return;
+/** Throws Locked without the key, and any other error if the daemon does not answer. */
+export async function request(url, options = { signal: AbortSignal.timeout(PATIENCE_MS) }, mayRetry = true) {
+  let response;
+  try {
+    const zone = Intl.DateTimeFormat().resolvedOptions().timeZone;
+    const headers = { Authorization: `Bearer ${await (token ??= newToken())}`, "Time-Zone": zone };
+    response = await fetch(url, { ...options, headers });
+  } catch (error) {
+    forgetToken();
+    throw error;
+  }
+  if (response.status !== 401) return response;
+  forgetToken();
+  if (mayRetry) return request(url, options, false);
+  throw new Locked();
+}
+
+/** It waits for as long as the daemon takes, since a write that is given up may still be made. */
+export function post(url, fields, seen) {
+  return request(url, { method: "POST", body: JSON.stringify({ fields, seen }) });
+}
+
+/** Each notice, until the daemon goes or the signal is given. */
+export async function* notices(signal) {
+  const response = await request("/notices", { signal });
   const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
   let rest = "";
   for (let read = await reader.read(); !read.done; read = await reader.read()) {
@@ -34,3 +57,32 @@ export async function* notices() {
     yield* lines.map((line) => JSON.parse(line));
   }
 }
+
+async function newToken() {
+  const key = await inKeyStore("readonly", (store) => store.get("key"));
+  if (!key) throw new Locked();
+  const challenge = crypto.randomUUID();
+  const response = await fetch(`/hello?challenge=${challenge}`, { signal: AbortSignal.timeout(PATIENCE_MS) });
+  const { salt, proof } = await response.json();
+  const signed = async (purpose) => hex(await crypto.subtle.sign(HMAC, key, bytes(`${purpose} ${location.port} ${salt}`)));
+  if (proof !== (await signed(`daemon ${challenge}`))) throw new Locked();
+  return signed("page");
+}
+
+async function inKeyStore(mode, ask) {
+  const opening = indexedDB.open("pkd");
+  opening.onupgradeneeded = () => opening.result.createObjectStore("keys");
+  const database = await answerTo(opening);
+  const asked = ask(database.transaction("keys", mode).objectStore("keys"));
+  return answerTo(asked).finally(() => database.close());
+}
+
+function answerTo(asked) {
+  return new Promise((resolve, reject) => {
+    asked.onsuccess = () => resolve(asked.result);
+    asked.onerror = () => reject(asked.error);
+  });
+}
+
+const bytes = (text) => new TextEncoder().encode(text);
+const hex = (buffer) => Array.from(new Uint8Array(buffer), (byte) => byte.toString(16).padStart(2, "0")).join("");

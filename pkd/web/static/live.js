@@ -1,25 +1,33 @@
 // Following the daemon's notices. A browser allows six connections to a server, so one tab listens for all.
 
-import { toast } from "./actions.js";
-import { notices } from "./daemon.js";
+import { forgetToken, notices } from "./daemon.js";
 import { refresh, showOffline } from "./pages.js";
+import { toast } from "./toasts.js";
 
-const RETRY_MS = 2000;
+const RETRY_MS = 1000;
+const LONGEST_SILENCE_MS = 5000; // the daemon speaks every two seconds
 const otherTabs = new BroadcastChannel("notices");
 
 export function follow() {
   otherTabs.onmessage = (event) => heed(event.data);
   navigator.locks.request("notices", async () => {
     for (;;) {
-      try {
-        for await (const notice of notices()) share(notice);
-      } catch {
-        // The daemon has gone, perhaps only to restart.
-      }
+      await listen().catch(() => {}); // the daemon has gone or hangs, perhaps only for now
       share({ type: "disconnected" });
       await new Promise((resume) => setTimeout(resume, RETRY_MS));
     }
   });
+}
+
+async function listen() {
+  const silence = new AbortController();
+  const watch = () => setTimeout(() => silence.abort(), LONGEST_SILENCE_MS);
+  let watching = watch();
+  for await (const notice of notices(silence.signal)) {
+    clearTimeout(watching);
+    watching = watch();
+    share(notice);
+  }
 }
 
 function share(notice) {
@@ -28,13 +36,13 @@ function share(notice) {
 }
 
 function heed(notice) {
-  showOffline(notice.type === "disconnected");
-  if (notice.type === "disconnected") return;
-  if (notice.type === "drift") {
-    const headline = notice.title ? `“${notice.title}” was changed outside the tools.` : notice.message;
-    toast("alert", headline, "Review it in the drift inbox", "/drift");
-  } else if (notice.message) {
-    toast("alert", notice.message);
+  const wasOffline = showOffline(notice.type === "disconnected");
+  if (notice.type === "disconnected") return forgetToken();
+  if (notice.type === "drift" && location.pathname !== "/drift") {
+    const message = notice.title ? `“${notice.title}” was changed outside the tools.` : notice.message;
+    toast({ tone: "alert", message, links: [{ text: "Review it in the drift inbox", href: "/drift" }] });
+  } else if (notice.type !== "drift" && notice.message) {
+    toast({ tone: "alert", message: notice.message });
   }
-  refresh();
+  if (notice.type !== "alive" || wasOffline) refresh();
 }

@@ -1,78 +1,106 @@
-// Links, forms and keys.
+// Links, buttons and forms: which of the other modules each one is for.
 
 import { act } from "./actions.js";
-import { focusCard, offerMoves } from "./board.js";
+import { takeKeyFromLink } from "./daemon.js";
+import { closeDialog, dialog, openDialog, seenAtOpening } from "./dialogs.js";
+import "./dragging.js";
+import { showTab, startEditing, stopEditing } from "./editors.js";
+import { clearSelection, focusedScope, seenFrom, toggle } from "./items.js";
+import "./keys.js";
 import { follow } from "./live.js";
-import { load, open, visit } from "./pages.js";
+import { open, visit } from "./pages.js";
+import { hasJustChanged, isAstray } from "./steadiness.js";
+import { toast } from "./toasts.js";
 
 const TYPING_MS = 150;
-const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 
 const commands = {
+  cancel: (button) => (dialog.contains(button) ? closeDialog() : stopEditing(button.form)),
+  deselect: clearSelection,
+  edit: (button) => startEditing(button.closest(".editable")),
   keys: () => document.getElementById("keys").showModal(),
-  move: (origin) => offerMoves(origin.closest(".card")),
-  search: () => document.getElementById("q")?.focus(),
+  tab: (button) => showTab(button.form, button.value),
   theme() {
     const root = document.documentElement;
     const isDark = root.dataset.theme ? root.dataset.theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
     localStorage.theme = root.dataset.theme = isDark ? "light" : "dark";
   },
 };
-const KEYS = { "?": commands.keys, "/": commands.search, m: commands.move };
 
 let typing;
-let lastKey;
+
+/** Call `use` with what the person saw of the entities that this control is about, if they can have seen it. */
+function withSeen(control, use) {
+  if (dialog.contains(control)) return use(seenAtOpening());
+  const origin = control.closest("#selection") ? (focusedScope() ?? control) : control;
+  if (hasJustChanged(origin) && !control.closest("[data-expects-nothing]")) return holdBack();
+  const seen = seenFrom(control);
+  if (seen.length || !control.closest("#selection")) use(seen);
+}
+
+function holdBack() {
+  toast({ tone: "alert", message: "The page changed just then, so nothing was done.", details: ["Look, and try again."] });
+}
 
 function urlOf(form) {
   const query = String(new URLSearchParams([...new FormData(form)].filter(([, value]) => value)));
   return form.getAttribute("action") + (query && `?${query}`);
 }
 
-function filter(form) {
-  if (!form.isConnected) return;
-  history.replaceState(null, "", urlOf(form));
-  load();
+function followLink(link, event) {
+  const href = link.getAttribute("href");
+  if (!href.match(/^(#|\/(?![/\\]))/) || event.ctrlKey || event.metaKey || event.shiftKey || event.altKey) return;
+  event.preventDefault();
+  if (href.startsWith("#")) {
+    document.querySelector(href).scrollIntoView();
+    return document.querySelector(href).focus({ preventScroll: true });
+  }
+  closeDialog();
+  clearTimeout(typing);
+  visit(href, { replace: link.hasAttribute("data-replaces") });
 }
 
 document.addEventListener("click", (event) => {
+  const control = event.target.closest("a[href], button, .select, :is(.card, .row)[data-item]");
+  if (!control) return;
+  const { command, opens, action } = control.dataset;
   // By the second click of a double click, another move or another edit may lie under the pointer.
-  if (event.detail > 1 && event.target.closest("form[method=post] button")) return event.preventDefault();
-  const button = event.target.closest("[data-command]");
-  const href = event.target.closest("a[href]")?.getAttribute("href");
-  if (button) return commands[button.dataset.command](button);
-  if (!href?.match(/^[/#]/) || event.ctrlKey || event.metaKey || event.shiftKey || event.altKey) return;
-  event.preventDefault();
-  if (href.startsWith("#")) document.querySelector(href).focus();
-  else visit(href);
+  if (event.detail > 1 && (action || control.form?.dataset.action)) return event.preventDefault();
+  if (isAstray(event)) {
+    event.preventDefault();
+    holdBack();
+  } else if (command) commands[command](control);
+  else if (opens) withSeen(control, (seen) => openDialog(opens, seen));
+  else if (action) withSeen(control, (seen) => act(action, control.name ? { [control.name]: control.value } : {}, seen));
+  else if (control.matches(".select")) toggle(control.closest("[data-item]"), { asRange: event.shiftKey });
+  else if (control.href) followLink(control, event);
+  else if (!control.matches("[data-item]")) return; // a form's own button
+  else if (event.shiftKey || event.ctrlKey || event.metaKey) toggle(control, { asRange: event.shiftKey });
+  else if (getSelection().isCollapsed) followLink(control.querySelector(".title"), event);
 });
 
 document.addEventListener("submit", (event) => {
   const { target: form, submitter } = event;
   if (form.method === "dialog") return;
   event.preventDefault();
-  if (form.method === "get") return form.matches("[data-as-typed]") ? filter(form) : visit(urlOf(form));
-  form.closest("dialog")?.close();
-  act(form.getAttribute("action"), Object.fromEntries(new FormData(form, submitter)), submitter.dataset.done);
+  clearTimeout(typing);
+  if (!form.dataset.action) return visit(urlOf(form), { replace: form.hasAttribute("data-as-typed") });
+  const fields = Object.fromEntries(new FormData(form, submitter));
+  withSeen(form, (seen) => act(form.dataset.action, fields, seen, form.matches(".menu") ? null : form));
 });
 
 document.addEventListener("input", ({ target: { form } }) => {
   if (!form?.matches("[data-as-typed]")) return;
   clearTimeout(typing);
-  typing = setTimeout(filter, TYPING_MS, form);
+  typing = setTimeout(() => form.isConnected && form.requestSubmit(), TYPING_MS);
 });
 
-document.addEventListener("keydown", (event) => {
-  const { key, target } = event;
-  if (event.ctrlKey || event.metaKey || event.altKey || target.closest("input, select, dialog")) return;
-  const destination = lastKey === "g" && document.querySelector(`nav [data-key="${CSS.escape(key)}"]`);
-  lastKey = key;
-  if (destination) destination.click();
-  else if (key in KEYS) KEYS[key](target);
-  else if (key in ARROWS && document.querySelector(".card")) focusCard(...ARROWS[key]);
-  else return;
-  event.preventDefault();
-});
+async function arrive() {
+  closeDialog();
+  await takeKeyFromLink().catch(() => {}); // opening the page then says that the daemon is gone
+  await open();
+}
 
-addEventListener("popstate", open);
-await open();
+addEventListener("popstate", arrive);
+await arrive();
 follow();

@@ -1,0 +1,96 @@
+"""What is shown of an entity wherever it is listed: on the board, as a child, as a search's result."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from pkd.entities.expecting import as_it_stands
+from pkd.entities.progress import criteria_of
+from pkd.index import activity
+from pkd.index.reader import Row
+from pkd.kinds.names import WORK_ITEM
+from pkd.model.edges import PARENT
+from pkd.model.times import span
+from pkd.model.values import Json, as_list, as_text
+from pkd.rules import graph
+from pkd.rules.view import View
+from pkd.tools.prose import age
+from pkd.work import standing
+from pkd.work.ready import is_deferred, ready_among
+
+
+class Progress(NamedTuple):
+    done: int
+    total: int
+    of: str
+
+
+@dataclass
+class Card:
+    row: Row
+    spec: Json
+    labels: list[str]
+    seen: Json | None  # what an action on it expects; None where it cannot be changed in this tree
+    marks: Json  # `drift`, `elsewhere` and `only_elsewhere`, as the tools give them
+    holder: str | None
+    is_ready: bool = False
+    is_deferred: bool = False
+    blockers: list[Row] = field(default_factory=list)
+    stale_for: str | None = None
+    progress: Progress | None = None
+
+
+def cards_for(view: View, rows: Sequence[Row]) -> list[Card]:
+    cards = [_plain_card(view, row) for row in rows]
+    _mark_work(view, [card for card in cards if card.row.kind == WORK_ITEM])
+    return cards
+
+
+def card_elsewhere(view: View, row: Row) -> Card:
+    """For a row of `view.abroad`."""
+    card = _plain_card(view.abroad or view, row)
+    card.seen = None
+    return card
+
+
+def cards_by_id(view: View, ids: Sequence[str]) -> list[Card]:
+    """Wherever each one is, in the same order."""
+    view.preload(ids)
+    here = {card.row.id: card for card in cards_for(view, list(filter(None, map(view.find, ids))))}
+    return [here.get(each) or card_elsewhere(view, view.row_anywhere(each)[1]) for each in ids]
+
+
+def label_texts(labels: Json) -> list[str]:
+    """As filters and the tools spell them."""
+    pairs = ((key, value) for key, values in labels.items() for value in as_list(values))
+    return [key if value is True else f"{key}={as_text(value)}" for key, value in pairs]
+
+
+def _plain_card(view: View, row: Row) -> Card:
+    spec, labels = view.index.spec_and_labels(row)
+    is_released = row.owner and standing.is_released(view, row)
+    seen = None if view.contract(row).append_only else as_it_stands(view, row.id)
+    return Card(row, spec, sorted(label_texts(labels)), seen, view.summary(row), None if is_released else row.owner)
+
+
+def _mark_work(view: View, cards: list[Card]) -> None:
+    open_ids = [card.row.id for card in cards if card.row.open]
+    ready = {row.id for row in ready_among(view, open_ids)}
+    blockers = graph.inherited_blockers(view, [each for each in open_ids if each not in ready])
+    children: dict[str, dict[str, bool]] = defaultdict(dict)
+    for link in view.links([card.row.id for card in cards], PARENT, outgoing=False):
+        if child := view.find(link.other):
+            children[link.own][child.id] = not child.open
+    started = standing.started_states(view)
+    for card in cards:
+        row = card.row
+        card.is_ready, card.blockers = row.id in ready, blockers.get(row.id, [])
+        card.is_deferred = bool(row.open and "defer_until" in card.spec and is_deferred(view, row))
+        if row.state in started:
+            idle = age(view, activity.last_touched(view.index, row))
+            card.stale_for = span(idle) if idle >= standing.STALLED_AFTER else None
+        if finished := list(children[row.id].values()):
+            card.progress = Progress(sum(finished), len(finished), "children")
+        elif criteria := criteria_of(view, row):
+            card.progress = Progress(sum(each.done for each in criteria), len(criteria), "criteria")

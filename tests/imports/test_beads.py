@@ -164,6 +164,7 @@ async def test_a_dry_run_says_the_same_and_changes_nothing(pkd, beads):
     [
         ('{"id": "bd-2", "title": "Cut', "2: Invalid JSON in column 25: Unterminated string starting."),
         ('\n{"id": "bd-2",', "3: The JSON ends too soon, so the file is cut off."),
+        ("// old\n", "2: JSON has no comments; remove this one."),
         ("<<<<<<< HEAD\n", "2: The file holds git conflict markers."),
         ('{"a": ' * 5000, "2: Invalid JSON in column 1: It nests too deeply."),
     ],

@@ -195,11 +195,12 @@ def tasks(*rows):
 
 async def test_task_masters_numbers_count_within_a_tag_and_a_task(pkd):
     subtasks = tasks((1, {}), (2, {"dependencies": [1, "3.1", 100]}), (2, {"title": "Twin"}))["tasks"]
-    texts = {"details": "How.", "testStrategy": "Try.", "priority": "high", "subtasks": subtasks, "dependencies": ["1"]}
+    texts = {"details": "How.", "testStrategy": "Try.", "priority": "high", "subtasks": subtasks, "dependencies": [1.0]}
     master = tasks((1, {"status": "done"}), (2, texts), (3, {"subtasks": tasks((1, {}))["tasks"]}), (100, {}))
     other = tasks((1, {"status": "deferred"}), (2, {"dependencies": [1]})) | {"metadata": {"created": "2025-02-03"}}
     write(pkd.root / ".taskmaster/tasks/tasks.json", json.dumps({"master": master, "next": other}))
     result = await imported_for_good(pkd, "taskmaster")
+    assert (await spec_of(pkd, "master/2"))["blocked_by"] == await ids_of(pkd, "master/1")
     subtask = await spec_of(pkd, "2.2")
     assert subtask["blocked_by"] == await ids_of(pkd, "2.1", "3.1", "master/100")
     assert ([subtask["parent"]], subtask["priority"]) == (await ids_of(pkd, "master/2"), "high")

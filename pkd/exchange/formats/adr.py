@@ -134,6 +134,8 @@ class _Records:
         self._successions: list[tuple[Draft, Link]] = []  # each is stated by the successor
 
     def add(self, path: str, text: str) -> None:
+        if not text.strip():
+            raise BrokenFile("The file is empty.")
         data, body = front_matter(text)
         parts, name = sections(body), self._name(path)
         titled = next((part for part in parts if part.level == 1), None)

@@ -12,7 +12,12 @@ from pkd.model.times import parse_time, stamp
 from pkd.model.values import Json, as_list, as_text, one_line, trimmed
 
 _BLANK = re.compile(r"\s*")
-_CONFLICT_MARK = ("<<<<<<<", "=======", ">>>>>>>")
+_CAUSES = {
+    ("<<<<<<<", "=======", ">>>>>>>"): "The file holds git conflict markers.",
+    ("```",): "This is a Markdown code fence; remove it and its partner.",
+    ("//", "/*", "#"): "JSON has no comments; remove this one.",
+    ("}", "]"): "A comma has nothing after it, or a bracket is one too many.",
+}
 _ESCAPES = re.compile(r"\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w|(\\ud[89a-f]\w\w|\\u0000)", re.IGNORECASE)
 _LONGEST_NUMBER = 18
 _DEEPEST = limits.NESTING - 4  # the envelope around a stored value takes the rest
@@ -41,6 +46,8 @@ def json_values(path: str, content: bytes) -> Iterator[Located]:
     except UnicodeDecodeError as error:
         line = content.count(b"\n", 0, error.start) + 1
         raise UnreadableSource.at(path, line, "The file is neither UTF-8 nor UTF-16 text.") from None
+    if not text.strip():
+        raise UnreadableSource.at(path, 1, "The file is empty.")
     line, counted_to = 1, 0
     try:
         for start, value in _values(text):
@@ -52,7 +59,7 @@ def json_values(path: str, content: bytes) -> Iterator[Located]:
 
 def _values(text: str) -> Iterator[tuple[int, Any]]:
     """An array is taken apart here, so that its items have lines, and other threads run between them."""
-    decoder = json.JSONDecoder(parse_int=_whole_number, parse_constant=str, strict=False)
+    decoder = json.JSONDecoder(parse_int=_whole_number, parse_float=_fraction, parse_constant=str, strict=False)
     position, open_arrays = _past_blanks(text, 0), 0
     while position < len(text) or open_arrays:
         if text.startswith("[", position):
@@ -82,6 +89,13 @@ def _whole_number(digits: str) -> int | str:
     return int(digits) if len(digits) <= _LONGEST_NUMBER else digits
 
 
+def _fraction(digits: str) -> float | str:
+    """`3.0` is how some programs write the id 3, and the subtask `3.10` is not `3.1`."""
+    if digits.endswith(".0"):
+        return _whole_number(digits.removesuffix(".0"))
+    return float(digits) if repr(float(digits)) == digits else digits
+
+
 def _storable(text: str) -> str:
     """JSON can spell half a character, or a NUL, and no entity can hold either."""
     return _ESCAPES.sub(lambda match: r"\ufffd" if match[1] else match[0], text).replace("\0", "\ufffd")
@@ -89,8 +103,9 @@ def _storable(text: str) -> str:
 
 def _fault(error: json.JSONDecodeError) -> str:
     rest = error.doc[error.pos : error.pos + 200]
-    if rest.startswith(_CONFLICT_MARK):
-        return "The file holds git conflict markers."
+    for starts, cause in _CAUSES.items():
+        if rest.startswith(starts):
+            return cause
     if not rest.strip():
         return "The JSON ends too soon, so the file is cut off."
     return f"Invalid JSON in column {error.colno}: {error.msg.removesuffix(' at')}.{hidden_cause(rest[:1])}"

@@ -4,7 +4,7 @@ import argparse
 import json
 from pathlib import Path
 
-from bench import branches, code, daily, features, hooks, imports, load, pages, race, recall, stalls, worktrees
+from bench import branches, code, daily, features, hooks, imports, load, pages, race, recall, search, stalls, worktrees
 from bench.measure import Table
 
 SUITES = (
@@ -20,6 +20,7 @@ SUITES = (
     "tokens",
     "imports",
     "recall",
+    "search",
 )
 
 
@@ -32,6 +33,8 @@ def main() -> None:
     parser.add_argument("--peer", action="append", default=[], metavar="NAME=COMMAND", help="processkit or backlog")
     parser.add_argument("--skeleton", action="append", default=[], metavar="NAME=DIR", help="a peer's empty project")
     parser.add_argument("--tree", action="append", default=[], type=Path, help="a real project, which is copied")
+    parser.add_argument("--gitbugs", type=Path, help="a checkout of av9ash/gitbugs, for recall")
+    parser.add_argument("--locomo", type=Path, help="a checkout of snap-research/locomo, for recall")
     parser.add_argument("--json", action="store_true")
     options = parser.parse_args()
     sizes = [int(size) for size in options.sizes.split(",") if size]
@@ -49,7 +52,8 @@ def main() -> None:
         "tokens": lambda: hooks.tokens(options.seed, peers, skeletons),
         "imports": lambda: imports.run(sizes, options.seed),
         "pages": lambda: pages.run(sizes, options.seed),
-        "recall": lambda: recall.run(options.tree),
+        "recall": lambda: recall.run(options.tree, options.gitbugs, options.locomo),
+        "search": lambda: search.run(sizes, options.seed),
     }
     for name in options.suites or SUITES:
         table = suites[name]()

@@ -20,6 +20,7 @@ SECTIONS = {
     "Find and read": {
         "list": "finding",
         "search": "finding",
+        "similar": "finding",
         "ready": "finding",
         "claims": "finding",
         "show": "reading",

@@ -27,6 +27,7 @@ from pkd.model.values import Json, present
 from pkd.rules.transaction import Transaction
 from pkd.rules.turns import Turn, TurnNeeded
 from pkd.rules.view import View
+from pkd.search.meaning import meaning_of
 from pkd.store.blocking import hurried
 from pkd.store.journal import THIS_BOOT, Journal
 from pkd.store.project import Project
@@ -179,7 +180,20 @@ class Core:
             "runtime": "daemon" if self.endpoint else "in-process",
             "endpoint": self.endpoint,
             "actors": actors,
+            "embedder": self._embedder_status(),
         } | present(no_daemon_because=None if self.endpoint else why_none_starts(str(self.project.root)))
+
+    @property
+    def is_indexed(self) -> bool:
+        """Whether there is an index to read without waiting."""
+        return not self._watcher.status()["indexing"] and not self._indexer.is_lost()
+
+    def _embedder_status(self) -> Json:
+        meaning = meaning_of(self.project)
+        if self.is_indexed and meaning.embedder.installation:
+            with suppress(sqlite3.Error), self._indexer.view() as view:
+                return meaning.status(view.index)
+        return meaning.status(None)
 
     async def _supervise_indexer(self, scope: anyio.CancelScope) -> None:
         """Under a scope of its own, because the writer needs the indexer until its last write is done."""

@@ -2,11 +2,11 @@
 
 from collections.abc import Collection
 from functools import cached_property
-from typing import Any
+from typing import Any, Protocol
 
 import orjson
 
-from pkd.index.reader import EACH, Reader, packed
+from pkd.index.reader import EACH, packed
 from pkd.index.words import separated, with_parts
 from pkd.model import comments
 from pkd.model.document import body_of
@@ -16,6 +16,10 @@ from pkd.model.values import Json, strings_in
 _BETWEEN_FIELDS = "\x1e"
 _UNSEARCHED_FIELDS = frozenset(["state", "timestamp", "subject_kind"])
 _SPACES_IN_PROSE = 2
+
+
+class Querying(Protocol):
+    def all(self, query: str, *arguments: Any) -> list[Any]: ...
 
 
 class Text:
@@ -56,7 +60,7 @@ class Text:
         return with_parts(self.title), prepared(self.all_but_title)
 
 
-def texts_of(reader: Reader, numbers: Collection[int]) -> dict[int, Text]:
+def texts_of(reader: Querying, numbers: Collection[int]) -> dict[int, Text]:
     query = (
         f"SELECT n, kind = 'LogEntry', title, spec, text FROM entities CROSS JOIN contents USING (n) WHERE n IN {EACH}"
     )

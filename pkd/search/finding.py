@@ -8,7 +8,10 @@ from pkd.index import search
 from pkd.index.filters import Filters
 from pkd.index.search import Match
 from pkd.model.contract import LOG_ENTRY
+from pkd.model.values import Json, present
 from pkd.rules.view import View
+from pkd.search.fusion import fused
+from pkd.search.meaning import Nearest, meaning_of
 from pkd.search.query import Query
 from pkd.search.scoring import Scores, Scoring
 from pkd.search.spelling import mended
@@ -33,7 +36,7 @@ class Finding:
 
     def __init__(self, view: View, query: Query, filters: Filters | None) -> None:
         self.query = query  # as it was understood, once `first` has run
-        self.slips: dict[str, str] = {}  # the word that was taken for each that seemed mistyped
+        self.remarks: Json = {}  # on how the answer came about
         self._view, self._filters = view, filters
         self._sources = [Source(view, filters)]
         if view.elsewhere.only_there and view.abroad:
@@ -48,11 +51,12 @@ class Finding:
         wants_whole = only_whole or self.query.is_keywords or (prefer_whole and not self.query.is_question)
         if wants_whole and (found := _distinct(self._with_every_term(count), count)):
             return found
-        if only_whole or (self.query.is_quoted and len(self.query.terms) == 1):
+        if only_whole or self.query.is_quoted:
             return []
         about_to_block()
         as_typed = self.query
-        self.query, self.slips = mended(as_typed, [view.index for view in (self._view, self._view.abroad) if view])
+        self.query, slips = mended(as_typed, [view.index for view in (self._view, self._view.abroad) if view])
+        self.remarks |= present(corrected=slips or None)
         if wants_whole and self.query != as_typed and (found := _distinct(self._with_every_term(count), count)):
             return found
         return _distinct(self._with_any_term(count), count)
@@ -113,8 +117,17 @@ class Finding:
 
     def _by_relevance(self) -> Iterator[Found]:
         elsewhere = [self._scoring.in_another(view.index) for view, _ in self._sources[1:]]
-        for scores in self._scoring.rounds():
-            yield from self._best_first([scores, *elsewhere])
+        nearest = self._nearest()
+        for scores in self._scoring.rounds(nearest.cosines):
+            yield from self._best_first(fused([scores, *elsewhere], nearest))
+
+    def _nearest(self) -> Nearest:
+        if not self.query.has_meaning:
+            return Nearest({}, 0)
+        meaning = meaning_of(self._view.project)
+        nearest = meaning.nearest(self._view.index, self.query.text, self._filters)
+        self.remarks |= present(not_embedded=nearest.waiting or None) if nearest else meaning.excuse()
+        return nearest or Nearest({}, 0)
 
     def _in_titles(self, count: int) -> Iterator[Found]:
         for view, filters in self._sources:

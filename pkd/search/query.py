@@ -76,5 +76,10 @@ class Query(NamedTuple):
         return self.is_quoted or (len(self.terms) <= _MOST_KEYWORDS and not self.is_question)
 
     @property
+    def has_meaning(self) -> bool:
+        """To the model, one id, number or hash is much like another."""
+        return any(not any(map(str.isdigit, term.text)) for term in self.terms)
+
+    @property
     def every_term(self) -> str:
         return " AND ".join(term.match for term in self.terms)

@@ -6,7 +6,7 @@ The rarest probes, which weigh most, are read whole and name the candidates. The
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from functools import cache, cached_property
 from itertools import count, pairwise
 from typing import NamedTuple
@@ -41,19 +41,21 @@ class Scoring:
         self._reader, self._query = reader, query
         self.count = cache(lambda table, match: search.count(reader, table, match))
 
-    def rounds(self) -> Iterator[Scores]:
-        """Ever more rows with their scores, and at last all that match."""
+    def rounds(self, also: Collection[int] = ()) -> Iterator[Scores]:
+        """Ever more rows with their scores, and at last all that match. Those in `also` are always among them."""
         for depth in (_DEEPER**power for power in count()):
             read, unread = self._divided(_MATCHES_READ * depth)
             scores: Scores = defaultdict(float)
             for probe in read:
                 self._add(scores, probe)
             candidates = _best(scores, _CANDIDATES * depth)
+            is_last = not unread and len(candidates) == len(scores)
+            candidates |= {number: scores.get(number, 0) for number in also}
             for probe in unread:
                 if 2 * probe.matches < self._size:  # FTS5 gives no weight to what half of the rows hold
                     self._add(candidates, probe, only_to_those=True)
             yield candidates
-            if not unread and len(candidates) == len(scores):
+            if is_last:
                 return
 
     def in_another(self, other: Reader) -> Scores:

@@ -1,6 +1,7 @@
 """Reading a word that no text holds as the beginning of one, or as a slip of one letter."""
 
 from collections.abc import Iterator, Sequence
+from functools import reduce
 from string import ascii_lowercase
 
 from pkd.index import search
@@ -37,7 +38,8 @@ def mended(query: Query, readers: Sequence[Reader]) -> tuple[Query, dict[str, st
             if meant := occurring(list(dict.fromkeys(_one_letter_from(word)))):
                 slips[term.text] = max(meant, key=lambda each: search.count(readers[0], "search", each))
                 terms[position] = Term.of(slips[term.text])
-    return query._replace(terms=terms), slips
+    text = reduce(lambda text, slip: text.replace(*slip), slips.items(), query.text)
+    return query._replace(text=text, terms=terms), slips
 
 
 def _completions(word: str) -> Iterator[str]:

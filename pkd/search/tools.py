@@ -11,7 +11,7 @@ from pkd.index.search import Match
 from pkd.index.texts import texts_of
 from pkd.model.edges import SUPERSEDES
 from pkd.model.errors import InvalidArgument
-from pkd.model.values import Json, present
+from pkd.model.values import Json
 from pkd.rules import graph
 from pkd.rules.view import View
 from pkd.search.duplicates import are_alike
@@ -39,7 +39,7 @@ class Listed(NamedTuple):
 def search_entities(
     view: View, text: str, limit: int = 50, cursor: str | None = None, **shared: Unpack[SharedFilters]
 ) -> Json:
-    """Full-text search of everything, archives included, best first. Takes words, a question or an id."""
+    """Search everything, archives included, best first. Takes words, a question or an id."""
     filters = filters_for(view, **shared) if shared else None
     start = offset(cursor)
     end = start + checked_limit(limit)
@@ -54,7 +54,7 @@ def search_entities(
         view, filters.kinds if filters else None, filters.states if filters and not filters.open_too else None
     )
     page = {"result": _shaped(listed[start:end], finding, shared), "next_cursor": str(end) if listed[end:] else None}
-    return page | present(corrected=finding.slips or None) | gaps
+    return page | finding.remarks | gaps
 
 
 @domain.read()
@@ -73,7 +73,9 @@ def find_similar(
     finding = Finding(view, Query.like(wanted), filters_for(view, kind=kind) if kind else None)
     others = [found for found in finding.most_like(checked_limit(limit) + 1) if found.match.id != own_id]
     rows = _shaped(_with_rows(others[: checked_limit(limit)]), finding, {}, tell_lacks=False)
-    return {"result": [row | {"likely_duplicate": are_alike(title, row["title"] or "")} for row in rows]}
+    return {
+        "result": [row | {"likely_duplicate": are_alike(title, row["title"] or "")} for row in rows]
+    } | finding.remarks
 
 
 def _named(view: View, text: str, filters: Filters | None) -> list[Found]:

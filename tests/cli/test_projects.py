@@ -33,7 +33,8 @@ def test_init_leaves_an_adopted_tree_as_it_is_and_the_archiver_off(command, root
 
 def test_init_asks_about_an_adopted_tree_where_someone_can_answer(command, root):
     write_entity(root, "BACK-old", state="done", created="2020-01-05T10:00:00+00:00")
-    assert "1 is due now" in on_terminal(command, "init", typed="y\n")
+    said = on_terminal(command, "init", typed="y\nn\n")
+    assert "1 is due now" in said and "Download it from" in said and "pkd setup search" in said
     assert is_scheduled(root)
 
 

@@ -11,6 +11,7 @@ import click
 
 from pkd.cli.invocation import Invocation, given, running_daemon, with_project
 from pkd.cli.options import examples, standard_input
+from pkd.cli.output.searching import search_status
 from pkd.cli.output.terminal import Part, Styled, bold, say, say_fields
 from pkd.cli.stdio import relay_or_exit
 from pkd.client.client import Json
@@ -110,12 +111,14 @@ def _say_status(pkd: Invocation, health: Json) -> None:
             bold("pkd is not running."),
             f" It cannot start. {cause}" if cause else " The next command or agent starts it.",
         )
-        return say_fields({"project": pkd.root})
+        return say_fields({"project": pkd.root, "search": search_status(None)})
     say(bold(f"pkd is running (pid {health['pid']})."))
     actors = health["actors"]
     facts: dict[str, Part] = {"project": pkd.root, "version": health["version"], "socket": health["endpoint"]}
     facts["clients"] = str(actors["gateway"]["connections"] - 1)  # besides this one
     facts |= {"index": Styled("being built", "yellow")} if actors["watcher"]["indexing"] else _contents(pkd)
+    if "embedder" in health:  # an older daemon has none
+        facts["search"] = search_status(health["embedder"])
     for name, actor in actors.items():
         if actor["restarts"]:
             facts[name] = Styled(f"failed {counted(actor['restarts'], 'time')}: {actor['last_error']}", "red")

@@ -8,6 +8,7 @@ from pkd.cli.invocation import Callback, Invocation, with_project
 from pkd.cli.kinds import WORK, kind_meant, open_work_states
 from pkd.cli.options import completing, examples, filter_option, id_argument, id_option, limit_option, period_options
 from pkd.client.client import Json
+from pkd.model.limits import PAGE_ROWS
 
 _owner_option = filter_option(
     "-o",
@@ -90,6 +91,18 @@ def search(pkd: Invocation, words: tuple[str, ...], kind: str | None, limit: int
     _answer(pkd, page, "matches")
 
 
+@click.command(epilog=examples("pkd similar BoldSwiftCrow", 'pkd similar --text "Uploads time out" -k work'))
+@id_argument(required=False)
+@click.option("--text", help="Look for what is like this text, in place of an entity.")
+@filter_option("-k", "--kind", metavar="KIND", shell_complete=completing("kinds"), help="Only this kind.")
+@limit_option(10)
+@with_project()
+def similar(pkd: Invocation, id: str | None, text: str | None, kind: str | None, limit: int) -> None:
+    """List the entities that are most like one, or like a text."""
+    page = pkd.call("find_similar", id=id, text=text, kind=kind and kind_meant(pkd, kind), limit=limit or PAGE_ROWS)
+    _answer(pkd, page | {"next_cursor": None}, "matches", "Nothing is like it.")
+
+
 @click.command(epilog=examples("pkd ready", "pkd ready --in CalmQuietLake -n 5"))
 @_owner_option
 @_container_option
@@ -127,7 +140,9 @@ def log(pkd: Invocation, id: str | None, by: list[str] | None, limit: int, **fil
 def _answer(pkd: Invocation, page: Json, layout: str, if_empty: str | None = None) -> None:
     def for_people() -> None:
         from pkd.cli.output.rows import say_page  # which JSON has no need to import
+        from pkd.cli.output.searching import say_remarks
 
         say_page(pkd, page, layout, if_empty or "Nothing matches.")
+        say_remarks(page)
 
     pkd.answer(page, for_people)

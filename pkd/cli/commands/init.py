@@ -7,6 +7,7 @@ from pathlib import Path
 import click
 
 from pkd.cli.commands.archive import say_policy
+from pkd.cli.integrations import search_model
 from pkd.cli.integrations.edits import Change
 from pkd.cli.invocation import Invocation, with_project
 from pkd.cli.options import examples
@@ -15,6 +16,7 @@ from pkd.cli.output.terminal import DONE, bold, can_ask, dim, say
 from pkd.cli.output.wording import interval_text
 from pkd.client.client import Json
 from pkd.model.values import counted
+from pkd.search.model_folder import card_in, model_folder
 
 _FIRST_SETTINGS = """\
 # pkd's settings for this project. Commit this file.
@@ -26,6 +28,7 @@ apply = false
 """
 _NEXT_IN_EVERY_PROJECT = {"pkd setup claude": "connect an agent; also codex, cursor, vscode and gemini"}
 _NEXT_UNDER_GIT = {"pkd setup git --hook": "let `git commit -a` take whole changes"}
+_NEXT_WITHOUT_A_MODEL = {"pkd setup search": "search by meaning too, with a small local model"}
 _NEXT_IF_EMPTY = {'pkd add "A first task"': "add work", "pkd ui": "see the board"}
 _NEXT_IF_ADOPTED = {
     "pkd doctor": "check the files",
@@ -72,6 +75,8 @@ def init(pkd: Invocation, schedule: bool | None) -> None:
     result = {"root": pkd.root, "created": missing, "entities": counts["entities"], "archive_apply": policy["apply"]}
     result["changes"] = [{"action": action, "path": path} for action, path in _fit_into_git(pkd)]
     result["importable"] = _importable(pkd.root)
+    if missing and not pkd.as_json:
+        search_model.offer()
     pkd.answer(result, lambda: _say_outcome(result, policy, _NEXT_IF_ADOPTED if is_adopted else _NEXT_IF_EMPTY))
 
 
@@ -134,6 +139,7 @@ def _say_outcome(result: Json, policy: Json, next_steps: dict[str, str]) -> None
     say(bold("Next:"))
     imports = {each["command"]: f"bring in the {each['holds']} of {each['source']}" for each in result["importable"]}
     steps = imports | _NEXT_IN_EVERY_PROJECT | (_NEXT_UNDER_GIT if policy["under_git"] else {}) | next_steps
+    steps |= {} if card_in(model_folder()) else _NEXT_WITHOUT_A_MODEL
     width = max(len(command) for command in steps if "|" not in command)
     for command, purpose in steps.items():
         say(f"  {command:<{width}}  ", dim(purpose))

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from pkd.cli.integrations import clients, git_claims, git_merge
+from pkd.cli.integrations import clients, git_claims, git_merge, search_model
 from pkd.cli.integrations.edits import Change
 from pkd.cli.integrations.git_hook import Hook
 from pkd.cli.integrations.report import report
@@ -13,19 +13,23 @@ from pkd.cli.invocation import Invocation, with_project
 from pkd.model.errors import InvalidArgument
 from pkd.store.git import Git
 
+_FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 _GIT_NEXT_STEP = "Commit .gitattributes. Each clone runs `pkd setup git` once."
 _NOT_ON_PATH = "The command `pkd` is not on your PATH, so nothing can start it yet. `uv tool install` puts it there."
 
 
 @click.command()
-@click.argument("target", type=click.Choice([*clients.CLIENTS, "git"], case_sensitive=False))
+@click.argument("target", type=click.Choice([*clients.CLIENTS, "git", "search"], case_sensitive=False))
 @click.option("--no-hooks", is_flag=True, help="For a client: leave out its hooks, or take them out.")
 @click.option("--hook", is_flag=True, help="For git: also complete and check each commit.")
 @click.option("--claims", metavar="REMOTE", help="For git: let this remote arbitrate claims between machines.")
+@click.option("--from", "source", type=_FOLDER, help="For search: take the model from this folder.")
 @click.option("--remove", is_flag=True, help="Undo it.")
 @with_project(starts_daemon=False)
-def setup(pkd: Invocation, target: str, no_hooks: bool, hook: bool, claims: str | None, remove: bool) -> None:
-    """Add pkd to an agent's project configuration, or make git merge entities by field.
+def setup(
+    pkd: Invocation, target: str, no_hooks: bool, hook: bool, claims: str | None, source: Path | None, remove: bool
+) -> None:
+    """Add pkd to an agent's project configuration, make git merge entities by field, or install search's model.
 
     A client also gets hooks, which brief its agent at the start and give it a file's decisions when it edits that file.
 
@@ -33,6 +37,8 @@ def setup(pkd: Invocation, target: str, no_hooks: bool, hook: bool, claims: str 
     """
     if no_hooks and (remove or target not in clients.CLIENTS):
         raise InvalidArgument("--no-hooks is for setting up a client.", "Run `pkd setup CLIENT --no-hooks`.")
+    if source and (remove or target != "search"):
+        raise InvalidArgument("--from is for installing search's model.", "Run `pkd setup search --from FOLDER`.")
     if target == "git":
         changes, next_step = _set_up_git(pkd.root, hook, claims, remove), _GIT_NEXT_STEP
         if claims:
@@ -40,6 +46,9 @@ def setup(pkd: Invocation, target: str, no_hooks: bool, hook: bool, claims: str 
     elif hook or claims is not None:
         option = "--hook" if hook else "--claims"
         raise InvalidArgument(f"{option} is for git alone.", f"Run `pkd setup git {option}`.")
+    elif target == "search":
+        changes = search_model.remove() if remove else search_model.install(source)
+        return report(pkd, changes, [] if remove else [search_model.NEXT_STEP])
     else:
         client = clients.CLIENTS[target]
         changes = (

@@ -1,5 +1,7 @@
 """How listed entities and events look."""
 
+from collections.abc import Iterator
+
 from pkd.cli.invocation import Invocation
 from pkd.cli.output.layout import Cells, say_cut, say_table
 from pkd.cli.output.names import Names
@@ -56,8 +58,19 @@ def _say_matches(pkd: Invocation, rows: list[Json]) -> None:
         return say_table([_piped(row) | {"snippet": row["snippet"]} for row in rows], stretch="title")
     for row in rows:
         say_cut(*headline(pkd, row))
+        if remarks := "; ".join(_remarks(pkd, row)):
+            say_cut(Styled(f"    {remarks}", "yellow"))
         if row["snippet"]:
             say_cut(dim(f"    {row['snippet']}"))
+
+
+def _remarks(pkd: Invocation, match: Json) -> Iterator[str]:
+    if match.get("likely_duplicate"):
+        yield "likely a duplicate"
+    if "superseded_by" in match:
+        yield f"superseded by {pkd.names.short(match['superseded_by'])}"
+    if "lacks" in match:
+        yield f"lacks: {', '.join(match['lacks'])}"
 
 
 def _say_events(pkd: Invocation, events: list[Json]) -> None:

@@ -16,6 +16,7 @@ SUITES = (
     "worktrees",
     "branches",
     "code",
+    "pages",
     "hooks",
     "tokens",
     "imports",
@@ -27,7 +28,7 @@ SUITES = (
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("suites", nargs="*", metavar="SUITE", help=f"of {', '.join(SUITES)}; default all")
-    parser.add_argument("--sizes", default="1000,10000,100000", help="entities, for features, load and imports")
+    parser.add_argument("--sizes", default="1000,10000,100000", help="entities, for features, load, pages and imports")
     parser.add_argument("--items", type=int, default=10_000, help="for the other suites")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--peer", action="append", default=[], metavar="NAME=COMMAND", help="processkit or backlog")

@@ -1,7 +1,8 @@
 """The archive policy: what is due, what is held back, and what goes into one pack."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import cache
 from itertools import groupby
 
 from pkd.index import census, tiers
@@ -52,11 +53,27 @@ def candidates(view: View, selection: Selection) -> Iterator[Candidate]:
     chosen = policies(view, selection)
     if not chosen:
         return
-    broken = {fault.path for fault in view.index.file_faults()}
     is_private = view.project.privacy()
     private = [entity_id for entity_id, path in census.plain_paths(view.index) if is_private(path)]
     naming_private = {link.edge.holder for side in (True, False) for link in view.links(private, outgoing=side)}
-    for each in tiers.due(view.index, chosen, view.now):
+    yield from _judged(view, tiers.due(view.index, chosen, view.now), is_private, naming_private)
+
+
+def some_candidates(view: View, start: int, end: int) -> list[Candidate]:
+    """A stretch of the policy's `candidates`, without asking git about the whole tree."""
+    chosen, is_private = policies(view, Selection()), cache(view.project.is_private)
+    due = list(tiers.due(view.index, chosen, view.now, end))[start:] if chosen and start < end else []
+    links = [link for side in (True, False) for link in view.links([each.id for each in due], outgoing=side)]
+    named = [(link.own, view.find(link.other)) for link in links if link.edge.holder == link.own]
+    naming_private = {own for own, other in named if other and not other.location and is_private(other.path)}
+    return list(_judged(view, due, is_private, naming_private))
+
+
+def _judged(
+    view: View, due: Iterable[Candidate], is_private: Callable[[str], bool], naming_private: set[str]
+) -> Iterator[Candidate]:
+    broken = {fault.path for fault in view.index.file_faults()}
+    for each in due:
         if is_private(each.path):
             yield each._replace(held_back="private")
         elif each.id in naming_private:

@@ -72,17 +72,10 @@ def describe_archive_policy(view: View) -> Json:
 @domain.read(slow=True)
 def describe_tiers(view: View) -> Json:
     """Count the hot, warm and cold entities with their bytes on disk, and what is due to be packed."""
-    tiers: Json = {name: {"count": 0, "bytes": 0, "kinds": {}} for name in ("hot", "warm", "cold")}
-    for name, kind, count, length in sizes(view.index, view.now_text):
-        tiers[name]["kinds"][kind] = count
-        tiers[name]["count"] += count
-        tiers[name]["bytes"] += length
-    files = [view.project.root / path for manifest in _manifests(view) for path in (manifest, layout.pack_of(manifest))]
-    tiers["cold"] |= {"bytes": sum(file.lstat().st_size for file in files if file.exists()), "packs": len(files) // 2}
     due = Counter((each.held_back, each.kind) for each in policy.candidates(view, Selection()))
     held_back = Counter(reason for reason, _ in due.elements() if reason)
     return {
-        "tiers": tiers,
+        "tiers": tier_sizes(view),
         "due": {kind: count for (reason, kind), count in due.items() if not reason},
         "held_back": dict(held_back),
     }
@@ -186,6 +179,17 @@ async def run(call: Call, selection: Selection, *, dry_run: bool, expected: int 
     indexed = all(each["index_updated"] for each in made)
     counts = {"archived": archived, "removed": total, "archives": made, "reindex": {"updated": indexed}}
     return {"ok": True, "dry_run": dry_run} | listed | first | counts
+
+
+def tier_sizes(view: View) -> Json:
+    tiers: Json = {name: {"count": 0, "bytes": 0, "kinds": {}} for name in ("hot", "warm", "cold")}
+    for name, kind, count, length in sizes(view.index, view.now_text):
+        tiers[name]["kinds"][kind] = count
+        tiers[name]["count"] += count
+        tiers[name]["bytes"] += length
+    files = [view.project.root / path for manifest in _manifests(view) for path in (manifest, layout.pack_of(manifest))]
+    tiers["cold"] |= {"bytes": sum(file.lstat().st_size for file in files if file.exists()), "packs": len(files) // 2}
+    return tiers
 
 
 def schedule(view: View) -> Json:

@@ -61,7 +61,7 @@ def resolve_drifts(
     tx: Transaction, revisions: Annotated[Json, "{id or path: revision}"], action: Literal["accept", "revert"]
 ) -> Json:
     """Accept or revert many hand edits in one write, each at the revision that list_drift gave. One that was saved
-    again since, or is not acceptable, is left as it is and named in left."""
+    again since, is not acceptable or would lose writes is left, and named in left."""
     open_drift = {name: drift for drift in tx.drift.open.values() for name in (drift.path, drift.key)}
     left = {name: "It has no drift any more." for name in revisions if name not in open_drift}
     chosen: dict[str, Drift] = {}
@@ -69,6 +69,8 @@ def resolve_drifts(
         drift = open_drift[name]
         if resolution.revision_of(tx, drift) != revisions[name]:
             left[name] = "It was saved again."
+        elif action == "accept" and drift.loses_writes:
+            left[name] = "It lacks writes that its log records, so it must be accepted by itself."
         elif action == "accept" and (why := resolution.refusal(tx, drift)):
             left[name] = why
         else:

@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 
+from pkd.index.comments import entity_named
 from pkd.index.filters import Filters
-from pkd.index.reader import EACH, ROW_COLUMNS, Reader, Row, packed
-from pkd.model.edges import PARENT
+from pkd.index.reader import EACH, ROW_COLUMNS, SHADOWED, Reader, Row, packed
+from pkd.model.edges import PARENT, in_force
 
 
 def count_by_state(reader: Reader, filters: Filters) -> dict[str, int]:
@@ -12,6 +13,13 @@ def count_by_state(reader: Reader, filters: Filters) -> dict[str, int]:
     count, source = ("sum(count)", "tallies") if filters.is_tallied else ("count(*)", "entities")
     query = f"SELECT e.state, {count} FROM {source} e WHERE {where} AND e.state NOTNULL GROUP BY +e.state"
     return dict(reader.all(query, *where.arguments))
+
+
+def without_state(reader: Reader, filters: Filters, limit: int) -> list[Row]:
+    where = filters.conditions()
+    if not reader.all(f"SELECT 1 FROM tallies WHERE state IS NULL AND kind IN {EACH}", packed(filters.kinds or ())):
+        return []  # which spares going through the kind
+    return reader.rows(f"WHERE {where} AND e.state IS NULL LIMIT ?", *where.arguments, limit)
 
 
 def kinds_held(reader: Reader) -> list[str]:
@@ -32,6 +40,17 @@ def parents_titled(reader: Reader, part: str, limit: int) -> list[Row]:
         AND NOT shadowed AND instr(lower(coalesce(title, '') || ' ' || id), ?) ORDER BY open DESC, changed DESC LIMIT ?
     """
     return reader.rows(clauses, part.lower(), limit)
+
+
+def children_of(reader: Reader, names: Sequence[str], now: str) -> list[tuple[str, int, bool]]:
+    """For each child of an entity with one of these names: that name, the child's row number, and if it is open."""
+    query = f"""
+        SELECT target, child.n, child.open, valid_from, valid_until
+        FROM edges link CROSS JOIN entities child ON child.n = {entity_named("link.source")}
+        WHERE target IN {EACH} AND relation = '{PARENT}' AND link.n NOT IN {SHADOWED}
+    """
+    found = reader.all(query, packed(names))
+    return [(name, n, is_open) for name, n, is_open, start, end in found if in_force(start, end, now)]
 
 
 def last_opened(reader: Reader, kind: str) -> str | None:

@@ -45,7 +45,7 @@ CREATE INDEX entities_by_file ON entities (file);
 CREATE INDEX entities_by_age ON entities (born, id);
 -- With all that filters ask about, so that going through a whole kind reads no row.
 CREATE INDEX entities_by_kind ON entities (
-    kind, born, id, shadowed, open, state, type, urgency, changed, due, warm_from, location
+    kind, born, id, shadowed, open, state, type, urgency, changed, due, warm_from, location, contract, size
 );
 CREATE INDEX entities_by_state ON entities (state, kind, born, id) WHERE state IS NOT NULL;
 CREATE INDEX entities_by_state_alone ON entities (state, born, id, changed, shadowed) WHERE state IS NOT NULL;

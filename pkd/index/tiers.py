@@ -34,11 +34,21 @@ class TierSize(NamedTuple):
 
 
 def sizes(reader: Reader, now: str) -> list[TierSize]:
+    """One pass over each kind's index. It says in SQL what `tier_of` says of a row, since a call for each is slow."""
     query = """
-        SELECT tier_of(location, warm_from, ?), kind, count(*), sum(size * (location IS NULL))
-        FROM entities WHERE NOT shadowed GROUP BY 1, 2
+        SELECT count(*), total(size),
+            count(*) FILTER (WHERE warm_from <= ?1), total(size) FILTER (WHERE warm_from <= ?1)
+        FROM entities INDEXED BY entities_by_kind WHERE kind = ?2 AND NOT shadowed AND location IS NULL
     """
-    return list(map(TierSize._make, reader.all(query, now)))
+    found = []
+    for kind, count in reader.all("SELECT kind, sum(count) FROM tallies WHERE NOT shadowed GROUP BY kind"):
+        plain, plain_bytes, warm, warm_bytes = map(int, reader.all(query, now, kind)[0])
+        found += [
+            TierSize("hot", kind, plain - warm, plain_bytes - warm_bytes),
+            TierSize("warm", kind, warm, warm_bytes),
+            TierSize("cold", kind, count - plain, 0),
+        ]
+    return [each for each in found if each.entities]
 
 
 def packed_paths(reader: Reader) -> Iterator[tuple[str, str]]:
@@ -46,9 +56,12 @@ def packed_paths(reader: Reader) -> Iterator[tuple[str, str]]:
     return reader.each("SELECT file, path FROM entities WHERE location IS NOT NULL")
 
 
-def due(reader: Reader, policies: Sequence[tuple[Contract, Retention]], now: datetime) -> Iterator[Candidate]:
+def due(
+    reader: Reader, policies: Sequence[tuple[Contract, Retention]], now: datetime, limit: int = -1
+) -> Iterator[Candidate]:
     """The plain files that are old enough, oldest first. Those that are pinned or duplicate are held back."""
     conditions = [_due(contract, retention, now) for contract, retention in policies]
+    source = "entities e" if limit < 0 else "entities e INDEXED BY entities_by_change"
     query = f"""
         SELECT id, kind, state, path, changed, revision, size,
             CASE
@@ -58,10 +71,20 @@ def due(reader: Reader, policies: Sequence[tuple[Contract, Retention]], now: dat
                 WHEN EXISTS (SELECT 1 FROM entities copy WHERE copy.id = e.id AND shadowed AND location IS NULL)
                 THEN 'duplicate'
             END
-        FROM entities e WHERE NOT shadowed AND location IS NULL AND ({" OR ".join(f"({each})" for each in conditions)})
-        ORDER BY changed, id
+        FROM {source} WHERE NOT shadowed AND location IS NULL AND ({" OR ".join(f"({each})" for each in conditions)})
+        ORDER BY changed, id LIMIT ?
     """
-    return map(Candidate._make, reader.each(query, *(value for each in conditions for value in each.arguments)))
+    arguments = [value for each in conditions for value in each.arguments]
+    return map(Candidate._make, reader.each(query, *arguments, limit))
+
+
+def count_due(reader: Reader, contract: Contract, retention: Retention, now: datetime) -> int:
+    """Those that are held back count too."""
+    where = _due(contract, retention, now)
+    query = (
+        f"SELECT count(*) FROM entities INDEXED BY entities_by_kind WHERE NOT shadowed AND location IS NULL AND {where}"
+    )
+    return int(reader.value(query, *where.arguments))
 
 
 def _due(contract: Contract, retention: Retention, now: datetime) -> Conditions:

@@ -4,63 +4,18 @@ The call begins with what the person saw of each entity, so that the write itsel
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
-from functools import cached_property
 from typing import NamedTuple
-
-import orjson
 
 from pkd.kinds.names import WORK_ITEM
 from pkd.model.criteria import with_more_criteria
 from pkd.model.entity import Entity
 from pkd.model.errors import InvalidArgument
 from pkd.model.labels import labels_in
+from pkd.model.paths import APPLIES_TO
 from pkd.model.values import Json, as_list, as_text, between_commas, counted, present
-from pkd.rules.view import View
+from pkd.web.forms import BODY, Form
+from pkd.web.replies import Outcome
 from pkd.web.wording import spoken
-
-BODY = "/body"  # in place of a field's name
-
-
-@dataclass
-class Form:
-    view: View
-    fields: dict[str, str]
-    seen: list[Json]  # for each entity that it is about, the arguments of expect_unchanged
-
-    def __getitem__(self, name: str) -> str:
-        if name not in self.fields:
-            raise InvalidArgument(f"The form lacks its {name}.", "Load the page again.", field=name)
-        return self.fields[name]
-
-    def filled(self, *names: str) -> Json:
-        return {name: self.fields[name] for name in names if self.fields.get(name, "").strip()}
-
-    @cached_property
-    def items(self) -> list[Entity]:
-        if not self.seen:
-            raise InvalidArgument("Nothing is chosen.", "Focus or select something first.")
-        return [self.view.entity(each["id"]) for each in self.seen]
-
-    @property
-    def ids(self) -> list[str]:
-        return [item.id for item in self.items]
-
-    @property
-    def named(self) -> str:
-        """In an outcome, an id is shown as its title."""
-        first, *others = self.ids
-        return f"{first} and {len(others):,} more" if others else first
-
-
-@dataclass
-class Outcome:
-    message: str
-    details: list[str] = field(default_factory=list)
-    links: dict[str, list[str]] = field(default_factory=dict)  # ids, under what they are
-    undo: str | None = "Undo"  # the button's word; None where the write cannot be taken back
-    gone: list[str] = field(default_factory=list)
-    is_whole: bool = True
 
 
 class Plan(NamedTuple):
@@ -102,7 +57,7 @@ def decide(form: Form) -> Plan:
         new = reply["results"][len(form.seen)]["id"]
         return Outcome(f"Superseded {old} with {new}." if old else f"Recorded {new}.", links={"Open": [new]})
 
-    return _batch(form, steps, "")._replace(outcome=outcome)
+    return Plan("apply_batch", _as_seen(form, steps), outcome)
 
 
 @action
@@ -163,7 +118,8 @@ def unlink(form: Form) -> Plan:
 @action
 def tick(form: Form) -> Plan:
     done = "tick" in form.fields
-    step = _step("check_criteria", id=form.ids[0], numbers=(number := form["tick" if done else "untick"]), done=done)
+    number = form["tick" if done else "untick"]
+    step = _step("check_criteria", id=form.ids[0], numbers=number, done=done)
     return _batch(form, [step], f"{'Ticked' if done else 'Unticked'} criterion {number} of {form.named}.")
 
 
@@ -219,9 +175,7 @@ def reopen(form: Form) -> Plan:
 
 @action
 def delete(form: Form) -> Plan:
-    plan = _batch(form, [_step("delete_entity", id=form.ids)], "")
-    outcome = Outcome(f"Deleted {form.named}.", gone=form.ids)
-    return plan._replace(outcome=lambda reply: outcome)
+    return _batch(form, [_step("delete_entity", id=form.ids)], Outcome(f"Deleted {form.named}.", gone=form.ids))
 
 
 @action
@@ -232,9 +186,8 @@ def supersede(form: Form) -> Plan:
 
 @action
 def restore(form: Form) -> Plan:
-    plan = _batch(form, [_step("restore_archived", entity_id=each) for each in form.ids], "")
-    outcome = Outcome(f"Restored {form.named} from the archive.", undo=None)
-    return plan._replace(outcome=lambda reply: outcome)
+    steps = [_step("restore_archived", entity_id=each) for each in form.ids]
+    return _batch(form, steps, Outcome(f"Restored {form.named} from the archive.", undo=None))
 
 
 @action
@@ -278,35 +231,27 @@ def resolve(form: Form) -> Plan:
 
 @action
 def pack(form: Form) -> Plan:
+    advice = ["Commit the result with all of context/."] if form.view.project.git else []
+
     def outcome(reply: Json) -> Outcome:
         message = f"Packed {counted(reply['removed'], 'item')} into {counted(len(reply['archives']), 'pack')}."
-        return Outcome(message, ["Commit the result with all of context/."] if form.view.project.git else [], undo=None)
+        return Outcome(message, advice, undo=None)
 
     return Plan("create_archive", {"dry_run": False, "expected_count": form["count"]}, outcome)
-
-
-def read_form(body: bytes) -> tuple[dict[str, str], list[Json]]:
-    """A request's fields, and what was seen."""
-    try:
-        match orjson.loads(body):
-            case {"fields": dict(fields), "seen": list(seen)} if all(map(_is_seen, seen)):
-                return {name: as_text(value) for name, value in fields.items()}, seen
-    except orjson.JSONDecodeError:
-        pass
-    raise InvalidArgument("The request must be a JSON object with fields and seen.")
-
-
-def _is_seen(value: object) -> bool:
-    return isinstance(value, dict) and all(isinstance(value.get(key), str) and value[key] for key in ("id", "revision"))
 
 
 def _step(tool: str, /, **arguments: object) -> Json:
     return {"tool": tool, "arguments": present(arguments)}
 
 
-def _batch(form: Form, steps: list[Json], message: str) -> Plan:
-    expectations = [_step("expect_unchanged", **each) for each in form.seen]
-    return Plan("apply_batch", {"operations": [*expectations, *steps]}, lambda reply: Outcome(message))
+def _as_seen(form: Form, steps: list[Json]) -> Json:
+    """The arguments of apply_batch."""
+    return {"operations": [*(_step("expect_unchanged", **each) for each in form.seen), *steps]}
+
+
+def _batch(form: Form, steps: list[Json], outcome: str | Outcome) -> Plan:
+    told = Outcome(outcome) if isinstance(outcome, str) else outcome
+    return Plan("apply_batch", _as_seen(form, steps), lambda reply: told)
 
 
 def _change(item: Entity, name: str, text: str) -> Json:
@@ -317,8 +262,8 @@ def _change(item: Entity, name: str, text: str) -> Json:
     body = {"body": text} if is_repeated else {}
     if not text.strip():
         return {"unset": [name]} | body
-    is_list = item.contract.fields.get(name, {}).get("type") == "array"
-    return {"set": {name: [line.strip() for line in text.splitlines() if line.strip()] if is_list else text}} | body
+    value = [line.strip() for line in text.splitlines() if line.strip()] if name == APPLIES_TO else text
+    return {"set": {name: value}} | body
 
 
 def _with_person(item: Entity, name: str, person: str) -> str | list[str]:

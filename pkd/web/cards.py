@@ -8,16 +8,16 @@ from typing import NamedTuple
 from pkd.entities.expecting import as_it_stands
 from pkd.entities.progress import criteria_of
 from pkd.index import activity
+from pkd.index.overview import children_of
 from pkd.index.reader import Row
 from pkd.kinds.names import WORK_ITEM
-from pkd.model.edges import PARENT
 from pkd.model.times import span
 from pkd.model.values import Json, as_list, as_text
 from pkd.rules import graph
 from pkd.rules.view import View
 from pkd.tools.prose import age
 from pkd.work import standing
-from pkd.work.ready import is_deferred, ready_among
+from pkd.work.ready import is_deferred, which_are_ready
 
 
 class Progress(NamedTuple):
@@ -41,9 +41,11 @@ class Card:
     progress: Progress | None = None
 
 
-def cards_for(view: View, rows: Sequence[Row]) -> list[Card]:
+def cards_for(view: View, rows: Sequence[Row], known_ready: Sequence[Row] = ()) -> list[Card]:
     cards = [_plain_card(view, row) for row in rows]
-    _mark_work(view, [card for card in cards if card.row.kind == WORK_ITEM])
+    if work := [card for card in cards if card.row.kind == WORK_ITEM]:
+        unjudged = [card.row for card in work if card.row not in known_ready]
+        _mark_work(view, work, ready={row.id for row in (*known_ready, *which_are_ready(view, unjudged))})
     return cards
 
 
@@ -74,14 +76,12 @@ def _plain_card(view: View, row: Row) -> Card:
     return Card(row, spec, sorted(label_texts(labels)), seen, view.summary(row), None if is_released else row.owner)
 
 
-def _mark_work(view: View, cards: list[Card]) -> None:
+def _mark_work(view: View, cards: list[Card], ready: set[str]) -> None:
     open_ids = [card.row.id for card in cards if card.row.open]
-    ready = {row.id for row in ready_among(view, open_ids)}
     blockers = graph.inherited_blockers(view, [each for each in open_ids if each not in ready])
-    children: dict[str, dict[str, bool]] = defaultdict(dict)
-    for link in view.links([card.row.id for card in cards], PARENT, outgoing=False):
-        if child := view.find(link.other):
-            children[link.own][child.id] = not child.open
+    children: dict[str, dict[int, bool]] = defaultdict(dict)
+    for parent, child, is_open in children_of(view.index, view.names([card.row.id for card in cards]), view.now_text):
+        children[view.canonical(parent)][child] = not is_open
     started = standing.started_states(view)
     for card in cards:
         row = card.row

@@ -13,6 +13,7 @@ from pkd.kinds.names import WORK_ITEM
 from pkd.model.contract import Contract
 from pkd.model.errors import InvalidArgument
 from pkd.model.ids import short_id
+from pkd.model.paths import APPLIES_TO
 from pkd.model.values import Json, counted
 from pkd.web.cards import label_texts
 from pkd.web.pickers import MOST_CHOICES, PICKERS, choices_of, entities_like, label_in_words
@@ -81,7 +82,7 @@ def pick(visit: Visit, rows: list[Row]) -> Menu:
         for value in picker.values(visit, typed)
     ]
     anything = [Option("Any", href=url(path, query | {name: ""}))] if current and not typed else []
-    return Menu(picker.label, [*anything, *(options if name in ("epic", "subject") else _narrowed(visit, options))])
+    return Menu(picker.label, [*anything, *(options if picker.searches else _narrowed(visit, options))])
 
 
 @dialog
@@ -206,10 +207,10 @@ def close(visit: Visit, rows: list[Row]) -> Json:
 
 @dialog
 def value(visit: Visit, rows: list[Row]) -> Json:
-    """One short field, typed."""
+    """A date, or the paths that an entity governs."""
     name = visit.query.get("field", "")
-    schema = _contract(visit, rows).fields.get(name, {})
-    return {"field": name, "held": visit.view.spec(rows[0]).get(name), "is_list": schema.get("type") == "array"}
+    held = visit.view.spec(rows[0]).get(name) if rows else None
+    return {"field": name, "held": held, "is_list": name == APPLIES_TO}
 
 
 @dialog
@@ -224,7 +225,7 @@ def resolve(visit: Visit, rows: list[Row]) -> Json:
 
 @dialog
 def pack(visit: Visit, rows: list[Row]) -> Json:
-    return {}
+    return visit.read("describe_tiers")
 
 
 def _contract(visit: Visit, rows: list[Row]) -> Contract:

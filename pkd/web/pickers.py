@@ -6,7 +6,7 @@ from typing import NamedTuple
 from pkd.index import overview, vocabulary
 from pkd.index.filters import Filters, held_values
 from pkd.kinds.names import WORK_ITEM
-from pkd.model.contract import Contract
+from pkd.model.contract import LOG_ENTRY, Contract
 from pkd.model.ids import short_id
 from pkd.tools.vocabulary import choices_for
 from pkd.web.events import is_somebody
@@ -22,6 +22,7 @@ class Picker(NamedTuple):
     label: str
     values: Callable[[Visit, str], Iterable[str]]  # given what was typed, by which it may narrow them
     worded: Callable[[Visit, str], str] = lambda visit, value: spoken(value)
+    searches: bool = False  # its values are what was found for the typed text, whatever their words
 
 
 def choices_of(contract: Contract, field: str) -> list[str]:
@@ -53,6 +54,11 @@ def _epics(visit: Visit, typed: str) -> list[str]:
     return [row.id for row in overview.parents_titled(visit.view.index, typed, MOST_CHOICES)]
 
 
+def _each_once(visit: Visit, people: list[str]) -> Iterable[str]:
+    """A filter takes in every spelling of a person."""
+    return {visit.view.person(each): each for each in people if is_somebody(each)}.values()
+
+
 def _person(visit: Visit, name: str) -> str:
     return visit.say.person(name)
 
@@ -63,7 +69,7 @@ def _title(visit: Visit, name: str) -> str:
 
 
 PICKERS = {
-    "owner": Picker("Owner", lambda visit, typed: vocabulary.owners(visit.view.index), _person),
+    "owner": Picker("Owner", lambda visit, typed: _each_once(visit, vocabulary.owners(visit.view.index)), _person),
     "label": Picker(
         "Label",
         lambda visit, typed: overview.labels_holding(visit.view.index, typed.replace(": ", "="), MOST_CHOICES),
@@ -71,14 +77,14 @@ PICKERS = {
     ),
     "type": Picker("Type", _types),
     "priority": Picker("Priority", _priorities),
-    "epic": Picker("Epic", _epics, _title),
+    "epic": Picker("Epic", _epics, _title, searches=True),
     "kind": Picker("Kind", lambda visit, typed: overview.kinds_held(visit.view.index)),
     "state": Picker("State", _states),
     "tier": Picker("Tier", lambda visit, typed: TIERS, lambda visit, value: TIERS.get(value, value)),
     "since": Picker("Changed", lambda visit, typed: _AGES, lambda visit, value: _AGES.get(value, f"Since {value}")),
     "event_type": Picker("Event", lambda visit, typed: vocabulary.event_types(visit.view.index)),
-    "actor": Picker("Actor", lambda visit, typed: filter(is_somebody, vocabulary.actors(visit.view.index)), _person),
-    "subject": Picker("About", lambda visit, typed: entities_like(visit, typed), _title),
+    "actor": Picker("Actor", lambda visit, typed: _each_once(visit, vocabulary.actors(visit.view.index)), _person),
+    "subject": Picker("About", lambda visit, typed: entities_like(visit, typed), _title, searches=True),
 }
 
 
@@ -88,4 +94,4 @@ def entities_like(visit: Visit, typed: str, kind: str | None = None) -> list[str
         found = visit.listing("search_entities", text=typed, kind=kind, limit=MOST_CHOICES // 2)
     else:
         found = visit.listing("query_entities", kind=kind or WORK_ITEM, state="open", limit=MOST_CHOICES // 2)
-    return [row["id"] for row in found["result"] if row["kind"] != "LogEntry"]
+    return [row["id"] for row in found["result"] if row["kind"] != LOG_ENTRY]

@@ -26,6 +26,10 @@ _NAMES = {
     "related_workitems": ("Work", DECISIONS),
     "assignee": ("Assignee", "Assigned"),
     "owner": ("Owner", "Owns"),
+    "outcomes": ("Outcomes", "Outcome of"),
+    "participants": ("Participants", "Takes part in"),
+    "subject": ("Subject", "Bindings"),
+    "target": ("Target", "Bindings"),
     "deciders": ("Deciders", "Decided"),
 }
 

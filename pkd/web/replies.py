@@ -1,16 +1,29 @@
 """An action's outcome or refusal, as the page's toasts show it."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 from pkd.model.advice import for_people
-from pkd.model.errors import PkdError, RevisionConflict
+from pkd.model.errors import AlreadyClaimed, PkdError, RevisionConflict
 from pkd.model.values import Json
-from pkd.web.actions import Outcome
 from pkd.web.markdown import entity_url
 from pkd.web.wording import Wording
 
 _DETAILS_SHOWN = 4
+_HELD = "Leave it to them, or choose “Take it on” in its menu."
 _CHANGED = "Nothing was done. Look at it as it is now, and try again."
+
+
+@dataclass
+class Outcome:
+    """In its sentences, an id is shown as its title."""
+
+    message: str
+    details: list[str] = field(default_factory=list)
+    links: dict[str, list[str]] = field(default_factory=dict)  # ids, under what they are
+    undo: str | None = "Undo"  # the button's word; None where the write cannot be taken back
+    gone: list[str] = field(default_factory=list)
+    is_whole: bool = True
 
 
 def outcome_json(say: Wording, outcome: Outcome, reply: Json, titles: Mapping[str, str]) -> Json:
@@ -39,4 +52,6 @@ def refusal_json(say: Wording, error: PkdError) -> Json:
     remedy = for_people(error.remedy)
     if isinstance(error, RevisionConflict) and "revision" in error.details:
         message, remedy = message.replace("since that revision", "since you saw it"), _CHANGED
+    elif isinstance(error, AlreadyClaimed) and error.details.get("holder"):
+        remedy = _HELD
     return {"code": error.code, "message": say.plain(message, {}), "details": [say.plain(remedy, {})]}

@@ -17,7 +17,8 @@ from pkd.model import limits
 from pkd.web.address import MCP_PATH, Address
 from pkd.web.guard import Guard
 from pkd.web.mcp_endpoint import McpEndpoint
-from pkd.web.site import NOTICES_PATH, Site
+from pkd.web.notice_stream import NOTICES_PATH
+from pkd.web.site import Site
 
 _CLOSING_SECONDS = 1
 

@@ -8,25 +8,23 @@ from pathlib import Path
 from typing import Any, TypeVar
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
-import anyio
-import orjson
 from starlette.applications import Starlette
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, JSONResponse, Response
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
-from starlette.types import Receive, Scope, Send
 
 from pkd.daemon.core import Core
-from pkd.daemon.session import Session
 from pkd.model.advice import for_people
 from pkd.model.errors import AmbiguousId, InvalidArgument, NotFound, PkdError
 from pkd.model.values import Json
 from pkd.rules.view import View
 from pkd.tools.call import Caller
-from pkd.web.actions import ACTIONS, Action, Form, Plan, read_form
+from pkd.web.actions import ACTIONS, Action, Plan
 from pkd.web.address import KEY_PATH, MCP_PATH, Address
 from pkd.web.dialogs import DIALOGS, Dialog, Menu, resolve
+from pkd.web.forms import Form, read_form
+from pkd.web.notice_stream import NOTICES_PATH, NoticeStream
 from pkd.web.pages import board, drift, entity, graph, overview, search, tiers, timeline
 from pkd.web.rendering import templates
 from pkd.web.replies import outcome_json, refusal_json
@@ -34,8 +32,6 @@ from pkd.web.visit import Visit
 
 Page = Callable[[Visit], Json]
 Result = TypeVar("Result")
-
-NOTICES_PATH = "/notices"
 
 _PAGES: dict[str, Page] = {
     "/": board.board,
@@ -47,7 +43,6 @@ _PAGES: dict[str, Page] = {
     "/entity/{id:path}": entity.entity,
     "/graph/{id:path}": graph.graph,
 }
-_HEARTBEAT_SECONDS = 2  # static/live.js takes a longer silence for a hung daemon
 _UNKEPT = {"cache-control": "no-store"}
 _CHALLENGE = _UNKEPT | {"www-authenticate": "Bearer"}
 
@@ -63,7 +58,7 @@ class Site:
             *(Route(f"/dialogs/{name}", partial(self._open, each), methods=["POST"]) for name, each in DIALOGS.items()),
             *(Route(f"/actions/{name}", partial(self._act, each), methods=["POST"]) for name, each in ACTIONS.items()),
             Route("/preview", self._preview, methods=["POST"]),
-            Route(NOTICES_PATH, _NoticeStream(core), methods=["GET"]),
+            Route(NOTICES_PATH, NoticeStream(core), methods=["GET"]),
             Route(KEY_PATH, self._give_key),
             *public,
         ]
@@ -172,33 +167,6 @@ class Site:
             alerts = sum(each.is_alert for each in visit.view.drift.open.values())
             context |= {"visit": visit, "query": visit.query, "say": visit.say, "alerts": alerts}
         return HTMLResponse(self._templates.get_template(f"{name}.html").render(context), status, _UNKEPT)
-
-
-class _NoticeStream:
-    """One JSON notice a line, for as long as the page is open."""
-
-    def __init__(self, core: Core) -> None:
-        self._core = core
-
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        async def forward(notice: Json) -> None:
-            line = orjson.dumps(notice, option=orjson.OPT_APPEND_NEWLINE)
-            await send({"type": "http.response.body", "body": line, "more_body": True})
-
-        async def beat() -> None:
-            await forward({"type": "connected"})
-            while True:
-                await anyio.sleep(_HEARTBEAT_SECONDS)
-                await forward({"type": "alive"})
-
-        headers = [(b"content-type", b"application/x-ndjson"), (b"cache-control", b"no-store")]
-        await send({"type": "http.response.start", "status": 200, "headers": headers})
-        async with anyio.create_task_group() as tasks:
-            tasks.start_soon(Session(self._core, on_notice=forward).deliver)
-            tasks.start_soon(beat)
-            while (await receive())["type"] != "http.disconnect":
-                pass
-            tasks.cancel_scope.cancel()
 
 
 class _RevalidatedFiles(StaticFiles):

@@ -19,7 +19,14 @@ from pkd.web.markdown import Known, entity_url, markdown, with_ids_replaced
 
 TIERS = {"hot": "Live", "warm": "Finished", "cold": "Packed"}
 
-_OWN_WORDS = {DECISION: "Decision", "workitem": "work item", "metadata.labels": "labels", "body": "text"}
+_OWN_WORDS = {
+    DECISION: "Decision",
+    "workitem": "work item",
+    "metadata.labels": "labels",
+    "body": "text",
+    "due": "due date",
+    "applies_to": "paths",
+}
 _WORD_START = re.compile(r"(?<=[a-z])[A-Z]|(?<=[A-Z])[A-Z](?=[a-z])")
 _KIND_LIKE = re.compile(r"(?<= )(?:[A-Z][a-z]+){2,}\b")
 _NOTE_HEADING = re.compile(r"^## Transition note \(([^)\n]*)\)", re.MULTILINE)

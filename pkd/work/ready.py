@@ -77,6 +77,11 @@ def ready_among(view: View, ids: Iterable[str]) -> list[Row]:
     return _free(view, [turn.row for turn in _turns(view, ids)])
 
 
+def which_are_ready(view: View, rows: Iterable[Row]) -> list[Row]:
+    """In the order given."""
+    return _free(view, [row for row in rows if _is_unstarted_work(view, row)])
+
+
 def halted_by(view: View, ancestors: list[Row]) -> Row | None:
     """The nearest of them that is blocked or cancelled."""
     halting = _halting_states(view)

@@ -55,6 +55,10 @@ async def test_drift_is_resolved_only_at_the_revision_that_was_listed_even_in_a_
 
 async def test_many_edits_are_accepted_at_once_but_for_the_stale_and_the_unacceptable(pkd):
     fine, stale, illegal = items = [await pkd.add() for _ in range(3)]
+    file = await pkd.file(overwritten := await pkd.add())
+    old_buffer = file.read_bytes()
+    await pkd("update_workitem", id=overwritten, title="A write that a stale save loses")
+    file.write_bytes(old_buffer)
     for item in items:
         edit(await pkd.file(item), "priority: medium", "priority: low")
     edit(await pkd.file(illegal), "state: backlog", "state: done")
@@ -63,7 +67,7 @@ async def test_many_edits_are_accepted_at_once_but_for_the_stale_and_the_unaccep
     await pkd.settle()
     reply = await pkd("resolve_drifts", revisions=revisions, action="accept")
     assert reply["resolved"] == [fine]
-    assert {row["id"] for row in reply["left"]} == (await pkd.drift()).keys() == {stale, illegal}
+    assert {row["id"] for row in reply["left"]} == (await pkd.drift()).keys() == {stale, illegal, overwritten}
 
 
 async def test_reverting_all_puts_back_a_file_whose_id_was_changed(pkd):

@@ -79,6 +79,18 @@ async def test_a_cold_entity_is_read_from_its_pack_and_counted_as_cold(served):
     assert "callout warning" in page
 
 
+async def test_tiers_lists_what_is_due_with_the_reasons_that_packing_would_give(git, served):
+    secret = await served.add("A secret", private=True)
+    await adopt_old(served, "BACK-free", state="done")
+    await adopt_old(served, "BACK-pinned", state="done", labels={"pinned": True})
+    await adopt_old(served, "BACK-telling", state="done", body=f"See {secret}.")
+    rows = section(await served.page("/tiers"), "due").split('id="due-')[1:]
+    shown = {row.partition('"')[0]: next(iter(re.findall("Held back: (.*?)<", row)), None) for row in rows}
+    plan = await served("plan_archive")
+    assert shown == {row["id"]: row.get("reason") for row in plan["candidates"] + plan["held_back"]}
+    assert list(shown.values()) == [None, "pinned", "names a private entity"]
+
+
 async def test_a_kind_without_a_schema_has_a_page(served):
     write_entity(served.root, "ODD-one", folder="odds", kind="Oddity", name="An oddity", parts=[{"size": 3}])
     await served.settle()
@@ -111,6 +123,7 @@ async def test_the_board_is_in_the_order_of_ready_with_true_counts_and_a_column_
         waits = {"blocked_by": ["BACK-n0"]} if number in (1, 4) else {}
         write_entity(served.root, f"BACK-n{number}", priority=priority, **waits)
     write_entity(served.root, "BACK-odd", state="resolved")
+    edit(write_entity(served.root, "BACK-none"), "  state: backlog\n", "")
     await served.settle()
     ready = await served.ids("ready_work")
     board, longer = await served.page("/"), await served.page("/", **{"show-backlog": 40})
@@ -118,6 +131,7 @@ async def test_the_board_is_in_the_order_of_ready_with_true_counts_and_a_column_
     assert cards_in(longer, "backlog") == [*ready, "BACK-n1", "BACK-n4"]
     assert '"count">30<' in section(board, "column-backlog")
     assert cards_in(board, "resolved") == ["BACK-odd"]
+    assert 'href="/entity/BACK-none"' in board
 
 
 async def test_a_graph_draws_each_arrow_to_the_right_even_where_a_hand_has_made_a_cycle(served):

@@ -57,13 +57,13 @@ def board(visit: Visit) -> Json:
         count = sum(number for each, number in counts.items() if each.lower() == state.lower())
         room = _room(visit, state, 0 if is_final else _FIRST_CARDS)
         in_state = replace(filters, states=[state])
-        rows = _first_rows(view, in_state, min(room, count)) if room and count else []
-        rows += [row for row in kept if room and row.state == state and row not in rows]
-        away = _elsewhere(view, in_state)
-        moves = moves_of(contract, state)
-        columns.append(Column(state, count, moves, is_final, is_known, room, cards_for(view, rows), away))
+        also = [row for row in kept if row.state == state]
+        cards = _cards(view, in_state, min(room, count), also) if room and count else []
+        away, moves = _elsewhere(view, in_state), moves_of(contract, state)
+        columns.append(Column(state, count, moves, is_final, is_known, room, cards, away))
     columns.sort(key=lambda column: column.is_final)
-    return {"filters": FILTERS, "columns": columns, "found": gaps_in(view, [WORK_ITEM], None)}
+    stateless, found = overview.without_state(view.index, filters, _FIRST_CARDS), gaps_in(view, [WORK_ITEM], None)
+    return {"filters": FILTERS, "columns": columns, "stateless": stateless, "found": found}
 
 
 def _room(visit: Visit, state: str, usual: int) -> int:
@@ -71,15 +71,15 @@ def _room(visit: Visit, state: str, usual: int) -> int:
     return min(int(asked), _MOST_CARDS) if asked.isascii() and asked.isdigit() and len(asked) < 10 else usual
 
 
-def _first_rows(view: View, filters: Filters, count: int) -> list[Row]:
+def _cards(view: View, filters: Filters, count: int, also: list[Row]) -> list[Card]:
     """Ready work as `ready` orders it; other open work by priority and age; finished work, the latest first."""
     contract, [state] = view.catalog.named(WORK_ITEM), filters.states or ()
-    if contract.is_finished(state):
-        return list(in_order(view.index, replace(filters, order=Order("updated")), limit=count))
     is_unstarted = contract.lifecycle is not None and state == contract.lifecycle.initial
     ready = list(islice(ready_matching(view, replace(filters, states=None), count), count)) if is_unstarted else []
-    others = in_order(view.index, filters, limit=count) if len(ready) < count else ()
-    return list(dict.fromkeys([*ready, *others]))[:count]
+    order = Order("updated") if contract.is_finished(state) else filters.order
+    others = in_order(view.index, replace(filters, order=order), limit=count) if len(ready) < count else ()
+    first = list(dict.fromkeys([*ready, *others]))[:count]
+    return cards_for(view, list(dict.fromkeys([*first, *also])), ready)
 
 
 def _elsewhere(view: View, filters: Filters) -> list[Card]:

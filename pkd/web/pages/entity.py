@@ -18,9 +18,9 @@ from pkd.model.seals import RESERVED_DETAILS
 from pkd.model.values import Json, strings_in
 from pkd.rules import graph
 from pkd.rules.view import View
-from pkd.web.actions import BODY, Form
 from pkd.web.cards import cards_by_id, cards_for
 from pkd.web.events import tell
+from pkd.web.forms import BODY, Form
 from pkd.web.pickers import choices_of
 from pkd.web.relations import BLOCKED_BY, CHILDREN, DECISIONS, PARENT_OF_IT, related_by_name
 from pkd.web.visit import Visit
@@ -130,8 +130,7 @@ def _steps(contract: Contract, row: Row) -> list[str]:
 
 
 def _offers(contract: Contract, spec: Json, name: str) -> bool:
-    is_usual = (contract.kind, name) in ((WORK_ITEM, "due"), (DECISION, APPLIES_TO))
-    return name in contract.fields and (is_usual or name in spec)
+    return name in spec or (contract.kind, name) in ((WORK_ITEM, "due"), (DECISION, APPLIES_TO))
 
 
 def _fields(row: Row, spec: Json) -> Json:

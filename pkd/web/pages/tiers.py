@@ -1,26 +1,33 @@
 """How much is live, finished and packed, and what will be packed."""
 
 from collections import Counter
-from itertools import islice
 
 from pkd.archive import policy
+from pkd.archive.tools import tier_sizes
+from pkd.index.tiers import count_due
 from pkd.model.values import Json
 from pkd.tools.paging import offset
 from pkd.web.visit import Visit
 
-_ROWS = 20
+_ROWS = 12
 
 
 def tiers(visit: Visit) -> Json:
-    view, start = visit.view, offset(visit.query.get("cursor"))
-    described = visit.read("describe_tiers")
-    totals = sum((Counter(tier["kinds"]) for tier in described["tiers"].values()), Counter[str]())
-    due = list(islice(policy.candidates(view, policy.Selection()), start, start + _ROWS + 1))
-    return described | {
-        "totals": totals.most_common(),
+    """What is held back is told for the rows shown, and for all when the dialog for packing opens: git must be
+    asked about every file for that."""
+    view, sizes = visit.view, tier_sizes(visit.view)
+    due = Counter[str]()
+    for contract, retention in policy.policies(view, policy.Selection()):
+        due[contract.kind] += count_due(view.index, contract, retention, view.now)
+    start = min(offset(visit.query.get("cursor")), max(due.total() - 1, 0) // _ROWS * _ROWS)
+    end = min(start + _ROWS, due.total())
+    return {
+        "tiers": sizes,
+        "totals": sum((Counter(tier["kinds"]) for tier in sizes.values()), Counter[str]()).most_common(),
+        "due": +due,
         "policy": visit.read("describe_archive_policy"),
         "found": {
-            "result": [(view.row(each.id), each) for each in due[:_ROWS]],
-            "next_cursor": start + _ROWS if len(due) > _ROWS else None,
+            "result": [(view.row(each.id), each) for each in policy.some_candidates(view, start, end)],
+            "next_cursor": end if end < due.total() else None,
         },
     }

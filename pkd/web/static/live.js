@@ -1,11 +1,12 @@
 // Following the daemon's notices. A browser allows six connections to a server, so one tab listens for all.
 
 import { forgetToken, notices } from "./daemon.js";
-import { refresh, showOffline } from "./pages.js";
+import { isOffline, refresh, showOffline } from "./pages.js";
 import { toast } from "./toasts.js";
 
 const RETRY_MS = 1000;
 const LONGEST_SILENCE_MS = 5000; // the daemon speaks every two seconds
+const LONG_ID = /[A-Z]+-\d{8}_\d{4}-(\w+)[\w-]*/g;
 const otherTabs = new BroadcastChannel("notices");
 
 export function follow() {
@@ -36,13 +37,15 @@ function share(notice) {
 }
 
 function heed(notice) {
-  const wasOffline = showOffline(notice.type === "disconnected");
-  if (notice.type === "disconnected") return forgetToken();
+  if (notice.type === "disconnected") {
+    forgetToken();
+    return showOffline();
+  }
   if (notice.type === "drift" && location.pathname !== "/drift") {
     const message = notice.title ? `“${notice.title}” was changed outside the tools.` : notice.message;
     toast({ tone: "alert", message, links: [{ text: "Review it in the drift inbox", href: "/drift" }] });
   } else if (notice.type !== "drift" && notice.message) {
-    toast({ tone: "alert", message: notice.message });
+    toast({ tone: "alert", message: notice.message.replace(LONG_ID, "$1") });
   }
-  if (notice.type !== "alive" || wasOffline) refresh();
+  if (notice.type !== "alive" || isOffline()) refresh();
 }

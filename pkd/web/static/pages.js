@@ -18,7 +18,7 @@ let holds = 0;
 let isStale = false;
 let isRefreshing = false;
 
-export const here = () => location.pathname + location.search;
+export const isOffline = () => !offline.hidden;
 
 /** Go to a page. The address changes only once the page has come. Within one page, the reader keeps their place. */
 export async function visit(url, { replace = false } = {}) {
@@ -59,15 +59,13 @@ export async function holding(work) {
   }
 }
 
-/** Says whether it was offline before. */
-export function showOffline(isOffline) {
-  const wasOffline = !offline.hidden;
-  offline.hidden = !isOffline;
-  return wasOffline;
+/** Until a page comes again: a daemon that only keeps its connection open is not working. */
+export function showOffline() {
+  offline.hidden = false;
 }
 
 export async function load({ isLive }) {
-  const fetched = await fetchPage(here());
+  const fetched = await fetchPage(location.pathname + location.search);
   if (fetched === null && !shown) page.replaceChildren(document.getElementById("unreachable").content.cloneNode(true));
   if (!fetched) return;
   if (isLive && holds) isStale = true;
@@ -94,10 +92,11 @@ async function fetchPage(url) {
   const mine = ++latest;
   try {
     const html = await (await request(withCardsInUse(url))).text();
+    offline.hidden = true;
     return mine === latest ? new DOMParser().parseFromString(html, "text/html") : undefined;
   } catch (error) {
     document.body.dataset.trouble = error instanceof Locked ? "locked" : "offline";
-    showOffline(true);
+    showOffline();
     return mine === latest ? null : undefined;
   }
 }

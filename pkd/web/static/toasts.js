@@ -6,7 +6,7 @@ const SHOWN_MS = { done: 10000, alert: 15000, refusal: 15000 };
 
 export function toast({ tone, message, details = [], links = [], undo }) {
   const text = element("div", {}, element("strong", { textContent: message }));
-  text.append(...details.map((detail) => element("span", { textContent: detail })));
+  text.append(...details.map((detail) => element("span", {}, ...withCode(detail))));
   text.append(...links.map((link) => element("a", { textContent: link.text, href: link.href })));
   const dismiss = element("button", { className: "quiet", textContent: "×", ariaLabel: "Dismiss" });
   const shown = element("div", { className: `toast ${tone}` }, text, ...(undo ? [undoForm(undo)] : []), dismiss);
@@ -20,6 +20,10 @@ export function toast({ tone, message, details = [], links = [], undo }) {
 /** Press the newest Undo. */
 export function undoLast() {
   [...toasts.querySelectorAll("button[value=Undo]")].at(-1)?.click();
+}
+
+function withCode(text) {
+  return text.split("`").map((part, position) => (position % 2 ? element("code", { textContent: part }) : part));
 }
 
 function undoForm({ event, word }) {

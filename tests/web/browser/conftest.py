@@ -95,6 +95,14 @@ class Desk:
         self.dialog.get_by_role("combobox").fill(text)
         self.press("Enter")
 
+    def drag(self, card, column):
+        if not FIREFOX:
+            return card.drag_to(self.column(column))
+        # Firefox starts no drag from a driver's pointer, so it is given the events.
+        carried = {"dataTransfer": self.tab.evaluate_handle("new DataTransfer()")}
+        card.dispatch_event("dragstart", carried)
+        self.column(column).dispatch_event("drop", carried)
+
     def told(self, text):
         expect(self.toasts.locator(".toast").last).to_contain_text(text)
 

@@ -117,9 +117,9 @@ def test_cards_are_dragged_filtered_and_changed_several_at_once(desk):
         desk.add(title, labels={"area": "ui" if title != "Three" else "cli"})
     tab = desk.open()
     card = tab.locator(".card", has_text="Three")
-    card.drag_to(desk.column("Review"))
+    desk.drag(card, "Review")
     desk.told("Move to one of: in-progress, cancelled.")
-    card.drag_to(desk.column("In progress"))
+    desk.drag(card, "In progress")
     expect(desk.titles("In progress")).to_have_text(["Three"])
 
     tab.locator("#pick-label").click()

@@ -66,6 +66,13 @@ async def test_what_was_deleted_on_either_side_does_not_stay_work(pkd, beads):
     assert (await spec_of(pkd, "bd-2"))["state"] == "cancelled"
 
 
+async def test_a_stale_export_takes_nothing_back(pkd, beads):
+    await beads(bead(1))
+    await beads(bead(1, status="closed", **LATER))
+    assert left_out(await beads(bead(1))) == {"older versions than were imported before": ["bd-1"]}
+    assert (await spec_of(pkd, "bd-1"))["state"] == "done"
+
+
 async def test_an_edited_comment_replaces_its_earlier_version(pkd, beads):
     await beads(bead(1, comments=[SAID]))
     await beads(bead(1, comments=[SAID | {"text": "First, corrected."}]))

@@ -37,6 +37,8 @@ def test_from_init_through_an_import_to_a_spreadsheet(root, git, command):
 def test_the_commands_take_standard_input_and_any_path(root, command, tmp_path):
     result = command.json("import", "github", input='[{"number": 7, "title": "Piped", "state": "OPEN"}]')
     assert (result["source"], result["created_count"]) == ("standard input", 1)
+    write(root / "issues.json", '[{"number": 8, "title": "Stale"}]')
+    assert "is empty" in command("import", "github", input="", check=False).stderr
     assert "standard input:1: " in command("import", "beads", "-", input="{", check=False).stderr
 
     write(tmp_path / "old/backlog.config.yml", "statuses: [Inbox, Live]\n")

@@ -1,5 +1,7 @@
 """`pkd import`: bringing another tracker's history in."""
 
+import os
+import stat
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -88,6 +90,9 @@ def _streamed(format_name: str, path: str | None) -> bytes | None:
     if path != "-" and (format_name != "github" or not sys.stdin or sys.stdin.isatty()):
         return None
     content = sys.stdin.buffer.read() if sys.stdin else b""
-    if path and not content.strip():
-        raise InvalidArgument("Standard input is empty, so nothing was imported.", "Check the command before the |.")
+    is_piped = bool(sys.stdin) and stat.S_ISFIFO(os.fstat(sys.stdin.fileno()).st_mode)
+    if (path or is_piped) and not content.strip():  # which is what a failed command leaves
+        raise InvalidArgument(
+            "Standard input is empty, so nothing was imported.", "Check the command before the |, or give a path."
+        )
     return content if content.strip() else None

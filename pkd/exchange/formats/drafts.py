@@ -1,6 +1,5 @@
 """What a format is read into: plain drafts, which know nothing of the project that they will join."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -71,21 +70,14 @@ class Draft:
         return [self.title, self.body, *prose, *(comment.text for comment in self.comments)]
 
 
-class Remarks(defaultdict[str, list[str]]):
-    """What did not come over as it was: for each reason, the items or files."""
-
-    def __init__(self) -> None:
-        super().__init__(list)
-
-
 @dataclass
 class Source:
     """All that was read."""
 
     drafts: dict[Ref, Draft] = field(default_factory=dict)
     deleted: list[Ref] = field(default_factory=list)  # what the source itself marks as deleted
-    left_out: Remarks = field(default_factory=Remarks)
-    why_absent: dict[Ref, str] = field(default_factory=dict)
+    left_out: dict[str, list[str]] = field(default_factory=dict)  # for each reason, the items or files
+    why_absent: dict[Ref, str] = field(default_factory=dict)  # to tell of the links that lead to what is left out
     warnings: list[str] = field(default_factory=list)
     people: People = field(default_factory=People)
 
@@ -93,7 +85,7 @@ class Source:
         self.drafts[draft.ref] = draft
 
     def leave_out(self, reason: str, name: str, ref: Ref | None = None) -> None:
-        self.left_out[reason].append(name)
+        self.left_out.setdefault(reason, []).append(name)
         if ref:
             self.why_absent[ref] = reason
 

@@ -125,13 +125,18 @@ class Record:
 
     def take(self, *names: str) -> Any:
         """The first of these spellings that has a value."""
-        values = [self._fields.pop(name, None) for name in names]
-        return next((value for value in values if value is not None), None)
+        found = None
+        for name in reversed(names):
+            if (value := self._fields.pop(name, None)) is not None:
+                found = value
+        return found
 
     def text(self, *names: str) -> str | None:
         """None where it is blank."""
-        value = self.take(*(name for name in names if not isinstance(self._fields.get(name), dict | list)))
-        text = "" if value is None else as_text(value)
+        value = self.take(*[name for name in names if not isinstance(self._fields.get(name), (dict, list))])
+        if value is None:
+            return None
+        text = as_text(value)
         return (LINE_END.sub("\n", text) if "\r" in text else text).strip("\n").rstrip() or None
 
     def word(self, *names: str) -> str | None:

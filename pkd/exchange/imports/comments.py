@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from pkd.entities.comments import withdraw_comment
@@ -21,18 +20,15 @@ from pkd.rules.transaction import Transaction
 _NOBODY = "unknown"
 
 
-@dataclass
 class Comments:
     """An entry's token follows from who spoke when, and the digits after it from the words."""
 
-    tx: Transaction
-    people: People
-
-    def __post_init__(self) -> None:
+    def __init__(self, tx: Transaction, people: People) -> None:
+        self._tx, self._people = tx, people
         self._rewritten: list[str] = []  # the entries of comments that the source has since edited
 
     def new_on(self, subject: Entity, said: list[Comment], *, is_held: bool) -> Iterator[Entity]:
-        tx, style, prefix = self.tx, self.tx.project.settings.ids, self.tx.catalog.named(LOG_ENTRY).prefix
+        tx, style, prefix = self._tx, self._tx.project.settings.ids, self._tx.catalog.named(LOG_ENTRY).prefix
         is_private = is_held and bool(said) and tx.is_private_path(subject.path)
         earlier_at: Counter[str] = Counter()
         earlier_by: Counter[tuple[str | None, str]] = Counter()
@@ -49,11 +45,11 @@ class Comments:
             if is_held:
                 versions = tx.index.starting_with(stem)
                 self._rewritten += [row.id for row in versions if tx.spec(row).get("subject") == subject.id]
-            summary, details = f"Comment on: {subject.caption}", {"text": self.people.masked(text)}
+            summary, details = f"Comment on: {subject.caption}", {"text": self._people.masked(text)}
             entry = Entry(log_id, moment, COMMENTED, summary, author or _NOBODY, subject.id, details)
             entry.fields = {"subject_kind": subject.kind}
             yield log_entries.as_entity(tx, entry, [], private=is_private)
 
     def withdraw_rewritten(self) -> None:
         for log_id in self._rewritten:
-            withdraw_comment(self.tx, log_id)
+            withdraw_comment(self._tx, log_id)

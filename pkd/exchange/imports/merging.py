@@ -1,6 +1,7 @@
 """Taking in what a source changed since the last import, and keeping what was changed here.
 
 `metadata.imported` has a short digest of each value that an import last set: for a list or the labels, of each item.
+It also says when the source last changed the item.
 """
 
 import zlib
@@ -18,6 +19,7 @@ from pkd.model.values import Json, as_list, as_text
 from pkd.model.wording import wording
 
 IMPORTED = "metadata.imported"
+_AS_OF = "/as_of"
 
 Digests = dict[str, list[str]]  # by field
 
@@ -27,8 +29,13 @@ class Merged(NamedTuple):
     clashes: list[str]  # the fields that both sides changed, which stay as they are here
 
 
-def fingerprint(values: Json) -> str:
-    return _spelled({name: _digests(name, value) for name, value in values.items()})
+def fingerprint(values: Json, as_of: str | None) -> str:
+    return _spelled({name: _digests(name, value) for name, value in values.items()} | {_AS_OF: as_list(as_of)})
+
+
+def is_outdated(entity: Entity, as_of: str | None) -> bool:
+    """Whether a later version than the source's of that time was imported before."""
+    return as_of is not None and [as_of] < _last_set(entity).get(_AS_OF, [])
 
 
 def value_here(entity: Entity, name: str) -> Any:
@@ -37,13 +44,13 @@ def value_here(entity: Entity, name: str) -> Any:
     return entity.metadata.get(name.removeprefix("metadata.")) if "." in name else entity.spec.get(name)
 
 
-def merged(entity: Entity, values: Json, unsaid: Collection[str]) -> Merged:
+def merged(entity: Entity, values: Json, unsaid: Collection[str], as_of: str | None = None) -> Merged:
     """`unsaid` are the fields of which the source says nothing this time."""
     base = _last_set(entity)
     stamps = set(entity.contract.stamps.values())
     changes: Json = {}
     clashes = []
-    for name in sorted(values | base, key=lambda name: name != "state"):
+    for name in sorted((values | base).keys() - {_AS_OF}, key=lambda name: (name != "state", name)):
         theirs, ours = values.get(name), value_here(entity, name)
         old, new = base.get(name, []), _digests(name, theirs)
         if old == new or name in unsaid or (name in stamps and "state" in unsaid):
@@ -58,7 +65,7 @@ def merged(entity: Entity, values: Json, unsaid: Collection[str]) -> Merged:
             clashes.append(name)
             continue
         base[name] = new
-    changes[IMPORTED] = _spelled(base)
+    changes[IMPORTED] = _spelled(base | ({_AS_OF: [as_of]} if as_of else {}))
     different = {name: value for name, value in changes.items() if value != value_here(entity, name)}
     return Merged(different, clashes)
 

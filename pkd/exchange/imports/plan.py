@@ -139,7 +139,7 @@ class Plan:
         updated = draft.updated or draft.closed or (None if is_unstarted else created)
         metadata = present(id=entity_id, created=created, updated=updated)
         metadata |= {name.partition(".")[2]: value for name, value in values.items() if "." in name}
-        metadata["imported"] = merging.fingerprint(values)
+        metadata["imported"] = merging.fingerprint(values, draft.updated)
         data = {"apiVersion": API_VERSION, "kind": contract.stored_kind, "metadata": metadata, "spec": spec}
         path = layout.path_for(contract, entity_id, spec, created)
         return self._tx.parse(path, Document.new(data, values.get(BODY, "")))

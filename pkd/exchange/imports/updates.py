@@ -39,11 +39,13 @@ class Updates:
 
     def merge(self, draft: Draft, entity: Entity, values: Json, kept: Json) -> None:
         """Raises PkdError where the result could not be stored."""
+        if merging.is_outdated(entity, draft.updated):
+            return self._source.leave_out("older versions than were imported before", draft.name)
         unsaid = {LABELS if name == "labels" else name for name in draft.unsaid}
-        changes, clashes = merging.merged(entity, values, unsaid)
+        changes, clashes = merging.merged(entity, values, unsaid, draft.updated)
         if changes and (refused := refused_in(self._changed(entity, changes)) & changes.keys() & values.keys()):
             set_aside(self._source, draft, refused, values, kept)
-            changes, clashes = merging.merged(entity, values, unsaid)
+            changes, clashes = merging.merged(entity, values, unsaid, draft.updated)
         if clashes:
             self._source.leave_out(_CLASH, f"{draft.name}: {', '.join(name.lstrip('/') for name in clashes)}")
         earlier = entity.spec[self._format]

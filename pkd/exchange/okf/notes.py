@@ -54,7 +54,7 @@ class Notes:
         )
 
     def _new_id(self, path: str) -> str:
-        place = hashlib.sha256(f"{self._bundle.name}\0{path}".encode()).hexdigest()[:12]
+        place = hashlib.sha256(f"{self._bundle.folder}\0{path}".encode()).hexdigest()[:12]
         slug = slugify(posixpath.basename(path).removesuffix(".md"))
         return self._view.canonical("-".join(filter(None, [self._contract.prefix, "okf", place, slug])))
 

@@ -1,6 +1,7 @@
 """Queries of the full-text tables. `match` is an FTS5 expression. No order depends on a row's number, which packing
 changes: where all else is equal, the newer entity comes first."""
 
+import math
 from collections.abc import Collection, Iterator, Sequence
 from typing import Literal, NamedTuple
 
@@ -12,7 +13,7 @@ from pkd.model.contract import LOG_ENTRY
 
 Table = Literal["titles", "search", "search_logs"]
 
-_SCORE = {"titles": "-bm25(titles)", "search": "-bm25(search, 2, 0.5)"}  # by column: the title, and the rest
+_SCORE = {"titles": "-bm25(titles)", "search": "-bm25(search, 2, 0.75)"}  # by column: the title, and the rest
 _NEWEST = "e.born DESC, e.id"
 _MATCH = "e.n, e.id, e.born"
 _ROWS_A_SEEK = 250  # so many matches are passed in the time that it takes to look one up
@@ -81,9 +82,14 @@ def table_of(number: int) -> Table:
     return "search" if number < RowNumbers.FIRST_LOG else "search_logs"
 
 
-def size(reader: Reader) -> int:
-    """How many rows `search` holds."""
-    return int(reader.value("SELECT count(*) FROM search_docsize"))
+def size(reader: Reader, table: Table) -> int:
+    return int(reader.value(f"SELECT count(*) FROM {table}_docsize"))
+
+
+def rarity(matches: int, size: int) -> float:
+    """The factor that bm25() gives a phrase that so many of a table's rows hold."""
+    factor = math.log((size - matches + 0.5) / (matches + 0.5))
+    return factor if factor > 0 else 1e-6
 
 
 def count(reader: Reader, table: Table, match: str) -> int:

@@ -23,7 +23,7 @@ _MATCHES_READ = 2000
 _CANDIDATES = 200
 _DEEPER = 8  # how much more of both each further round takes
 _MOST_PIECES = 48
-_TITLE_WEIGHT = 0.3  # on top of the title's share in the whole text's score
+_TITLE_WEIGHT = 0.15  # on top of the title's share in the whole text's score
 _PHRASE_WEIGHT = 0.3
 
 
@@ -40,6 +40,7 @@ class Scoring:
     def __init__(self, reader: Reader, query: Query) -> None:
         self._reader, self._query = reader, query
         self.count = cache(lambda table, match: search.count(reader, table, match))
+        self._size = cache(lambda table: search.size(reader, table))
 
     def rounds(self, also: Collection[int] = ()) -> Iterator[Scores]:
         """Ever more rows with their scores, and at last all that match. Those in `also` are always among them."""
@@ -52,7 +53,7 @@ class Scoring:
             is_last = not unread and len(candidates) == len(scores)
             candidates |= {number: scores.get(number, 0) for number in also}
             for probe in unread:
-                if 2 * probe.matches < self._size:  # FTS5 gives no weight to what half of the rows hold
+                if 2 * probe.matches < self._size(probe.table):  # what most rows hold costs most, and weighs least
                     self._add(candidates, probe, only_to_those=True)
             yield candidates
             if is_last:
@@ -62,15 +63,9 @@ class Scoring:
         """The rows of a small index, on the scale of this one: as if each were of the usual length here."""
         scores: Scores = defaultdict(float)
         for probe in self._probes:
-            here = probe.matches + 1
-            rarity = max(math.log((self._size - here + 1.5) / (here + 0.5)), 1e-6)
             for number, _ in search.scores(other, probe.table, probe.match):
-                scores[number] += probe.weight * rarity
+                scores[number] += probe.weight * _rarity(probe.matches, self._size(probe.table))
         return scores
-
-    @cached_property
-    def _size(self) -> int:
-        return search.size(self._reader)
 
     @cached_property
     def _probes(self) -> list[Probe]:
@@ -97,8 +92,15 @@ class Scoring:
         return probes[:fitting], probes[fitting:]
 
     def _add(self, scores: Scores, probe: Probe, *, only_to_those: bool = False) -> None:
+        size = self._size(probe.table)
+        weight = probe.weight * _rarity(probe.matches, size) / search.rarity(probe.matches, size)
         for number, score in search.scores(self._reader, probe.table, probe.match, scores if only_to_those else None):
-            scores[number] += probe.weight * score
+            scores[number] += weight * score
+
+
+def _rarity(matches: int, size: int) -> float:
+    """In place of FTS5's, which is nothing from half of the rows on: in a small project, that is most words."""
+    return math.log(1 + (size - matches + 0.5) / (matches + 0.5))
 
 
 def _best(scores: Scores, count: int) -> Scores:

@@ -10,7 +10,7 @@ from typing import Annotated
 
 from pkd import __version__
 from pkd.code import checks as code_checks
-from pkd.doctor import checks, drift_checks, git_checks
+from pkd.doctor import checks, drift_checks, git_checks, similar_work
 from pkd.drift.duplicates import drop_identical_copies, join_copies
 from pkd.entities.schemas import generate_for, regenerate_schemas
 from pkd.model.errors import InvalidArgument, PkdError, StorageFailed
@@ -62,7 +62,8 @@ async def run_pk_doctor(
 ) -> Json:
     """Check the whole project: schemas, references, cycles, duplicates, drift, packs and the index."""
     started = time.monotonic()
-    chosen = _chosen("check", check or "all", [*_CHECKS, "daemon"])
+    chosen = _chosen("check", check or "all", [*_CHECKS, "daemon", similar_work.CHECK])
+    seeks_duplicates, chosen = similar_work.CHECK in chosen, [name for name in chosen if name != similar_work.CHECK]
     repairs = _chosen("fix", fix or "", _FIXABLE)
     findings, fixed = await _examine(call, chosen), Counter[str]()
     if repairable := Counter(finding.code for finding in findings if finding.code in repairs):
@@ -72,6 +73,7 @@ async def run_pk_doctor(
     untried = set(_FIXABLE).difference(repairs)  # what a repair has left needs a person
     fixable = sum(finding.code in untried for finding in findings)
     return _report(findings, untried) | {
+        "likely_duplicates": await call.read(similar_work.likely_duplicates) if seeks_duplicates else [],
         "action_totals": {"fixed": fixed.total(), "fixable": fixable, "manual": len(findings) - fixable},
         "invocation": {"check": check, "fix": fix},
         "duration_ms": round((time.monotonic() - started) * 1000),

@@ -13,6 +13,7 @@ from pkd.model.values import counted
 
 _EXAMPLES = 3
 _CLIENTS = "clients"
+_IF_DUPLICATES = "Close one with `pkd close ID --duplicate-of OTHER`. If they differ, `pkd link` them as related."
 _STYLES = {"error": "red", "warning": "yellow", "info": "blue"}
 
 
@@ -98,9 +99,21 @@ def _say_report(pkd: Invocation, report: Json, show_all: bool) -> None:
             say(dim(f"  and {total - len(shown):,} more"))
         say_wrapped(Styled("→ ", "cyan"), findings[0]["remedy"], indent=2)
         say()
+    if duplicates := report.get("likely_duplicates"):
+        _say_duplicates(duplicates, show_all)
     _say_totals(report)
     if is_abridged:
         hint("--all lists every finding.")
+
+
+def _say_duplicates(duplicates: list[Json], show_all: bool) -> None:
+    say(bold("likely duplicates"), dim(f" ({len(duplicates):,})"))
+    for each in duplicates if show_all else duplicates[:_EXAMPLES]:
+        say(f"  {each['id']}", dim(" is like "), each["like"])
+    if not show_all and len(duplicates) > _EXAMPLES:
+        say(dim(f"  and {len(duplicates) - _EXAMPLES:,} more, which --all lists"))
+    say_wrapped(Styled("→ ", "cyan"), _IF_DUPLICATES, indent=2)
+    say()
 
 
 def _varied(findings: list[Json]) -> list[Json]:

@@ -25,6 +25,7 @@ from pkd.store.state import StateFolder
 _IDLE_READERS = 3
 _BATCHES_A_FLUSH = 8
 _LOOP_WAITS_SECONDS = 0.1
+_READING = "PRAGMA cache_size = -12000;"  # room for the rows that a search for a common word ranks
 # NORMAL can lose the last commits to a power cut, never consistency; the next sweep makes them up.
 _PREPARATION = f"""
     PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA wal_autocheckpoint = 0;
@@ -70,7 +71,7 @@ class Database:
         await self._writer.executescript(_PREPARATION)
         recent = with_functions(connect(self._path, timeout=_LOOP_WAITS_SECONDS, factory=StoringConnection))
         self._recent = RecentRows(recent)
-        recent.executescript(_PREPARATION)
+        recent.executescript(_PREPARATION + _READING)
         self._flusher = connect(self._path)
         self._flusher.executescript(_PREPARATION)
         self._inode = self._path.stat().st_ino
@@ -174,6 +175,7 @@ class Database:
             connection = pool.pop()
         except IndexError:
             connection = with_functions(connect(self._path, read_only=True))
+            connection.execute(_READING)
         try:
             connection.execute("BEGIN")
             with closing(Reader(connection, self.memory, self.folder_findings)) as reader:

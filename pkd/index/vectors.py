@@ -17,6 +17,7 @@ _LOCKED_SECONDS = 5
 # A version is an entity's content, by its digest. Those that differ only in state or links have one text.
 _SCHEMA = """
     PRAGMA page_size = 16384; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON;
+    PRAGMA wal_autocheckpoint = 128; PRAGMA cache_size = -16000;
     CREATE TABLE IF NOT EXISTS versions (digest TEXT PRIMARY KEY, text INTEGER, day_used INTEGER) WITHOUT ROWID;
     CREATE TABLE IF NOT EXISTS texts (
         text INTEGER PRIMARY KEY AUTOINCREMENT, digest BLOB UNIQUE, passages INTEGER, signs BLOB

@@ -1,7 +1,7 @@
 """Which entities a query finds, and in what order."""
 
-from collections.abc import Iterable, Iterator
-from functools import cached_property
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache, cached_property
 from typing import NamedTuple
 
 from pkd.index import search
@@ -13,10 +13,13 @@ from pkd.rules.view import View
 from pkd.search.fusion import fused
 from pkd.search.meaning import Nearest, meaning_of
 from pkd.search.query import Query
-from pkd.search.scoring import Scores, Scoring
+from pkd.search.scoring import Scores, Scoring, least_of_best
 from pkd.search.spelling import mended
 from pkd.store.blocking import about_to_block
 from pkd.tools.across_trees import narrowed
+
+_NONE_NEAR = Nearest({}, 0)
+_FIRST_TRACED = 60  # rows, to their entities; most searches need no more
 
 
 class Found(NamedTuple):
@@ -116,18 +119,31 @@ class Finding:
         yield from self._in_logs([term.match for term in self.query.terms], count)
 
     def _by_relevance(self) -> Iterator[Found]:
+        nearest = self._ask_nearest()
         elsewhere = [self._scoring.in_another(view.index) for view, _ in self._sources[1:]]
-        nearest = self._nearest()
-        for scores in self._scoring.rounds(nearest.cosines):
-            yield from self._best_first(fused([scores, *elsewhere], nearest))
+        for scores in self._scoring.rounds(also=lambda: nearest().cosines):
+            by_source = fused([scores, *elsewhere], nearest())
+            least = least_of_best([score for each in by_source for score in each.values()], _FIRST_TRACED)
+            yield from self._best_first(
+                [{n: score for n, score in each.items() if score >= least} for each in by_source]
+            )
+            yield from self._best_first(
+                [{n: score for n, score in each.items() if score < least} for each in by_source]
+            )
 
-    def _nearest(self) -> Nearest:
+    def _ask_nearest(self) -> Callable[[], Nearest]:
         if not self.query.has_meaning:
-            return Nearest({}, 0)
+            return lambda: _NONE_NEAR
         meaning = meaning_of(self._view.project)
-        nearest = meaning.nearest(self._view.index, self.query.text, self._filters)
-        self.remarks |= present(not_embedded=nearest.waiting or None) if nearest else meaning.excuse()
-        return nearest or Nearest({}, 0)
+        answer = meaning.ask_nearest(self._view.index, self.query.text, self._filters)
+
+        @cache
+        def nearest() -> Nearest:
+            found = answer()
+            self.remarks |= present(not_embedded=found.waiting or None) if found else meaning.excuse()
+            return found or _NONE_NEAR
+
+        return nearest
 
     def _in_titles(self, count: int) -> Iterator[Found]:
         for view, filters in self._sources:

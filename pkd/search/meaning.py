@@ -4,6 +4,8 @@ import os
 import threading
 import time
 from collections import deque
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 from weakref import WeakKeyDictionary, WeakValueDictionary
@@ -22,7 +24,7 @@ from pkd.store.project import Project
 
 _PAUSE_SECONDS = 60  # after a failure
 _DEATHS_BORNE = 3  # within that time
-_MOST_NAMED = 2000  # entities that pass a filter; with more, the nearest of all are filtered instead
+_MOST_NAMED = 1000  # entities that pass a filter; with more, the nearest of all are filtered instead
 _NO_MODEL = Advice(
     "Search is by words alone, because no model is installed. A person can add one with `pkd setup search`.",
     "Search is by words alone. `pkd setup search` adds search by meaning.",
@@ -40,6 +42,7 @@ class Embedder:
     def __init__(self, cache_folder: Path) -> None:
         self.problem: str | None = None  # why the last attempt failed
         self.restarts = 0
+        self.asker = ThreadPoolExecutor(1, "pkd-embedder")
         self._cache_folder, self._folder = cache_folder, model_folder()
         self._turn = threading.Lock()
         self._process: EmbedderProcess | None = None
@@ -114,17 +117,23 @@ class Meaning:
         self._mark, self._waiting, self._installation = NO_MARK, 0, embedder.installation  # at the last reply
         self._told: str | None = None
 
-    def nearest(self, reader: Reader, question: str, filters: Filters | None) -> Nearest | None:
-        """None where search must do with words. It waits for an embedder that has to be started."""
+    def ask_nearest(self, reader: Reader, question: str, filters: Filters | None) -> Callable[[], Nearest | None]:
+        """The embedder works while the caller ranks by words. What is returned waits for it, even if it has to be
+        started first, and gives None where search must do with words."""
         about_to_block()
         if self.embedder.installation is None:
-            return None
+            return lambda: None
         among = embeddable.ids_passing(reader, filters, _MOST_NAMED + 1) if filters else None
         asked = {"question": question, "among": None if among is None or len(among) > _MOST_NAMED else among}
-        if not (reply := self._ask(embeddable.mark_of(reader), asked)):
-            return None
-        numbers = embeddable.numbers_of(reader, reply["nearest"])
-        return Nearest({number: reply["nearest"][each] for each, number in numbers.items()}, reply["waiting"])
+        answering = self.embedder.asker.submit(self._ask, embeddable.mark_of(reader), asked)
+
+        def nearest() -> Nearest | None:
+            if not (reply := answering.result()):
+                return None
+            numbers = embeddable.numbers_of(reader, reply["nearest"])
+            return Nearest({number: reply["nearest"][each] for each, number in numbers.items()}, reply["waiting"])
+
+        return nearest
 
     def is_behind(self, mark: Mark) -> bool:
         return self._waiting > 0 or mark != self._mark_embedded()

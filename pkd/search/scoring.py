@@ -6,7 +6,7 @@ The rarest probes, which weigh most, are read whole and name the candidates. The
 
 import math
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from functools import cache, cached_property
 from itertools import count, pairwise
 from typing import NamedTuple
@@ -19,7 +19,7 @@ from pkd.search.query import Query
 
 Scores = dict[int, float]  # by row
 
-_MATCHES_READ = 2000
+_MATCHES_READ = 1500
 _CANDIDATES = 200
 _DEEPER = 8  # how much more of both each further round takes
 _MOST_PIECES = 48
@@ -42,16 +42,17 @@ class Scoring:
         self.count = cache(lambda table, match: search.count(reader, table, match))
         self._size = cache(lambda table: search.size(reader, table))
 
-    def rounds(self, also: Collection[int] = ()) -> Iterator[Scores]:
-        """Ever more rows with their scores, and at last all that match. Those in `also` are always among them."""
+    def rounds(self, also: Callable[[], Collection[int]]) -> Iterator[Scores]:
+        """Ever more rows with their scores, and at last all that match. What `also` gives is always among them."""
         for depth in (_DEEPER**power for power in count()):
             read, unread = self._divided(_MATCHES_READ * depth)
             scores: Scores = defaultdict(float)
             for probe in read:
                 self._add(scores, probe)
-            candidates = _best(scores, _CANDIDATES * depth)
+            least = least_of_best(scores.values(), _CANDIDATES * depth)
+            candidates = {number: score for number, score in scores.items() if score >= least}
             is_last = not unread and len(candidates) == len(scores)
-            candidates |= {number: scores.get(number, 0) for number in also}
+            candidates |= {number: scores.get(number, 0) for number in also()}
             for probe in unread:
                 if 2 * probe.matches < self._size(probe.table):  # what most rows hold costs most, and weighs least
                     self._add(candidates, probe, only_to_those=True)
@@ -103,7 +104,6 @@ def _rarity(matches: int, size: int) -> float:
     return math.log(1 + (size - matches + 0.5) / (matches + 0.5))
 
 
-def _best(scores: Scores, count: int) -> Scores:
-    """With all that tie for the last place, so that the choice does not depend on their numbers."""
-    least = sorted(scores.values())[-count] if len(scores) > count else 0
-    return {number: score for number, score in scores.items() if score >= least}
+def least_of_best(scores: Collection[float], count: int) -> float:
+    """A cut by score keeps all that tie for the last place, so it does not depend on the rows' numbers."""
+    return sorted(scores)[-count] if len(scores) > count else -math.inf

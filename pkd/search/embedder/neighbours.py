@@ -14,7 +14,7 @@ from pkd.index.vectors import Embedded, Signs, VectorCache
 
 Vector = NDArray[numpy.float32]
 
-_PASSAGES_RANKED = 300
+_PASSAGES_RANKED, _NEAREST = 300, 100
 
 
 def stored_form(vectors: Sequence[Vector]) -> Embedded:
@@ -61,7 +61,8 @@ class Neighbours:
         cosines = numpy.einsum("ij,j->i", matrix, question) / numpy.sqrt(numpy.einsum("ij,ij->i", matrix, matrix))
         starts = numpy.cumsum([0, *(len(each) // len(question) for each in vectors.values())])[:-1]
         best = dict(zip(vectors, numpy.maximum.reduceat(cosines, starts).tolist(), strict=True))
-        return {self._ids[slot]: best[self._texts[slot]] for slot in slots if self._texts[slot] in best}
+        found = [(best[self._texts[slot]], self._ids[slot]) for slot in slots if self._texts[slot] in best]
+        return {entity_id: cosine for cosine, entity_id in sorted(found)[-_NEAREST:]}
 
     def _shortlist(self, question: Vector, among: Collection[str] | None) -> list[int]:
         if not self._columns:

@@ -202,7 +202,8 @@ def decide(visit: Visit, rows: list[Row]) -> Json:
 @dialog
 def close(visit: Visit, rows: list[Row]) -> Json:
     lifecycle = _contract(visit, rows).lifecycle
-    return {"ends": [each for each in lifecycle.steps if each in lifecycle.terminal] if lifecycle else []}
+    ends = sorted(lifecycle.terminal, key=lambda state: (state == lifecycle.done, state)) if lifecycle else []
+    return {"ends": ends}
 
 
 @dialog

@@ -55,7 +55,9 @@ def _told(visit: Visit, event: Json) -> Told:
         return told._replace(verb="Filed", rest="as finished")
     if event_type.endswith(".updated") and (event["summary"] or "").startswith("Updated"):
         return told._replace(verb="Edited", rest=_fields(details.get("updated")))
-    return told._replace(verb=_VERBS.get(event_type))
+    opening = (event["summary"] or "").removesuffix(f" {subject.title}")
+    ends_in_title = opening != event["summary"] and opening.endswith(":")
+    return told._replace(verb=_VERBS.get(event_type, visit.say.plain(opening, {}) if ends_in_title else None))
 
 
 def _fields(names: object) -> str:

@@ -13,13 +13,12 @@ from markdown_it.token import Token
 from markdown_it.utils import EnvType, OptionsDict
 from markupsafe import Markup, escape
 
-from pkd.model.criteria import criteria_in
+from pkd.model.criteria import criteria_in, may_hold_criteria
 from pkd.model.ids import ID_IN_TEXT, short_id
 from pkd.model.values import as_text
 
 _LONGEST_RENDERED = 200_000  # characters; a longer text is shown as it was typed
 _ELSEWHERE = re.compile(r"https?://|mailto:", re.IGNORECASE)
-_BOX = re.compile(r"\[[ xX\xa0]\](?=\s)")
 _ID_LINK = Markup('<a class="id" href="{}" title="{}">{}</a>')
 _CHECKBOX = Markup(
     '<button class="box" role="checkbox" aria-checked="{}" aria-label="{}"'
@@ -69,7 +68,7 @@ def _draw_boxes(tokens: list[Token], text: str, first_criterion: int | None) -> 
     tasks = [
         (item, words)
         for item, paragraph, words in zip(tokens, tokens[1:], tokens[2:], strict=False)
-        if (item.type, paragraph.type) == ("list_item_open", "paragraph_open") and _BOX.match(words.content)
+        if (item.type, paragraph.type) == ("list_item_open", "paragraph_open") and may_hold_criteria(words.content[:4])
     ]
     # This parser also knows tables. Should it find other boxes than the tools do, a click would tick the wrong one.
     can_tick = first_criterion is not None and len(tasks) == len(criteria_in([text]))

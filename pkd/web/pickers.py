@@ -89,9 +89,9 @@ PICKERS = {
 
 
 def entities_like(visit: Visit, typed: str, kind: str | None = None) -> list[str]:
-    """The ids that a search finds; before anything is typed, the newest open ones."""
+    """The ids of what holds all the typed words; before anything is typed, the newest open ones."""
     if typed:
         found = visit.listing("search_entities", text=typed, kind=kind, limit=MOST_CHOICES // 2)
     else:
         found = visit.listing("query_entities", kind=kind or WORK_ITEM, state="open", limit=MOST_CHOICES // 2)
-    return [row["id"] for row in found["result"] if row["kind"] != LOG_ENTRY]
+    return [row["id"] for row in found["result"] if row["kind"] != LOG_ENTRY and "lacks" not in row]

@@ -53,6 +53,14 @@ async def test_a_comment_is_withdrawn_by_its_undo(served):
     assert (await served("get_entity", id=item))["comments"] == []
 
 
+async def test_a_notes_body_follows_the_field_that_it_repeats(served):
+    note = (await served("remember", text="Lint first"))["id"]
+    assert (await served.page(f"/entity/{note}")).count('name="field" value="/body"') == 0
+    await act(served, "edit", note, field="body", value="Test first")
+    found = await served("get_entity", id=note)
+    assert found["spec"]["body"] == found["body"].strip() == "Test first"
+
+
 async def test_one_value_of_a_label_goes_and_the_others_stay(served):
     item = await served.add(labels={"area": ["ui", "cli"], "urgent": True})
     await act(served, "label", item, remove="area=ui")

@@ -112,6 +112,8 @@ async def test_search_filters_and_keeps_its_form_when_a_filter_is_wrong(served):
     assert started in page
     assert waiting not in page
     assert "<mark>Cache</mark>" in page
+    assert "Without zebra" in await served.page("/search", q="index zebra")
+    assert "Searched for index" in await served.page("/search", q="indxe")
     refused = await served.page("/search", q="cache", since="soon")
     assert "neither an ISO time nor an age" in refused
     assert 'value="cache"' in refused

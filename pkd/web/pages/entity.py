@@ -30,7 +30,7 @@ _CHILDREN = 50
 _EVENTS = 20
 _COMMENTS = 30
 _SHORT_TEXT = 100
-_PROSE_FIELDS = ("description", "decision", "rationale", "context", "consequences")
+_PROSE_FIELDS = ("description", "body", "decision", "rationale", "context", "consequences")
 _TYPED_FIELDS = ("due", "defer_until", APPLIES_TO)
 
 

@@ -17,13 +17,14 @@ export async function act(action, fields, seen, form) {
   const subject = seen[0]?.id ?? action;
   if (underWay.has(subject)) return; // a double click, or one on a page that does not show the last outcome yet
   underWay.add(subject);
+  const asking = dialog.firstChild;
   document.body.ariaBusy = "true";
   await holding(async () => {
     const [isDone, reply] = await answer(action, fields, seen);
     const staysInDialog = !isDone && dialog.contains(form) && reply.code !== "revision_conflict";
     if (staysInDialog) return showRefusal(form, reply);
     if (isDone) finish(form);
-    closeDialog();
+    if (dialog.firstChild === asking) closeDialog();
     const own = JSON.parse(document.querySelector("main")?.dataset.seen ?? "{}").id;
     await (reply.gone?.includes(own) ? visit("/") : load({ isLive: false }));
     seeSelectionAgain();

@@ -14,7 +14,7 @@ import click
 from pkd.cli.output.layout import progress_bar
 from pkd.cli.output.terminal import Styled, say, say_lines, warn
 from pkd.client.client import Client, Json
-from pkd.client.connection import Connection, connect, dial
+from pkd.client.connection import Connection, connect, reach
 from pkd.client.conversations import options_of_this_shell
 from pkd.client.locations import find_root
 from pkd.model.advice import for_people
@@ -127,7 +127,7 @@ class Invocation:
 def running_daemon(root: str, **options: object) -> Client | None:
     """None where no daemon answers. None is started."""
     with suppress(ConnectionError, OutcomeUnknown):
-        return Client(Connection(stream, options)) if (stream := dial(root)) else None
+        return Client(Connection(stream, options)) if (stream := reach(root)) else None
     return None
 
 

@@ -7,8 +7,9 @@ import time
 from collections.abc import Callable
 
 from pkd import __version__
-from pkd.client.locations import DAEMON_FILE, STATE_FOLDER, is_locked, is_private, runtime_folders, socket_name
+from pkd.client.locations import daemon_card, is_private, runtime_folders, socket_name
 from pkd.client.ownership import Ownership, Terms
+from pkd.client.pipes import Pipes, dial_by_pipes
 from pkd.model.errors import NoProject, PkdError
 
 HELLO = "pkd/hello"
@@ -33,9 +34,12 @@ class Refusal(PkdError):
 class Connection:
     """Lines to and from a daemon that has been told this client's options."""
 
-    def __init__(self, stream: socket.socket, options: dict[str, object]) -> None:
+    def __init__(self, stream: socket.socket | Pipes, options: dict[str, object]) -> None:
         """Raises ConnectionError where the daemon goes before it answers."""
-        self.socket = stream
+        self._stream = stream
+        self.reading, self.writing = (
+            (stream.reading, stream.writing) if isinstance(stream, Pipes) else [stream.fileno()] * 2
+        )
         self.received = bytearray()
         try:
             self.send({"id": HELLO, "method": HELLO, "params": options | {"version": __version__}})
@@ -53,13 +57,13 @@ class Connection:
         """By `write`, which Codex's sandbox allows where it refuses `send`."""
         remaining = memoryview(json.dumps({"jsonrpc": "2.0"} | message).encode() + b"\n")
         while remaining:
-            remaining = remaining[os.write(self.socket.fileno(), remaining) :]
+            remaining = remaining[os.write(self.writing, remaining) :]
 
     def read_line(self) -> bytes:
         searched = 0
         while (end := self.received.find(b"\n", searched)) < 0:
             searched = len(self.received)
-            if not (chunk := self.socket.recv(1 << 16)):
+            if not (chunk := os.read(self.reading, 1 << 16)):
                 raise ConnectionResetError("the daemon closed the connection")
             self.received += chunk
         line = bytes(self.received[: end + 1])
@@ -67,7 +71,7 @@ class Connection:
         return line
 
     def close(self) -> None:
-        self.socket.close()
+        self._stream.close()
 
 
 def connect(root: str, options: dict[str, object], fallback: Fallback, *, start: bool = True) -> Connection:
@@ -75,13 +79,18 @@ def connect(root: str, options: dict[str, object], fallback: Fallback, *, start:
     for _ in range(_STARTS):
         if not os.path.isdir(root):
             raise NoProject(f"{root} was moved or deleted.", "Connect again from where the project is now.")
-        if (stream := _dial_or_start(root) if start else dial(root)) is None:
+        if (stream := (start and _dial_or_start(root)) or reach(root)) is None:
             break
         try:
             return Connection(stream, options)
         except ConnectionError:
             continue  # it was stopping, or made way for this version
     return Connection(fallback(root), options)
+
+
+def reach(root: str) -> socket.socket | Pipes | None:
+    """A running daemon, from a sandbox too."""
+    return dial(root) or dial_by_pipes(root)
 
 
 def dial(root: str) -> socket.socket | None:
@@ -98,24 +107,14 @@ def dial(root: str) -> socket.socket | None:
     return None
 
 
-def daemon_card(root: str) -> dict[str, object]:
-    """The `pid` and `socket` that a living daemon shows; empty where there is none."""
-    path = os.path.join(root, STATE_FOLDER, DAEMON_FILE)
-    try:
-        if os.path.realpath(path) == path and is_locked(path):
-            with open(path, "rb") as file:
-                return dict(json.loads(file.read(4096)))
-    except (OSError, ValueError):
-        pass
-    return {}
-
-
 def _folders_to_try(root: str) -> list[str]:
     shown = str(daemon_card(root).get("socket", ""))  # it may have had another environment
     return [*([os.path.dirname(shown)] if shown else []), *runtime_folders()]
 
 
 def _dial_or_start(root: str) -> socket.socket | None:
+    if not os.access(root, os.W_OK):
+        return dial(root)  # a daemon started here could not write, and would shut out those who can
     deadline = time.monotonic() + _PATIENCE_SECONDS
     while (stream := dial(root)) is None and time.monotonic() < deadline:
         try:

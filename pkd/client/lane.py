@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import Any
 
-from pkd.client.connection import Connection, dial
+from pkd.client.connection import Connection, reach
 from pkd.model.errors import NoProject, OutcomeUnknown, PkdError
 
 CHUNK = 1 << 18
@@ -58,7 +58,7 @@ class Lane:
     def open(self) -> None:
         """Connect, and bring the daemon to where the last one stood."""
         self.daemon = self._connect(self.root)
-        self.daemon.socket.setblocking(False)
+        os.set_blocking(self.daemon.writing, False)
         self._to_swallow = []
         asked_again = list(self.unanswered.values())
         for position, message in enumerate([*self._opening, *self.subscriptions.values()]):
@@ -71,7 +71,7 @@ class Lane:
 
     def reopen_if_served(self) -> None:
         """A subscription follows a daemon, but does not undo `pkd stop`."""
-        if stream := dial(self.root):
+        if stream := reach(self.root):
             stream.close()
             self.open()
 
@@ -92,12 +92,12 @@ class Lane:
     def flush(self) -> None:
         if self.backlog and self.daemon:
             with suppress(BlockingIOError, ConnectionError):  # the next read finds that it has gone
-                del self.backlog[: os.write(self.daemon.socket.fileno(), self.backlog)]
+                del self.backlog[: os.write(self.daemon.writing, self.backlog)]
 
     def receive(self) -> None:
         assert self.daemon
         try:
-            chunk = os.read(self.daemon.socket.fileno(), CHUNK)
+            chunk = os.read(self.daemon.reading, CHUNK)
         except BlockingIOError:
             return
         except ConnectionError:

@@ -1,6 +1,7 @@
 """Where a project and its daemon are."""
 
 import fcntl
+import json
 import os
 import socket
 import stat
@@ -66,9 +67,9 @@ def is_private(folder: str) -> bool:
     return stat.S_ISDIR(status.st_mode) and status.st_uid == os.getuid() and not status.st_mode & 0o077
 
 
-def private_folder() -> str | None:
+def private_folder(*last_resorts: str) -> str | None:
     """A runtime folder that only this user can enter, made if need be."""
-    for folder in runtime_folders():
+    for folder in [*runtime_folders(), *last_resorts]:
         try:
             os.mkdir(folder, 0o700)
         except FileExistsError:
@@ -120,3 +121,15 @@ def is_locked(path: str, against: int = fcntl.LOCK_SH) -> bool:
     if descriptor is not None:
         os.close(descriptor)
     return descriptor is None
+
+
+def daemon_card(root: str) -> dict[str, object]:
+    """What a living daemon shows: its `pid`, its `socket`, and whether it takes `pipes`; empty where there is none."""
+    path = os.path.join(root, STATE_FOLDER, DAEMON_FILE)
+    try:
+        if os.path.realpath(path) == path and is_locked(path):
+            with open(path, "rb") as file:
+                return dict(json.loads(file.read(4096)))
+    except (OSError, ValueError):
+        pass
+    return {}

@@ -45,12 +45,12 @@ class Relay:
 
     def _step(self) -> None:
         lanes = list(self._lanes.values())
-        connected = {lane.daemon.socket.fileno(): lane for lane in lanes if lane.daemon}
+        connected = {lane.daemon.reading: lane for lane in lanes if lane.daemon}
         bereft = [lane for lane in lanes if lane.is_in_use and not lane.daemon]
         has_room = sum(len(lane.backlog) for lane in lanes) < _BACKLOG
         ready, writable, _ = select.select(
             [*connected, _STDIN] if self._has_input and has_room else connected,
-            [descriptor for descriptor, lane in connected.items() if lane.backlog],
+            [lane.daemon.writing for lane in lanes if lane.daemon and lane.backlog],
             [],
             _REDIAL_SECONDS if bereft or self._held_back else None,
         )

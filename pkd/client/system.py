@@ -63,6 +63,14 @@ def flush(descriptor: int) -> None:
     os.fsync(descriptor)
 
 
+def flush_data(descriptor: int) -> None:
+    """Without the file's times, where that is quicker."""
+    if IS_MACOS:
+        flush(descriptor)
+    else:
+        os.fdatasync(descriptor)
+
+
 def flush_file_system(descriptor: int) -> bool:
     """Flush all of the file system that holds this file, and say whether that can be done here."""
     if IS_MACOS:
@@ -77,6 +85,10 @@ def flush_file_system(descriptor: int) -> bool:
 def watches_whole_trees() -> bool:
     """Whether one watch covers a tree. With many watches, macOS's FSEvents closes descriptors that are not its own."""
     return IS_MACOS
+
+
+def advice_on_watches() -> str:
+    return "raise the limit on open files" if IS_MACOS else "raise fs.inotify.max_user_watches or max_user_instances"
 
 
 def desktop_alert(text: str) -> list[str]:

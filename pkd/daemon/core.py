@@ -61,7 +61,7 @@ class Core:
         self._turnstile = Turnstile(project, self._indexer, self._lookout)
         self._long_work = LongWork()
         self.actors: list[Actor] = [self._indexer, self._watcher, self._writer, self._lookout]
-        self.project_is_gone = self._watcher.project_is_gone
+        self.project_is_gone, self.state_was_touched = self._watcher.project_is_gone, self._watcher.state_was_touched
 
     @asynccontextmanager
     async def running(self, others: Sequence[Actor] = ()) -> AsyncIterator[Self]:

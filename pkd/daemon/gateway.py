@@ -5,7 +5,8 @@ import socket
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from typing import Protocol
+from functools import partial
+from typing import Protocol, cast
 
 import anyio
 
@@ -13,6 +14,7 @@ from pkd import __version__
 from pkd.client.connection import HELLO, NOTICE
 from pkd.daemon.actor import Actor, log
 from pkd.daemon.dialogue import Dialogue
+from pkd.daemon.pipe_calls import waiting_calls, wire_on
 from pkd.daemon.session import Backend, Options, Session
 from pkd.daemon.wire import Wire
 from pkd.model import limits
@@ -22,6 +24,7 @@ from pkd.registry import listed_tools
 from pkd.tools.definition import TOOLS
 
 _DRAIN_SECONDS = 5
+_PIPES_SECONDS = 2
 
 
 class Host(Protocol):
@@ -91,18 +94,31 @@ class Gateway(Actor):
 
     async def serve(self, connection: socket.socket) -> None:
         reader, writer = await asyncio.open_unix_connection(sock=connection, limit=limits.REQUEST_BYTES)
-        self._wires.add(wire := Wire(reader, writer))
+        await self._serve(Wire(reader, writer, cast(asyncio.ReadTransport, writer.transport)), is_sandboxed=False)
+
+    async def answer_pipes(self, touched: asyncio.Event) -> None:
+        """Serve the clients that cannot use the socket. They touch `.pkd/`, which a blind watcher does not hear."""
+        async with anyio.create_task_group() as connections:
+            while not self._draining:
+                touched.clear()
+                for requests, replies in waiting_calls(self._backend.project.state.path):
+                    connections.start_soon(partial(self._serve, is_sandboxed=True), await wire_on(requests, replies))
+                with anyio.move_on_after(_PIPES_SECONDS):
+                    await touched.wait()
+
+    async def _serve(self, wire: Wire, *, is_sandboxed: bool) -> None:
+        self._wires.add(wire)
         try:
             with self.attending():
-                if not self._draining and (session := await self._greet(wire)):
+                if not self._draining and (session := await self._greet(wire, is_sandboxed)):
                     await Dialogue(session, wire).run()
         except Exception:
             log.exception("A connection failed")
         finally:
-            writer.close()
+            wire.close()
             self._wires.discard(wire)
 
-    async def _greet(self, wire: Wire) -> Session | None:
+    async def _greet(self, wire: Wire, is_sandboxed: bool) -> Session | None:
         """pkd's own clients open with their options; any other client goes straight to MCP."""
         if (hello := await wire.read()) is None:
             return None
@@ -122,7 +138,8 @@ class Gateway(Actor):
         try:
             listed_tools(options.tools, read_only=options.read_only)
             # Only here, on the user's private socket, can HTTP be turned on and its token be had.
-            http = {"http": self.open_http(params["http"], options.actor)} if "http" in params else {}
+            open_http = _no_http if is_sandboxed else self.open_http
+            http = {"http": open_http(params["http"], options.actor)} if "http" in params else {}
         except PkdError as error:
             await wire.write(reply | {"result": error.as_json()})
             return None

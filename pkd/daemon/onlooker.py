@@ -22,6 +22,8 @@ from pkd.store.journal import first_commit
 from pkd.store.project import Project
 from pkd.tools.call import Progress, Result, no_progress
 
+CANNOT_WRITE = "A daemon that cannot be reached from here holds this project, so nothing was written."
+
 _RETRY_SECONDS = 0.01
 _CHECKPOINT_SECONDS = 6
 
@@ -70,7 +72,7 @@ class Onlooker:
     async def write(
         self, job: Callable[[Transaction], Json], actor: str, *, slow: bool = False, progress: Progress = no_progress
     ) -> Json:
-        raise DaemonUnreachable("A daemon that cannot be reached from here holds this project, so nothing was written.")
+        raise DaemonUnreachable(CANNOT_WRITE)
 
     async def consult_remote(self, *, tidy: bool) -> PkdError | None:
         return DaemonUnreachable("Only the daemon asks the remote.") if self._elsewhere.remote else None

@@ -14,6 +14,8 @@ from dataclasses import dataclass, field
 import anyio
 from anyio import to_thread
 
+from pkd.client import system
+from pkd.client.locations import STATE_FOLDER
 from pkd.daemon.actor import Actor, log
 from pkd.daemon.file_events import EventsLost, FileEvents
 from pkd.daemon.indexer import Indexer
@@ -30,7 +32,7 @@ from pkd.tools.call import Progress, no_progress
 
 _POLL_SECONDS, _IDLE_POLL_SECONDS = 0.025, 0.1
 _LIVELY_SECONDS = 5  # after an event, more are likely
-_FLOOD = 2000  # events; near the length of the kernel's queue they are dropped without a word
+_FLOOD = 2000  # events; past that, one sweep is the surer way
 _CHECK_SECONDS = 1
 _SAVE_SECONDS = 0.03  # an editor may empty or remove a file just before it writes it
 _SWEEP_SECONDS, _BLIND_SWEEP_SECONDS = 60, 2
@@ -83,10 +85,11 @@ class Watcher(Actor):
         self._wake, self._has_news = asyncio.Event(), asyncio.Event()
         self._settling = Settling()
         self._working = False
-        self._heard_a_burst = False  # watchfiles can drop an event that arrives just as the others are taken
+        self._heard_a_burst = False  # of events that are not exact, so that some may be missing
         self._quiet_at = self._swept_at = self._heard_at = time.time()
         self._git_named_at = 0.0
         self.project_is_gone = anyio.Event()
+        self.state_was_touched = asyncio.Event()  # as by a client that has made pipes there
 
     def status(self) -> Json:
         facts = {"folders": len(self._folders), "indexing": self._has_work(), "blind": self._blind_because}
@@ -230,10 +233,10 @@ class Watcher(Actor):
             self._work.include(_Work(since, folders={layout.CONTEXT}))
             self._indexer.note_git_moved()
             return
-        if events:
+        if self._events and events:
             self._heard_at = self._quiet_at
-            self._heard_a_burst |= len(events) > _FLOOD
-            self._classify(events, _Work(since))
+            self._classify(events, work := _Work(since))
+            self._heard_a_burst |= not self._events.is_exact and (len(events) > _FLOOD or len(work.paths) > 1)
 
     def _classify(self, events: set[str], work: _Work) -> None:
         root, git = f"{self._project.root}/", self._project.git
@@ -245,6 +248,8 @@ class Watcher(Actor):
                 continue
             elif git and event.startswith(f"{git.folder}/"):
                 self._indexer.note_git_moved()
+            elif path == STATE_FOLDER:
+                self.state_was_touched.set()
             elif path == ".git":
                 self._git_named_at, work.reload = time.time(), True
             elif layout.is_definition(path):
@@ -256,7 +261,6 @@ class Watcher(Actor):
                 work.paths = self._indexer.edited_among(work.paths, sure=not (self._working or self._work.reopen))
         if len(work.paths) > _FLOOD:
             work.folders.add(layout.CONTEXT)
-        self._heard_a_burst |= len(work.paths) > 1
         if work:
             self._settling.note_edit()
             self._work.include(work)
@@ -289,23 +293,21 @@ class Watcher(Actor):
             return
         root, git = self._project.root, self._project.git
         self._folders = folders
+        self._hear()  # while the folders still have the names under which they were watched
         try:
-            events = FileEvents(
-                [str(root), *(f"{root}/{each}" for each in folders), *([str(git.folder)] if git else [])]
-            )
+            self._events = self._events or _new_events()
+            singles = [str(root), *([str(git.folder)] if git else [])]
+            self._events.watch(singles, [f"{root}/{each}" for each in folders])
         except FileNotFoundError:  # a folder went just now
             self._work.include(_Work(self._quiet_at, folders={layout.CONTEXT}))
-            return
         except OSError as error:
-            events, reason = None, f"{error}; raise fs.inotify.max_user_watches or max_user_instances"
+            self._stop_listening()
+            reason = f"{error}; {system.advice_on_watches()}"
             if not self._blind_because:
                 log.warning("Cannot watch for edits, so each call sweeps the files: %s", reason)
             self._blind_because = reason
         else:
             self._blind_because = None
-        self._hear()
-        self._stop_listening()
-        self._events = events
 
     def _stop_listening(self) -> None:
         if self._events:
@@ -339,6 +341,17 @@ class Watcher(Actor):
                 with suppress(PkdError, sqlite3.Error):  # the next call reports it
                     await self.sweep()
                 took = min(time.process_time() - started, 2)
+
+
+def _new_events() -> FileEvents:
+    """Each system's library is imported only there."""
+    if system.watches_whole_trees():
+        from pkd.daemon.tree_events import TreeEvents
+
+        return TreeEvents()
+    from pkd.daemon.folder_events import FolderEvents
+
+    return FolderEvents()
 
 
 def _outermost(folders: set[str]) -> list[str]:

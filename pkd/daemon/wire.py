@@ -19,8 +19,11 @@ _REQUEST_ID = re.compile(rb'"id"\s*:\s*(\d{1,18}|"[\w.:-]{1,80}")')
 
 
 class Wire:
-    def __init__(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        self._reader, self._writer = reader, writer
+    def __init__(
+        self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter, source: asyncio.ReadTransport
+    ) -> None:
+        """`source` is the transport that feeds the reader."""
+        self._reader, self._writer, self._source = reader, writer, source
         self._awaited: Counter[RequestId] = Counter()
         self.unanswered = 0
         self._answered = asyncio.Event()
@@ -52,8 +55,12 @@ class Wire:
 
     def end_input(self) -> None:
         """Read no more, but answer what was read."""
-        self._writer.transport.pause_reading()  # type: ignore[attr-defined]
+        self._source.pause_reading()
         self._reader.feed_eof()
+
+    def close(self) -> None:
+        self._writer.close()
+        self._source.close()
 
     async def next_message(self) -> Json | None:
         """Like `read`, once there is room for another request."""

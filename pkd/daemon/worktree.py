@@ -75,6 +75,7 @@ class Worktree:
                 async with self.core.running(others), anyio.create_task_group() as tasks:
                     tasks.start_soon(self.notifier.run, self.core.notices, self.project.root)
                     tasks.start_soon(keep_embedding, self.core)
+                    tasks.start_soon(self.gateway.answer_pipes, self.core.state_was_touched)
                     for task in (Worktree._leave_when_gone, Worktree._check_regularly, *self.companions):
                         tasks.start_soon(task, self)
                     await self._stopping.wait()
@@ -124,7 +125,9 @@ class Worktree:
             self._log.open()
             self.project.state.file(FAILURE_FILE).unlink(missing_ok=True)
             self._card = os.open(self.project.state.file(DAEMON_FILE), os.O_RDWR | os.O_CREAT | os.O_TRUNC, 0o600)
-            os.write(self._card, orjson.dumps({"pid": os.getpid(), "socket": self.ownership.socket_path}))
+            os.write(
+                self._card, orjson.dumps({"pid": os.getpid(), "socket": self.ownership.socket_path, "pipes": True})
+            )
             fcntl.flock(self._card, fcntl.LOCK_EX)
 
     def _hide_card(self) -> None:

@@ -10,7 +10,7 @@ _REMEDIES_BY_CAUSE = [
     ((errno.ENOSPC, errno.EDQUOT, errno.EFBIG, "FULL"), "Free some space, then try again."),
     (
         (errno.EACCES, errno.EPERM, errno.EROFS, "READONLY", "PERM"),
-        "Correct the permissions. In a sandbox, allow writing to the project and using Unix sockets.",
+        "Correct the permissions. In a sandbox, allow writing to the project.",
     ),
     (
         (errno.ENOENT, errno.ENOTDIR, errno.ESTALE),
@@ -222,9 +222,9 @@ class NoProject(PkdError):
 
 
 class DaemonUnreachable(PkdError):
-    """A daemon holds the project's lock, but its socket cannot be reached from here."""
+    """A daemon holds the project's lock, but cannot be reached from here."""
 
-    remedy = "Give this process access to the daemon's socket, or run `pkd stop` outside the sandbox."
+    remedy = "Let this process write to the project's `.pkd/`, or run `pkd stop` outside the sandbox."
 
 
 class InternalError(PkdError):

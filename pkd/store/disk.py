@@ -3,7 +3,6 @@
 import errno
 import os
 import stat
-import sys
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 
@@ -120,10 +119,7 @@ class Disk:
 
     def flush_data(self, descriptor: int) -> None:
         """Without the file's times."""
-        if sys.platform == "linux":
-            os.fdatasync(descriptor)
-        else:
-            self.flush(descriptor)
+        system.flush_data(descriptor)
 
     def flush_paths(self, paths: Collection[str]) -> None:
         """Make these files, or their absence, and the folders that lead to them survive a power cut."""

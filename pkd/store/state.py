@@ -42,7 +42,8 @@ class StateFolder:
         self._root = root
         self.path = root / STATE_FOLDER
         if not was_made_here(self.path) and not self._can_take_over(git):
-            spare = private_folder() or tempfile.mkdtemp(prefix="pkd-")
+            in_memory = f"/dev/shm/pkd-{os.getuid()}"  # all that a read-only sandbox may leave to write in
+            spare = private_folder(in_memory) or tempfile.mkdtemp(prefix="pkd-")
             self.path = Path(spare, _spare_name(root))
         self._prepare()
 

@@ -17,7 +17,7 @@ import pytest
 from pkd.cli.stdio import in_process
 from pkd.client import locations
 from pkd.client.client import Client
-from pkd.client.connection import Connection, Refusal, connect, dial
+from pkd.client.connection import connect, dial
 from pkd.client.locations import find_root
 from pkd.client.ownership import Ownership
 from pkd.daemon.actor import Actor
@@ -154,15 +154,6 @@ def test_with_no_socket_two_agents_work_in_process_side_by_side(root, monkeypatc
         with closing(agent):
             assert {row["id"] for row in agent.rows("query_workitems")} == {*made[0], *made[1]}
             assert agent.call("gateway_health")["runtime"] == "in-process"
-
-
-def test_beside_a_daemon_that_cannot_be_reached_reads_work_and_writes_say_so(command, root):
-    item = command.call("create_workitem", title="Seen")["id"]
-    with closing(Client(Connection(in_process(str(root)), {}))) as sandboxed:
-        assert sandboxed.call("get_entity", {"id": item})["title"] == "Seen"
-        with pytest.raises(Refusal) as caught:
-            sandboxed.call("create_workitem", {"title": "Not written"})
-    assert caught.value.code == "daemon_unreachable"
 
 
 def test_the_relay_imports_nothing_but_the_standard_library():

@@ -2,10 +2,14 @@
 
 import os
 import shutil
+from contextlib import closing
+from pathlib import Path
 
 import pytest
 
-from pkd.daemon import watcher
+from pkd.client import system
+from pkd.daemon.file_events import EventsLost
+from pkd.daemon.folder_events import FolderEvents
 from tests.support.running import running
 from tests.support.trees import edit, entity_text, write, write_entity
 
@@ -118,15 +122,28 @@ async def test_a_project_below_a_folder_that_watchers_usually_skip_is_watched(tm
 
 
 async def test_at_the_limit_on_watches_answers_stay_right_and_health_says_so(root, monkeypatch):
-    def refuse(folders):
+    def refuse(self, singles, tree):
         raise OSError("OS file watch limit reached")
 
-    monkeypatch.setattr(watcher, "FileEvents", refuse)
+    monkeypatch.setattr(FolderEvents, "watch", refuse)
     path = write_entity(root, "BACK-1", title="Before")
     async with running(root) as pkd:
         edit(path, "Before", "After")
         assert (await pkd("get_entity", id="BACK-1"))["title"] == "After"
         assert "max_user_watches" in (await pkd("gateway_health"))["actors"]["watcher"]["blind"]
+
+
+@pytest.mark.skipif(system.IS_MACOS, reason="its events come late")
+def test_every_save_is_among_the_events_that_are_taken_right_after_it(tmp_path):
+    with closing(FolderEvents()) as events:
+        events.watch([], [str(tmp_path)])
+        for number in range(500):
+            (path := tmp_path / f"{number}.md").touch()
+            assert events.take() == {str(path)}
+        for number in range(int(Path("/proc/sys/fs/inotify/max_queued_events").read_text()) + 1):
+            os.utime(tmp_path / f"{number % 2}.md")
+        with pytest.raises(EventsLost):
+            events.take()
 
 
 async def test_an_edit_that_the_watcher_missed_is_never_overwritten(root):

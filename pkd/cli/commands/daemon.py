@@ -15,8 +15,8 @@ from pkd.cli.output.searching import search_status
 from pkd.cli.output.terminal import Part, Styled, bold, say, say_fields
 from pkd.cli.stdio import relay_or_exit
 from pkd.client.client import Json
-from pkd.client.connection import Connection, daemon_card, dial
-from pkd.client.locations import is_locked
+from pkd.client.connection import Connection, reach
+from pkd.client.locations import daemon_card, is_locked
 from pkd.model.errors import InvalidArgument, OutcomeUnknown, PkdError
 from pkd.model.values import counted
 
@@ -87,7 +87,7 @@ def health_of(root: str) -> Json:
 
 def _asked_to_stop(root: str) -> bool:
     """False where the daemon cannot be reached, or is of the first release, which only obeys a signal."""
-    if (stream := dial(root)) is None:
+    if (stream := reach(root)) is None:
         return False
     try:
         with closing(Connection(stream, {"stop": True})) as connection:

@@ -82,13 +82,14 @@ def test_where_all_is_read_only_reads_work_and_no_daemon_takes_the_project(git, 
     if not shutil.which("bwrap") or subprocess.run([*box, "true"], capture_output=True).returncode:
         pytest.skip("needs bubblewrap")
 
-    def boxed(*arguments, mounts=()):
+    def boxed(*arguments, may_use_sockets=False):
         options = {"cwd": root, "capture_output": True, "text": True, "timeout": 60}
-        return subprocess.run([*box, *mounts, PKD, *arguments], **options)
+        hiding = ["--perms", "700" if may_use_sockets else "777", "--tmpfs", private_folder()]
+        return subprocess.run([*box, *hiding, PKD, *arguments], **options)
 
     command("add", "Seen")
     assert "Seen" in boxed("ready").stdout
     assert "nothing was written" in boxed("add", "Not written").stderr
     command("stop")
-    assert "Seen" in boxed("ready", mounts=["--perms", "700", "--tmpfs", private_folder()]).stdout
+    assert "Seen" in boxed("ready", may_use_sockets=True).stdout
     assert command.json("start")["runtime"] == "daemon"

@@ -11,6 +11,7 @@ import os
 import time
 from collections.abc import Mapping
 from contextlib import suppress
+from functools import cache
 from typing import NamedTuple
 
 from pkd.client import system
@@ -128,11 +129,15 @@ class Presence:
         self._locks: dict[str, int] = {}
 
     def show(self, conversation: str, actor: str) -> None:
-        if conversation not in self._locks:
-            with suppress(OSError):
-                flags = os.O_RDWR | os.O_CREAT
-                lock = self._locks[conversation] = os.open(_path_to_write(f"{conversation}.live"), flags, 0o600)
-                fcntl.flock(lock, fcntl.LOCK_SH)
+        """The first to show it gives its name: a program that an agent starts may inherit its id."""
+        if conversation in self._locks:
+            return
+        with suppress(OSError):
+            is_first = not is_connected(conversation)
+            path = _path_to_write(f"{conversation}.live")
+            lock = self._locks[conversation] = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
+            fcntl.flock(lock, fcntl.LOCK_SH)
+            if is_first:
                 os.ftruncate(lock, os.write(lock, json.dumps(actor).encode()))
 
     def withdraw(self) -> None:
@@ -170,8 +175,11 @@ def _sighting(name: str) -> Sighting | None:
 
 
 def _read(name: str) -> object:
-    with suppress(OSError, ValueError), open(_path(name), "rb", buffering=0) as file:
-        return json.loads(file.read())
+    """The relay asks at each call, and mostly there is no such file."""
+    path = f"{_runtime_folder()}/{_FOLDER}/{name}"
+    if os.access(path, os.F_OK):
+        with suppress(OSError, ValueError), open(_path(name), "rb", buffering=0) as file:
+            return json.loads(file.read())
     return None
 
 
@@ -190,7 +198,13 @@ def _path_to_write(name: str) -> str:
 
 
 def _path(name: str) -> str:
-    """In the first runtime folder that exists, even where a sandbox lets it only be read."""
-    if (folder := next(filter(is_private, runtime_folders()), None)) is None:
+    if not is_private(folder := _runtime_folder()):
         raise FileNotFoundError("there is no private folder")
     return f"{folder}/{_FOLDER}/{name}"
+
+
+@cache
+def _runtime_folder() -> str:
+    """The first that is private, even where a sandbox lets it only be read. Empty where there is none."""
+    private_folder()
+    return next(filter(is_private, runtime_folders()), "")

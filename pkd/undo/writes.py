@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from functools import cached_property
+from itertools import islice
 
 from pkd.drift.duplicates import JOINED
 from pkd.index import comments, undoing
@@ -117,7 +118,9 @@ def count_writes(entries: Iterable[Logged]) -> int:
 
 def _nothing_by(view: View, author: Author, no_write: str) -> NothingToUndo:
     name = author.names[0]
-    own, any_of_the_name = (set(undoing.by_author(view.index, each, None)) for each in (author, Author(author.names)))
+    own, any_of_the_name = (
+        list(islice(undoing.by_author(view.index, each, None), QUICK)) for each in (author, Author(author.names))
+    )
     if own == any_of_the_name:
         return NothingToUndo(f"{name} has made {no_write} that is not undone.")
     others = f"Other conversations have written as {name}."

@@ -13,6 +13,7 @@ from anyio.abc import TaskGroup, TaskStatus
 from mcp import types
 from mcp.server.streamable_http import MCP_SESSION_ID_HEADER, StreamableHTTPServerTransport
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
+from starlette.datastructures import MutableHeaders
 from starlette.requests import Request
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
@@ -22,6 +23,7 @@ from pkd.daemon.mcp_server import McpServer
 from pkd.daemon.session import Backend, Options, Session
 from pkd.model import limits
 from pkd.model.errors import InvalidArgument, PkdError
+from pkd.model.values import present
 from pkd.registry import listed_tools
 
 _CLIENTS = 256  # past that, the one that was heard from least recently is forgotten
@@ -50,7 +52,7 @@ class McpEndpoint:
             app = await self._app_for(request)
         except PkdError as error:
             app = _refusal(400, f"{error.message} {error.remedy}")
-        await app(scope, receive_again, send)
+        await app(scope, receive_again, _without_null_id(send))
 
     async def _app_for(self, request: Request) -> ASGIApp:
         key: Hashable = request.headers.get(MCP_SESSION_ID_HEADER)
@@ -123,6 +125,23 @@ def _introduction(body: bytes) -> tuple[str, str]:
             case {"method": str(method)}:
                 return method, ""
     return "", ""
+
+
+def _without_null_id(send: Send) -> Send:
+    """The SDK refuses what it cannot parse with a null id, which JSON-RPC asks for and MCP forbids."""
+    is_refusal = False
+
+    async def mended(message: Message) -> None:
+        nonlocal is_refusal
+        if message.get("status", 200) >= 400:
+            is_refusal = True
+            del MutableHeaders(scope=message)["content-length"]
+        elif is_refusal:
+            with suppress(orjson.JSONDecodeError):
+                message["body"] = orjson.dumps(present(orjson.loads(message.get("body", b""))))
+        await send(message)
+
+    return mended
 
 
 def _refusal(status: int, problem: str) -> ASGIApp:

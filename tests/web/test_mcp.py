@@ -64,7 +64,8 @@ async def test_a_misspelt_option_or_a_malformed_message_is_refused(served):
     assert "read_only" in (await served.http.post("/mcp?readonly=1", json={})).json()["error"]["message"]
     assert (await served.http.post("/mcp?tools=nonsense", json={})).status_code == 400
     headers = {"Accept": "application/json, text/event-stream", "Content-Type": "application/json"}
-    assert (await served.http.post("/mcp", content=b"{", headers=headers)).status_code == 400
+    malformed = await served.http.post("/mcp", content=b"{", headers=headers)
+    assert (malformed.status_code, malformed.json().keys()) == (400, {"jsonrpc", "error"})
 
 
 @in_both_eras

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from contextlib import contextmanager, nullcontext
 from functools import partial
 
 import pytest
@@ -14,6 +15,12 @@ CHROMIUM = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", 
 FIREFOX = os.environ.get("TEST_FIREFOX")
 
 _QUIET_CHROMIUM = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
+_THRIFTY_CHROMIUM = [
+    "--renderer-process-limit=1",
+    "--disable-site-isolation-trials",
+    "--in-process-gpu",
+    "--force-device-scale-factor=0.5",  # a quarter of the pixels to paint
+]
 _QUIET_FIREFOX = {
     "app.update.enabled": False,
     "app.normandy.enabled": False,
@@ -35,23 +42,41 @@ def browser():
         if FIREFOX:
             launch = partial(playwright.firefox.launch, channel="moz-firefox", firefox_user_prefs=_QUIET_FIREFOX)
         else:
-            launch = partial(playwright.chromium.launch, args=_QUIET_CHROMIUM)
+            launch = partial(playwright.chromium.launch, args=_QUIET_CHROMIUM + _THRIFTY_CHROMIUM)
         with launch(executable_path=FIREFOX or CHROMIUM) as launched:
             yield launched
 
 
-@pytest.fixture
-def tab(browser, request):
-    """Whatever a test does, no script fails, the content policy is not broken, and nothing else is contacted."""
-    faults = []
-    options = {"viewport": {"width": 1400, "height": 700}} | getattr(request, "param", {})
-    with browser.new_context(**options) as context:
+@contextmanager
+def window(browser, **options):
+    """A tab, and its faults: a script that fails, a breach of the content policy, a request to anything else."""
+    faults, own = [], ("http://127.0.0.1:", "file:", "data:", "about:")
+    with browser.new_context(**{"viewport": {"width": 1400, "height": 700}} | options) as context:
         context.set_default_timeout(20_000)
-        own = ("http://127.0.0.1:", "file:", "data:")
         context.on("weberror", lambda error: faults.append(error.error))
         context.on("console", lambda message: "Security" in message.text and faults.append(message.text))
         context.on("request", lambda asked: asked.url.startswith(own) or faults.append(asked.url))
-        yield context.new_page()
+        yield context.new_page(), faults
+
+
+@pytest.fixture(scope="package")
+def usual_window(browser):
+    """A window is dear to open. Each test's daemon has another port, and so another origin and storage."""
+    with window(browser) as opened:
+        yield opened
+
+
+@pytest.fixture
+def tab(browser, usual_window, request):
+    """In a window of its own, if the test gives options for one."""
+    own = window(browser, **request.param) if hasattr(request, "param") else nullcontext(usual_window)
+    with own as (page, faults):
+        faults.clear()
+        yield page
+        for other in page.context.pages[1:]:
+            other.close()
+        page.goto("about:blank")
+        page.mouse.move(0, 0)
     assert faults == []
 
 
@@ -78,7 +103,8 @@ class Desk:
         self._portal.call(self._served.settle)
 
     def open(self, path="/"):
-        self.tab.goto(f"{self._served.origin}{path}#token={self._served.token}")
+        with self.tab.expect_response("**/notices"):
+            self.tab.goto(f"{self._served.origin}{path}#token={self._served.token}")
         expect(self.tab.get_by_role("navigation", name="Pages")).to_be_visible()
         return self.tab
 
@@ -127,4 +153,3 @@ class Desk:
 def desk(root, tab):
     with start_blocking_portal() as portal, portal.wrap_async_context_manager(serving(root)) as served:
         yield Desk(portal, served, tab)
-        tab.close()

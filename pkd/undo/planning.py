@@ -40,8 +40,10 @@ class Plan:
                 self._first_written.setdefault(seal.id, entry.row.born)
         if len(seals) > QUICK:
             about_to_block()
-        self.imported_logs = {row.id for row in map(tx.find, seals) if row and row.kind == LOG_ENTRY}
-        self._own_logs = self.imported_logs | {entry.id for entry in entries}
+        logs = [row for row in map(tx.find, seals) if row and row.kind == LOG_ENTRY]
+        # The comments that an import brought go with it; the rest of the history that it brought stays.
+        self.imported_logs = {row.id for row in logs if not Logged(tx, row).is_comment}
+        self._own_logs = {row.id for row in logs} | {entry.id for entry in entries}
         self._was_private = {
             seal.id for entry in entries if tx.project.is_private(entry.row.path) for seal in entry.seals
         }

@@ -102,10 +102,13 @@ async def test_two_imports_at_once_add_each_item_once(pkd, beads):
 async def test_an_import_can_be_undone_and_made_again(pkd, beads):
     rows = [bead(1, "blocks bd-2", comments=[SAID]), bead(2)]
     await beads(*rows)
-    await beads(bead(1, title="Changed", comments=[SAID], **LATER), bead(2))
+    await beads(bead(1, title="Changed", comments=[SAID, SAID | {"author": "sam"}], **LATER), bead(2))
     await pkd("undo_events")
     assert (await spec_of(pkd, "bd-1"))["title"] == "Issue 1"
-    await pkd("undo_events")
+    assert await comments_of(pkd, "bd-1") == [("kim", "First.")]
+    undo = await pkd("undo_events")
+    assert (undo["left"], await pkd.ids("search_entities", text="First")) == ([], [])
+    await pkd("undo_events", event_id=(await pkd("undo_events", event_id=undo["event_id"]))["event_id"])
     assert await pkd.ids("query_entities", kind="WorkItem") == []
     assert (await beads(*rows))["created_count"] == 2
     assert (await comments_of(pkd, "bd-1"), await pkd.drift()) == ([("kim", "First.")], {})

@@ -19,6 +19,8 @@ NOT_UNDONE = {
     "restore_archived": "unpacking changes no entity",
     "seal_entities": "sealing changes no entity",
     "resolve_drift": "the edit was a hand's",
+    "resolve_drifts": "the edits were a hand's",
+    "expect_unchanged": "it only checks",
     "regenerate_schemas": "its files are no entities",
     "export_okf_bundle": "its files are no entities",
 }

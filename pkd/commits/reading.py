@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from pkd.index.commit_cache import Mention, Reading
-from pkd.model.ids import ID_IN_TEXT, split_id
+from pkd.model.ids import ID_IN_TEXT, ISSUE_NUMBER, WORD_ID, split_id
 from pkd.store import git_process, layout
 from pkd.store.git_process import GitRefused
 from pkd.store.settings import FILE as SETTINGS_FILE
@@ -27,8 +27,13 @@ _LONGEST_MESSAGE = 20_000
 _LONGEST_SUBJECT = 200
 
 _TOKEN = r"(?<![A-Za-z0-9])[A-Za-z][a-z]++(?:[A-Z][a-z]++){1,2}(?![A-Za-z0-9])"
-_FOREIGN_ID = r"(?<![\w-])[a-z][a-z0-9]*+-(?=[a-z]*+\d)[a-z0-9]++(?:\.\d+)*+(?![\w-])"  # bd-a1b2, from an import
-_NAME = re.compile(f"{ID_IN_TEXT.pattern}|{_TOKEN}|{_FOREIGN_ID}")
+_NAME = re.compile(rf"{ID_IN_TEXT.pattern}(?:\.\d++)*+|{_TOKEN}")  # BACK-24.1 is not BACK-24
+_WORD_ID = re.compile(WORD_ID)
+_ENDS_NUMBERED = re.compile(r"-[^\W\d]*+\d[\w.]*+\Z")
+_FORMER_ID = re.compile(f"{ISSUE_NUMBER}|{WORD_ID}")
+_CITING_WORD = r"\b(?:(?:clos|resolv|complet)e[sd]?|fix(?:e[sd])?|refs?|see|issues?|beads?|part of)\b"
+_CITATION = re.compile(rf"{_CITING_WORD}:? *+((?:(?:{_FORMER_ID.pattern})(?:,? and |, *| )?)++)", re.IGNORECASE)
+_SET_APART = re.compile(rf"(?<=[(\[]){WORD_ID}(?=[])])|^{WORD_ID}(?=:)")
 _ENTITY_FILE = re.compile(r"/([A-Z][A-Z0-9]*-[^/]+)\.md\Z")
 _LOG_PREFIX = "LOG-"
 
@@ -141,8 +146,16 @@ def _reading(sha: str, time: int, message: str, changes: list[Change], *, is_cut
 
 
 def _named_in(text: str, how: str) -> list[Mention]:
-    names = dict.fromkeys(match[0].rstrip("-_") for match in _NAME.finditer(text))
-    return [Mention(name, how, key_of(name)) for name in names]
+    own = [match[0].rstrip("-_") for match in _NAME.finditer(text)]
+    return [Mention(name, how, key_of(name)) for name in dict.fromkeys([*own, *_former_ids_in(text)])]
+
+
+def _former_ids_in(text: str) -> list[str]:
+    """`bd-a1b2` counts anywhere. `bd-eclx` looks like any word, and `#12` may be a step or another repository's pull
+    request, so those count only where the message cites them."""
+    numbered = filter(_ENDS_NUMBERED.search, _WORD_ID.findall(text))
+    cited = (name for names in _CITATION.findall(text) for name in _FORMER_ID.findall(names))
+    return [*numbered, *cited, *_SET_APART.findall(text)]
 
 
 def _is_bulk(carried: list[Mention]) -> bool:

@@ -34,7 +34,7 @@ _SCHEMA = """
     CREATE TABLE IF NOT EXISTS files (path TEXT PRIMARY KEY, name TEXT, tail TEXT) WITHOUT ROWID;
     CREATE INDEX IF NOT EXISTS files_by_name ON files (name, tail);
 """
-FORMAT = 1  # raise it with any change to the schema, or to what is read from a commit
+FORMAT = 2  # raise it with any change to the schema, or to what is read from a commit
 
 _TAIL_PARTS = 3
 _OTHER_WRITER_SECONDS = 30

@@ -1,10 +1,11 @@
 """What earlier imports left in the project."""
 
+from collections.abc import Collection
 from typing import NamedTuple
 
 import orjson
 
-from pkd.index.reader import ROW_COLUMNS, Reader, Row
+from pkd.index.reader import ROW_COLUMNS, Reader, Row, packed
 from pkd.index.records import RowNumbers
 from pkd.model.seals import TOMBSTONE, UNDONE
 from pkd.model.values import Json
@@ -30,3 +31,9 @@ def deleted_on_purpose(reader: Reader) -> list[str]:
         WHERE newest AND digest = ? AND event_type != ?
     """
     return reader.column(query, TOMBSTONE, UNDONE)
+
+
+def former_ids_among(reader: Reader, words: Collection[str]) -> list[str]:
+    """Those that some entity answers to, as they were given."""
+    query = "SELECT value FROM json_each(?) WHERE EXISTS (SELECT 1 FROM names WHERE name = value AND NOT is_token)"
+    return reader.column(query, packed(words))

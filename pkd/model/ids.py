@@ -12,6 +12,9 @@ from pkd.model.words import ADJECTIVES, NOUNS
 
 PERSON_PREFIXES = ("ACTOR-", "TEAMMEMBER-")
 ID_IN_TEXT = re.compile(r"([A-Z](?<![\w-][A-Z])[A-Z0-9]++)-[A-Za-z0-9][A-Za-z0-9_-]*+")
+# What may be an id from before an import: `beads_rust-07b` or `BACK-24.1`; and `#12` or `owner/repo#12`.
+WORD_ID = r"(?<![\w-])[A-Za-z]\w*+(?:-\w++)++(?:\.\d++)*+"
+ISSUE_NUMBER = r"(?<![\w./#-])(?:[\w.-]++/[\w.-]++)?#\d++(?![\w-])"
 _ID = re.compile(r"[A-Z][A-Z0-9]*-[A-Za-z0-9][A-Za-z0-9_.-]{0,180}")
 _PARTS = re.compile(
     r"(?P<prefix>[A-Z][A-Z0-9]*)-(?:(?P<time>\d{8}_\d{4})-)?"

@@ -14,8 +14,10 @@ from markdown_it.utils import EnvType, OptionsDict
 from markupsafe import Markup, escape
 
 from pkd.model.criteria import criteria_in, may_hold_criteria
-from pkd.model.ids import ID_IN_TEXT, short_id
+from pkd.model.ids import ID_IN_TEXT, ISSUE_NUMBER, WORD_ID, short_id
 from pkd.model.values import as_text
+
+NAME_IN_TEXT = re.compile(rf"{ISSUE_NUMBER}|{ID_IN_TEXT.pattern}(?:\.\d++)*+|{WORD_ID}")  # former ids too
 
 _LONGEST_RENDERED = 200_000  # characters; a longer text is shown as it was typed
 _ELSEWHERE = re.compile(r"https?://|mailto:", re.IGNORECASE)
@@ -38,10 +40,10 @@ def entity_url(entity_id: str) -> str:
     return f"/entity/{quote(entity_id, safe='')}"
 
 
-def with_ids_replaced(text: str, replacement: Callable[[str], str]) -> list[str]:
+def with_ids_replaced(text: str, replacement: Callable[[str], str], ids: re.Pattern[str] = ID_IN_TEXT) -> list[str]:
     """The text in parts. `replacement` is given all that looks like an id."""
     parts, done = [], 0
-    for match in ID_IN_TEXT.finditer(text):
+    for match in ids.finditer(text):
         name = match[0].rstrip("-_")
         parts += [text[done : match.start()], replacement(name)]
         done = match.start() + len(name)
@@ -107,7 +109,7 @@ def _with_links(text: str, env: EnvType, label: Callable[[str], str]) -> str:
         entity = None if env.get("in_link") else env["known"].get(name)
         return _ID_LINK.format(entity_url(entity.id), entity.title, label(name)) if entity else name
 
-    return str(Markup().join(with_ids_replaced(text, link)))
+    return str(Markup().join(with_ids_replaced(text, link, NAME_IN_TEXT)))
 
 
 def _link_to(target: str, known: dict[str, Known]) -> str:

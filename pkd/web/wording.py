@@ -7,15 +7,16 @@ from datetime import datetime, timedelta, tzinfo
 
 from markupsafe import Markup
 
+from pkd.index import imported
 from pkd.index.reader import Row
 from pkd.kinds.decisions import DECISION
 from pkd.model.contract import LOG_ENTRY
-from pkd.model.ids import ID_IN_TEXT, PERSON_PREFIXES, short_id, split_id
+from pkd.model.ids import PERSON_PREFIXES, short_id, split_id
 from pkd.model.times import parse_time, span
 from pkd.model.values import as_text
 from pkd.rules.view import View
 from pkd.tools.prose import person, shortened
-from pkd.web.markdown import Known, entity_url, markdown, with_ids_replaced
+from pkd.web.markdown import NAME_IN_TEXT, Known, entity_url, markdown, with_ids_replaced
 
 TIERS = {"hot": "Live", "warm": "Finished", "cold": "Packed"}
 
@@ -102,8 +103,9 @@ class Wording:
 
     def markdown(self, text: str, first_criterion: int | None = None) -> Markup:
         text = _NOTE_HEADING.sub(lambda heading: f"## Note of {self.time(heading[1])}", text)
-        prefixes = self._view.catalog.prefixes
-        names = {match[0].rstrip("-_") for match in ID_IN_TEXT.finditer(text) if match[1] in prefixes}
+        prefixes, matches = self._view.catalog.prefixes, list(NAME_IN_TEXT.finditer(text))
+        names = {match[0].rstrip("-_") for match in matches if match[1] in prefixes}
+        names.update(imported.former_ids_among(self._view.index, {match[0] for match in matches}))
         self._view.preload(names)
         known = (Known(name, row.id, row.title or row.id) for name in names if (row := self.find(name)))
         return markdown(text, frozenset(known), first_criterion)

@@ -60,6 +60,26 @@ async def test_only_a_real_name_links(git, change, pkd):
     assert await subjects(pkd, "CalmLake") == ["Merge branch 'fix/CalmLake-soon'", "(bd-a1b2)"]
 
 
+async def test_a_message_names_an_imported_item_as_its_tracker_did(git, pkd):
+    naming = {
+        "beads_rust-07b": ["Merge faster, for beads_rust-07b."],
+        "my-app-3f.1": ["my-app-3f.1 is done"],
+        "bd-eclx": ["Guard sync (bd-eclx)", "bd-eclx: guard", "Closes bd-abc, bd-def and bd-eclx"],
+        "BACK-24.1": ["BACK-24.1 - Board"],
+        "BACK-24": [],
+        "#12": ["Fixes #11, #12", "See: #12."],
+        "ann/app#13": ["Closes ann/app#13"],
+    }
+    naming_nothing = ["Squashed (#12)", "Merge pull request #12 from a/b", "Step #12", "Fixes bob/lib#12", "Fix #12a"]
+    for number, old_id in enumerate(naming):
+        write_entity(pkd.root, f"BACK-20260101_000{number}-CalmLake-x", labels={"old_id": old_id})
+    git.commit()
+    for message in [*naming_nothing, *(message for messages in naming.values() for message in messages)]:
+        git("commit", "--allow-empty", "-m", message)
+    await pkd.settle()
+    assert {old_id: (await subjects(pkd, old_id))[::-1] for old_id in naming} == naming
+
+
 async def test_bulk_says_nothing(git, change, pkd, why):
     items = [await pkd.add(f"Item {number}") for number in range(reading.MOST_ENTITIES + 1)]
     change("Everything at once", "a.py")

@@ -186,6 +186,17 @@ def test_markdown_links_only_to_entities_and_the_web_and_loads_nothing(text, lin
     assert "style=" not in html
 
 
+async def test_old_ids_in_a_text_are_links(served):
+    old_ids = ["beads_rust-eclx", "BACK-24", "BACK-24.1", "#12"]
+    items = [f"BACK-20200105_100{number}-CalmLake-x" for number in range(len(old_ids))]
+    for item, old_id in zip(items, old_ids, strict=True):
+        await adopt_old(served, item, labels={"old_id": old_id})
+    text = "A follow-up to beads_rust-eclx, BACK-24.1 and #12, but not #13, bob/lib#12 or https://a.test/b#12."
+    page = (await served.http.get(f"/entity/{await served.add('New', description=text)}")).text
+    links = re.findall(r'<a class="id" href="/entity/(.*?)" title=".*?">(.*?)</a>', page)
+    assert links == [(items[0], "beads_rust-eclx"), (items[2], "BACK-24.1"), (items[3], "#12")]
+
+
 def test_a_diff_marks_the_changed_words_and_leaves_out_what_is_far_from_them():
     before = "\n".join(f"line {number} of text" for number in range(20))
     lines = diff(before, before.replace("9 of text", "9 of prose", 1))

@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from typing import Annotated
 
+from pkd.entities.links import create_linked
 from pkd.model.differences import changed_fields
 from pkd.model.document import Document
 from pkd.model.entity import with_value
@@ -24,7 +25,7 @@ def create_entity(
 ) -> Json:
     """Create an entity of any kind. read_gateway_tool list_kinds gives their fields."""
     spec, labels = _with_labels_apart(spec, labels, tx.catalog.named(kind).fields)
-    return {"id": tx.create(kind, spec, body, labels, private=private).id}
+    return {"id": create_linked(tx, kind, spec, body, labels, private=private).id}
 
 
 @domain.write(common=True)

@@ -1,17 +1,20 @@
 """Links between entities: making them, removing them and following them."""
 
+from contextlib import suppress
 from typing import Annotated, Literal
 
 from pkd.index.reader import Row
 from pkd.model import limits
-from pkd.model.contract import BINDING, Reference
+from pkd.model.contract import BINDING, Contract, Reference
 from pkd.model.edges import MENTIONS, PARENT, RELATED
-from pkd.model.errors import InvalidArgument, LimitExceeded
-from pkd.model.values import Json, as_list, did_you_mean
+from pkd.model.entity import Entity
+from pkd.model.errors import InvalidArgument, LimitExceeded, PkdError
+from pkd.model.values import Json, as_list, did_you_mean, strings_in
 from pkd.rules import graph
 from pkd.rules.fields import holds_several
 from pkd.rules.transaction import Transaction
 from pkd.rules.view import Link, View
+from pkd.tools.arguments import Labels
 from pkd.tools.definition import Domain
 from pkd.tools.paging import slice_of
 
@@ -104,6 +107,28 @@ def get_backlinks(view: View, id: str, limit: int = 200, cursor: str | None = No
     return slice_of(links, limit, cursor, lambda link: _row(view, link[0]) | {"relation": link[1]})
 
 
+def create_linked(
+    tx: Transaction,
+    kind: str,
+    spec: Json,
+    body: str | None,
+    labels: Labels | None,
+    *,
+    slug: str | None = None,
+    private: bool = False,
+) -> Entity:
+    """As `tx.create`, but a link to a private entity is stored at that end where it can be, out of git's sight."""
+    contract, own_spec, left_to_others = tx.catalog.named(kind), dict(spec), []
+    for field, value in spec.items():
+        if not private and (ends := _private_ends(tx, contract, field, value)):
+            own_spec[field] = [name for name in as_list(value) if name not in ends] or None
+            left_to_others += [(field, name) for name in ends]
+    made = tx.create(contract, own_spec, body, labels, slug=slug, private=private)
+    for field, name in left_to_others:
+        link_entities(tx, made.id, name, field)
+    return made
+
+
 def _links_between(view: View, source: str, relation: str, target: str) -> list[Link]:
     links = view.links([source], relation, outgoing=True)
     if relation == RELATED:
@@ -114,12 +139,30 @@ def _links_between(view: View, source: str, relation: str, target: str) -> list[
 def _where_to_store(tx: Transaction, origin: Row, reference: Reference, other: Row) -> tuple[Row, str, Row]:
     """The entity, its field and the value. The other end takes the link where that keeps a private id out of git,
     or keeps a child to one parent."""
-    mirrors = (each for each in tx.contract(other).references.values() if each.relation == reference.relation)
-    mirror = next((each for each in mirrors if each.reverse != reference.reverse), None)
+    mirror = _mirror(tx, reference, other)
     here, there = tx.is_private(origin.id), tx.is_private(other.id)
     if mirror and (there if here != there else mirror.field == PARENT):
         return other, mirror.field, origin
     return origin, reference.field, other
+
+
+def _mirror(view: View, reference: Reference, other: Row) -> Reference | None:
+    """The field of `other` that states the same link from its end."""
+    alike = (each for each in view.contract(other).references.values() if each.relation == reference.relation)
+    return next((each for each in alike if each.reverse != reference.reverse), None)
+
+
+def _private_ends(tx: Transaction, contract: Contract, field: str, value: object) -> list[str]:
+    """Those of the names in a field that are private entities, and can hold the link themselves."""
+    reference = contract.references.get(field)
+    if reference is None or reference.person or reference.loose:
+        return []
+    ends = []
+    for name in strings_in(value):
+        with suppress(PkdError):  # the create says what is wrong with the name
+            if tx.is_private((other := tx.row(name)).id) and _mirror(tx, reference, other):
+                ends.append(name)
+    return ends
 
 
 def _row(view: View, entity_id: str) -> Json:

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal, Unpack
 
-from pkd.entities.links import link_entities
+from pkd.entities.links import create_linked, link_entities
 from pkd.entities.reading import lost_pack, lost_text_note
 from pkd.index.reader import Row
 from pkd.kinds.names import WORK_ITEM
@@ -67,7 +67,7 @@ def create_workitem(
         defer_until=defer_until or None,
     )
     body = with_criteria(None, acceptance_criteria or [])  # where a new description leaves them alone
-    item = tx.create(WORK_ITEM, spec, body, labels, slug=slug_summary, private=private)
+    item = create_linked(tx, WORK_ITEM, spec, body, labels, slug=slug_summary, private=private)
     linked = {end for edge in stated_edges(item) for end in (edge.source, edge.target)}
     duplicates = open_duplicates(tx, WORK_ITEM, title, linked)
     similar = [{"id": row.id, "title": row.title, "state": row.state} for row in duplicates]

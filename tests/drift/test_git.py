@@ -2,6 +2,7 @@
 
 import pytest
 
+from pkd.model.ids import short_id
 from tests.support.running import running
 from tests.support.trees import Git, ask_for_moves, edit, snapshot, write, write_entity
 
@@ -275,6 +276,22 @@ async def test_a_private_entity_reaches_no_tracked_file(git, pkd, time):
         if path in tracked and (b"hidden" in content or b"Takeover" in content)
     ]
     assert len(await pkd.rows("query_events", subject="BACK-hidden-plan")) == 4
+    assert (await pkd("run_pk_doctor"))["findings"] == []
+
+
+async def test_a_new_item_s_links_to_private_ones_are_stored_at_their_end(git, pkd):
+    epic, secret = await pkd.add("Epic", private=True), await pkd.add("Secret", private=True)
+    public = await pkd.add("Public")
+    child = await pkd("create_workitem", title="Child", parent=short_id(epic), blocked_by=[public, secret])
+    other = await pkd("create_entity", kind="WorkItem", spec={"title": "Other", "blocks": secret})
+    assert child["warnings"] == other["warnings"] == []
+    links = await pkd("get_workitem", id=child["id"])
+    assert (links["parent"], set(links["blocked_by"])) == (epic, {public, secret})
+    git.commit()
+    assert "-private" not in git("log", "--patch")
+
+    await pkd("undo_events")
+    assert (await pkd("get_workitem", id=secret))["blocked_by"] == []
     assert (await pkd("run_pk_doctor"))["findings"] == []
 
 

@@ -68,6 +68,20 @@ def staging_name(path: str) -> str:
     return f"{folder}{slash}.pkd-{zlib.crc32(name.encode()):08x}-{name[:80]}.tmp"
 
 
+def _origins(changes: Sequence[FileChange]) -> dict[str, str]:
+    """For each new file that has a removed file's bytes, that file's path, so that a move keeps its permissions."""
+    removed: dict[str | None, list[str]] = {}
+    for change in changes:
+        if change.after is None:
+            removed.setdefault(change.before, []).append(change.path)
+    origins = {}
+    for change in reversed(changes) if removed else ():  # files with equal bytes pair up in their order
+        is_new = change.before is None and change.after is not None
+        if is_new and (paths := removed.get(revision_or_none(change.after))):
+            origins[change.path] = paths.pop()
+    return origins
+
+
 @dataclass
 class _History:
     """What the journal knows of one path."""
@@ -205,10 +219,11 @@ class Journal:
 
     def _apply(self, changes: Sequence[FileChange], done: list[FileChange]) -> None:
         """Everything that needs space comes first; after that, only renames and removals can fail."""
+        moved_from = _origins(changes)
         for change in changes:
             if change.after is not None:
                 staged = staging_name(change.path)
-                self._disk.stage(staged, change.after, like=change.path)
+                self._disk.stage(staged, change.after, like=moved_from.get(change.path, change.path))
                 if change.read_back:
                     self._disk.flush_paths([staged])
                     if self._disk.read(staged, limits.UNPACKED_BYTES) != change.after:

@@ -146,6 +146,15 @@ async def test_a_folder_moves_with_every_byte_and_later_operations_find_it(pkd, 
     assert not [path for path in snapshot(pkd.root) if path.startswith("context/work")]
 
 
+async def test_moved_files_keep_their_permissions(pkd, migrate):
+    modes = {"run.sh": 0o755, "twin.sh": 0o600}
+    for name, mode in modes.items():
+        write(pkd.root / "context/old" / name, "#!/bin/sh\n")
+        (pkd.root / "context/old" / name).chmod(mode)
+    await migrate({"op": "move_path", "path": "context/old", "to": "context/new"})
+    assert {path.name: path.stat().st_mode & 0o777 for path in (pkd.root / "context/new").iterdir()} == modes
+
+
 @pytest.mark.parametrize(
     ("path", "to"),
     [

@@ -66,12 +66,19 @@ async def test_what_is_ready_in_beads_is_ready_here(pkd, beads):
     assert (await spec_of(pkd, "bd-4"))["beads"]["dependencies"] == ["tracks bd-2"]
 
 
+async def test_work_waits_until_its_gate_closes(pkd, beads):
+    await beads(bead(1, "blocks bd-2"), bead(2, issue_type="gate"))
+    assert await ready_titles(pkd) == set()
+    await beads(bead(1, "blocks bd-2"), bead(2, issue_type="gate", status="closed", updated_at="2025-04-01T00:00:00Z"))
+    assert await ready_titles(pkd) == {"Issue 1"}
+
+
 async def test_what_cannot_be_kept_is_listed(pkd, beads):
     result = await beads(
         bead(1, "blocks bd-2", "blocks bd-gone", "blocks bd-3", "parent-child bd-6", "parent-child bd-7"),
         bead(2, "blocks bd-1", "blocks bd-9"),
         bead(3, status="tombstone"),
-        bead(4, issue_type="gate"),
+        bead(4, issue_type="message"),
         bead(5, ephemeral=True),
         bead(6, due_at="soon"),
         bead(7, title="Older"),

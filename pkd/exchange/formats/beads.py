@@ -37,7 +37,7 @@ _FIELDS_BY_DEPENDENCY = terms.meanings(
     }
 )
 _EXACT_DEPENDENCIES = _FIELDS_BY_DEPENDENCY.keys() - {"conditional-blocks", "waits-for"}
-_MACHINERY = ("message", "molecule", "gate", "agent", "role")
+_MACHINERY = ("message", "molecule", "agent", "role")
 _DERIVED = ("_type", "dependency_count", "dependent_count", "content_hash", "original_size", "compaction_level")
 _MAY_BE_AN_ID = re.compile(r"(?<![\w-])\w++(?:-\w++)++(?:\.\d++)*+")
 
@@ -88,7 +88,7 @@ def _issue(record: Record, source: Source) -> Draft | None:
         source.leave_out("tombstones of deleted issues", name, ref)
         return None
     if record.take("ephemeral") or record.take("is_template") or type_ in _MACHINERY:
-        source.leave_out("machinery (messages, molecules, gates, agents, roles, templates, wisps)", name, ref)
+        source.leave_out("machinery (messages, molecules, agents, roles, templates, wisps)", name, ref)
         return None
     draft = Draft(ref, name, record.required("title"), former_ids=[name], labels=record.words("labels"))
     draft.created, draft.updated = record.time("created_at"), record.time("updated_at")
@@ -100,6 +100,8 @@ def _issue(record: Record, source: Source) -> Draft | None:
         meaning = terms.status_term(status, _STATUSES, unknown=terms.DEFERRED)
         if record.take("pinned") and meaning.meaning == terms.BACKLOG:  # which Beads keeps from being ready
             meaning = Term(f"{meaning.word} and pinned", terms.DEFERRED)
+        if type_ == "gate" and meaning.meaning == terms.BACKLOG:  # nobody's work, but other work waits for it
+            meaning = Term(f"{meaning.word} gate", terms.DEFERRED)
         draft.terms = terms.work_terms(meaning, type_, record.word("priority"))
         draft.started, draft.closed = record.time("started_at"), record.time("closed_at")
         draft.fields = _work_fields(record) | present(description=description, assignee=people.pop("assignee"))

@@ -71,6 +71,7 @@ def _private_by_accident(view: View, git: Git, logs_folder: str) -> Iterator[Fin
         rule = git.ignore_rule(folder) if location.is_dir() and location == location.resolve() else None
         if rule and layout.CONTEXT not in f"{rule.file}/{rule.pattern}" and "private" not in rule.pattern:
             message = f"New entities here are private, by {rule}. If that is meant, write the rule as `{folder}/`."
+            message += " If not, narrow it, as with a leading `/`."
             yield Finding("ignored_files", WARNING, folder, 1, message)
 
 

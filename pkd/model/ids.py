@@ -56,6 +56,12 @@ def short_id(entity_id: str) -> str:
     return parts.token if parts and parts.time and "-" not in parts.token else entity_id
 
 
+def person_name(person: str) -> str:
+    """A person's id as tables and sentences print it."""
+    short = short_id(person)
+    return next((short.removeprefix(prefix) for prefix in PERSON_PREFIXES if short.startswith(prefix)), short)
+
+
 def as_pasted(text: str) -> str:
     """Without the brackets, punctuation or file ending that a name is copied with."""
     return text.strip().strip("()[]<>`'\",;:.").removesuffix(".md")

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from pkd.index.activity import logged_moves_of
+from pkd.model.ids import person_name
 from pkd.model.lifecycle import Lifecycle
 from pkd.rules.elsewhere import DELETED, Tidings, Tree
 from pkd.rules.view import View
@@ -20,7 +21,7 @@ class Hold(NamedTuple):
     tidings: Tidings | None = None
 
     def described(self, entity_id: str) -> str:
-        held_by = f", held by {self.actor}" if self.actor and not self.is_finished else ""
+        held_by = f", held by {person_name(self.actor)}" if self.actor and not self.is_finished else ""
         return f"{entity_id} is {self.state or 'claimed'} {self.tree}{held_by}."
 
 

@@ -4,7 +4,7 @@ import re
 from datetime import timedelta
 
 from pkd.index.reader import Row
-from pkd.model.ids import ID_IN_TEXT, PERSON_PREFIXES, short_id
+from pkd.model.ids import ID_IN_TEXT, PERSON_PREFIXES, person_name, short_id
 from pkd.model.times import parse_time
 from pkd.model.values import printable
 from pkd.rules.view import View
@@ -62,8 +62,7 @@ def with_names(view: View, text: str, *, titles: bool = True) -> str:
 
 
 def person(name: str | None) -> str:
-    short = short_id(name or "someone")
-    return next((short.removeprefix(prefix) for prefix in PERSON_PREFIXES if short.startswith(prefix)), short)
+    return person_name(name or "someone")
 
 
 def age(view: View, time: str | None) -> timedelta:

@@ -10,7 +10,7 @@ from pkd.index.filters import held_values
 from pkd.index.records import person_id
 from pkd.model.contract import LOG_ENTRY, Contract
 from pkd.model.errors import InvalidArgument
-from pkd.model.ids import holds_token, is_part_of, short_id
+from pkd.model.ids import holds_token, is_part_of, person_name, short_id
 from pkd.model.labels import labels_in
 from pkd.model.values import as_list, did_you_mean
 from pkd.rules.view import View
@@ -90,7 +90,7 @@ def people(view: View, field: str, names: Sequence[str]) -> list[str]:
     found = []
     for name in names:
         if not (spellings := _spellings_of(view, name, written)):
-            near = get_close_matches(name[:100], set(map(_spoken, written)), n=5, cutoff=0.5)
+            near = get_close_matches(name[:100], set(map(person_name, written)), n=5, cutoff=0.5)
             problem = f"{field}: nobody called {name!r:.80} is recorded, owns anything or has done anything."
             raise InvalidArgument(problem + did_you_mean(name, near), _use_one_of(near), field=field, choices=near)
         found += spellings
@@ -107,18 +107,13 @@ def _spellings_of(view: View, name: str, written: Sequence[str]) -> list[str]:
 
 def _is_short_for(name: str, person: str) -> bool:
     """Only an id with a time and a token has short forms: `sam` is not short for ACTOR-sam-smith."""
-    return short_id(person) != person and is_part_of(_spoken(name), person) and holds_token(name, person)
+    return short_id(person) != person and is_part_of(person_name(name), person) and holds_token(name, person)
 
 
 @lru_cache(maxsize=_PEOPLE_KEPT)
 def _key(person: str) -> str:
     """The same for `Claude Code` and ACTOR-claude-code."""
-    return person_id(_spoken(person))
-
-
-def _spoken(person: str) -> str:
-    """As tables and pages print a person."""
-    return short_id(person).removeprefix("ACTOR-").removeprefix("TEAMMEMBER-")
+    return person_id(person_name(person))
 
 
 def _plain(word: str) -> str:

@@ -11,6 +11,7 @@ from pkd.kinds.names import WORK_ITEM
 from pkd.model.advice import Advice
 from pkd.model.entity import Entity
 from pkd.model.errors import AlreadyClaimed, GuardFailed, InvalidArgument, InvalidTransition, NotFound
+from pkd.model.ids import person_name
 from pkd.model.values import Json, counted, one_line, present
 from pkd.rules import graph
 from pkd.rules.claiming import is_started, note_claim
@@ -107,8 +108,8 @@ def _claim(tx: Transaction, row: Row, me: str) -> Json:
         return _claimed(tx, item, _start(tx, row, me), me)
     if row.state != lifecycle.initial and holder:
         # Agents often share a client's name, so the holder's own second claim loses too.
-        problem, remedy = f"{row.id} is {row.state} and held by {holder}.", _RESUME if is_own else TAKE_OVER
-        raise AlreadyClaimed(problem, remedy, holder=holder, state=row.state)
+        problem = f"{row.id} is {row.state} and held by {person_name(holder)}."
+        raise AlreadyClaimed(problem, _RESUME if is_own else TAKE_OVER, holder=holder, state=row.state)
     if row.state != lifecycle.initial:
         raise AlreadyClaimed(f"{row.id} is already {row.state}.", _UNHELD, holder=None, state=row.state)
     return _claimed(tx, item, _start(tx, row, me), me)

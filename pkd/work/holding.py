@@ -4,6 +4,7 @@ from pkd.kinds.names import WORK_ITEM
 from pkd.model.advice import Advice
 from pkd.model.entity import Entity
 from pkd.model.errors import AlreadyClaimed
+from pkd.model.ids import person_name
 from pkd.rules.claiming import follow_with_claim, is_started, is_unstarted
 from pkd.rules.holds import Hold, holds_on, warning_about
 from pkd.rules.transaction import Transaction, guard, guard_of_all
@@ -26,7 +27,7 @@ def claim_kept(tx: Transaction, before: Entity | None, after: Entity) -> None:
     holder = before.text_of("assignee")
     is_held = is_started(before) and is_started(after)
     if holder and is_held and (tx.person(holder) not in entitled or is_anothers(tx, after.id, tx.conversation)):
-        problem = f"{after.id} is {before.state} and held by {holder}, so only they can change its assignee."
+        problem = f"{after.id} is {before.state} and held by {person_name(holder)}, so only they can reassign it."
         remedy = Advice(
             "Leave it to them, or call claim_workitem with take_over first.",
             "Leave it to them, or run `pkd claim ID --take-over` first.",

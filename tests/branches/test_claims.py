@@ -18,7 +18,7 @@ def test_the_pull_request_loop_hands_work_out_once(git, command):
     git.commit()
     git("checkout", "main")
     assert "No work is ready" in command("claim", check=False).stderr
-    assert "review on f1, held by ACTOR-ann" in command("claim", item, check=False).stderr
+    assert "review on f1, held by ann" in command("claim", item, check=False).stderr
     assert "Review on f1" in command("show", item).stdout
     assert command("claims").stdout.split("\t")[:4] == [item, "ACTOR-ann", "review", "f1"]
 
@@ -110,7 +110,7 @@ async def test_a_loser_stays_one_after_the_taker_has_released_the_work(git, pkd,
     taker, _ = await worktree("new")
     time.advance(hours=1)
     await taker("claim_workitem", id=item, take_over=True, actor="bob")
-    assert "on new, held by ACTOR-bob" in (await pkd.refused("claim_workitem", id=item, actor="ann")).message
+    assert "on new, held by bob" in (await pkd.refused("claim_workitem", id=item, actor="ann")).message
     await taker("transition_workitem", id=item, to_state="backlog")
     assert "taken over by ACTOR-bob" in (await pkd("resume_work", id=item, actor="ann"))["next"]
     assert await holders(pkd) == []

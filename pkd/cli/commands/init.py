@@ -123,6 +123,19 @@ def _say_outcome(result: Json, policy: Json, next_steps: dict[str, str]) -> None
         say(f"  It holds {counted(result['entities'], 'entity', 'entities')}, which were left as they are.")
     for change in result["changes"]:
         say(f"  For git, {change['action']} {os.path.relpath(change['path'], result['root'])}")
+    if result["entities"] or not policy["under_git"]:  # else nothing is due, and nothing happens unasked
+        _say_archiver(policy)
+    say()
+    say(bold("Next:"))
+    imports = {each["command"]: f"bring in the {each['holds']} of {each['source']}" for each in result["importable"]}
+    steps = imports | _NEXT_IN_EVERY_PROJECT | (_NEXT_UNDER_GIT if policy["under_git"] else {}) | next_steps
+    steps |= {} if card_in(model_folder()) else _NEXT_WITHOUT_A_MODEL
+    width = max(len(command) for command in steps if "|" not in command)
+    for command, purpose in steps.items():
+        say(f"  {command:<{width}}  ", dim(purpose))
+
+
+def _say_archiver(policy: Json) -> None:
     say()
     if policy["under_git"]:
         how = "`pkd archive run` packs that into context/archives/, where it stays searchable, for you to commit."
@@ -135,11 +148,3 @@ def _say_outcome(result: Json, policy: Json, next_steps: dict[str, str]) -> None
         how = "It only says what is due. `pkd archive run` packs that once, and `pkd init --archive` on a schedule."
         say_wrapped(bold("The archiver is off. "), how)
     say_policy(policy)
-    say()
-    say(bold("Next:"))
-    imports = {each["command"]: f"bring in the {each['holds']} of {each['source']}" for each in result["importable"]}
-    steps = imports | _NEXT_IN_EVERY_PROJECT | (_NEXT_UNDER_GIT if policy["under_git"] else {}) | next_steps
-    steps |= {} if card_in(model_folder()) else _NEXT_WITHOUT_A_MODEL
-    width = max(len(command) for command in steps if "|" not in command)
-    for command, purpose in steps.items():
-        say(f"  {command:<{width}}  ", dim(purpose))

@@ -60,7 +60,8 @@ def taken_from_here(view: View, entity_id: str) -> Hold | None:
 
 
 def loss_message(entity_id: str, taker: Hold) -> str:
-    return f"{entity_id} was taken over by {taker.actor or 'someone'} {taker.tree}. Whoever held it here should stop."
+    who = person_name(taker.actor or "someone")
+    return f"{entity_id} was taken over by {who} {taker.tree}. Whoever held it here should stop."
 
 
 def warning_about(view: View, entity_id: str) -> str | None:

@@ -97,7 +97,7 @@ async def test_a_take_over_across_machines_brings_the_pushed_handover_and_tells_
     taken = await second("claim_workitem", id=item, take_over=True, actor="bob")
     assert taken["handover"]["text"] == "The lexer is done"
     assert [row["actor"] for row in await first.rows("list_claims")] == ["ACTOR-bob"]
-    assert "taken over by ACTOR-bob" in first.core.notices.since(0)[-1]["message"]
+    assert "taken over by bob" in first.core.notices.since(0)[-1]["message"]
     assert team.refs() == [item]
 
 

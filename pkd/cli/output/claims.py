@@ -17,7 +17,7 @@ _CONNECTION = {True: Styled("connected", "green"), False: Styled("gone", "red"),
 
 def say_claimed(pkd: Invocation, result: Json) -> None:
     loser = f" from {person(pkd.names, result['taken_from'])}" if result.get("taken_from") else ""
-    where = f" on {tree_name(result)}" if "branch" in result else ""
+    where = f" {'on' if loser else 'from'} {tree_name(result)}" if "branch" in result else ""
     say(DONE, "Claimed ", pkd.names(result["id"]), f"{loser}{where}  {result['title']}")
     say_comments(pkd, [result["handover"]] if "handover" in result else [])
 

@@ -92,7 +92,7 @@ async def test_a_take_over_ends_the_old_claim_for_everyone_and_for_good(git, pkd
     for tree in (pkd, loser, winner):
         assert await holders(tree) == [("ACTOR-bob", "new", "in-progress")]
     [notice] = [each for each in loser.core.notices.since(0) if each["type"] == "claim"]
-    assert "taken over by ACTOR-bob on new" in notice["message"]
+    assert "taken over by bob on new" in notice["message"]
     assert (await loser("resume_work", actor="ann"))["id"] is None
     assert (await loser("transition_workitem", id=item, to_state="review"))["warnings"] == [notice["message"]]
 
@@ -112,7 +112,7 @@ async def test_a_loser_stays_one_after_the_taker_has_released_the_work(git, pkd,
     await taker("claim_workitem", id=item, take_over=True, actor="bob")
     assert "on new, held by bob" in (await pkd.refused("claim_workitem", id=item, actor="ann")).message
     await taker("transition_workitem", id=item, to_state="backlog")
-    assert "taken over by ACTOR-bob" in (await pkd("resume_work", id=item, actor="ann"))["next"]
+    assert "taken over by bob" in (await pkd("resume_work", id=item, actor="ann"))["next"]
     assert await holders(pkd) == []
     time.advance(hours=1)
     await pkd("claim_workitem", id=item, actor="cy")

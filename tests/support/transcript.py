@@ -16,7 +16,8 @@ from pathlib import Path
 from tests.support.command import PKD
 
 TOKEN = r"\b(?:[A-Z][a-z]+){3}\b"
-VARYING = [r"\d{4}-\d\d-\d\d(?:T[\d:]+)?", r"\d{8}_\d{4}", r"\d{4}/\d\d", r"\b[0-9a-f]{6,12}\b", r"\s+"]
+TIMES = [r"\d{4}-\d\d-\d\d", r"\d{8}_\d{4}", r"\d{4}/\d\d", r"(?:just now|\d+ minutes?(?: ago)?)"]
+VARYING = [*TIMES, r"\b[0-9a-f]{6,12}\b", r"\s+"]
 PIECE = re.compile(f"({'|'.join([TOKEN, '…', *VARYING])})")
 # Each command has a shell of its own, which leaves its folder and variables to the next.
 CARRYING_ON = '. "$0"; set -e; {command}\nexport -p >"$0"; echo "cd \'$PWD\'" >>"$0"'

@@ -262,7 +262,7 @@ class Indexer(Actor):
 
     async def _rows_of(self, write: Write, paths: Sequence[str]) -> Rows:
         """Making rows changes none, so it needs no turn."""
-        is_quick = len(paths) <= _FEW and write.needs_no_parsing(paths, self._project.catalog)
+        is_quick = len(write.revisions) <= _FEW and write.needs_no_parsing(paths, self._project.catalog)
         return await self.read(
             lambda view: self._updating.rows_of(view.index, write, paths, is_quick), slow=not is_quick
         )

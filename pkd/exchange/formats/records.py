@@ -18,7 +18,8 @@ _CAUSES = {
     ("//", "/*", "#"): "JSON has no comments; remove this one.",
     ("}", "]"): "A comma has nothing after it, or a bracket is one too many.",
 }
-_ESCAPES = re.compile(r"\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w|(\\ud[89a-f]\w\w|\\u0000)", re.IGNORECASE)
+# The backslash stands first so that the search skips to it, since a search keeps every other thread waiting.
+_ESCAPES = re.compile(r"\\(?:\\|ud[89ab]\w\w\\ud[c-f]\w\w|(ud[89a-f]\w\w|u0000))", re.IGNORECASE)
 _LONGEST_NUMBER = 18
 _DEEPEST = limits.NESTING - 4  # the envelope around a stored value takes the rest
 _DATE_LENGTH = len("2026-05-04")

@@ -1,4 +1,4 @@
-"""What search costs, by words alone and with the model. Embedding 100,000 entities takes most of an hour."""
+"""What search costs, by words alone and with the model. Embedding 100,000 entities takes half an hour."""
 
 import os
 import random

@@ -18,7 +18,7 @@ from pkd.client.ownership import Ownership, Terms
 from pkd.daemon.actor import log
 from pkd.daemon.archiver import Archiver
 from pkd.daemon.core import Core
-from pkd.daemon.embedding import keep_embedding
+from pkd.daemon.embedding import Embedding
 from pkd.daemon.gateway import Gateway
 from pkd.daemon.historian import Historian
 from pkd.daemon.logs import LogFile
@@ -74,7 +74,7 @@ class Worktree:
                 others = [Archiver(self.core), Historian(self.project), self.gateway]
                 async with self.core.running(others), anyio.create_task_group() as tasks:
                     tasks.start_soon(self.notifier.run, self.core.notices, self.project.root)
-                    tasks.start_soon(keep_embedding, self.core)
+                    tasks.start_soon(Embedding(self.core).supervise)
                     tasks.start_soon(self.gateway.answer_pipes, self.core.state_was_touched)
                     for task in (Worktree._leave_when_gone, Worktree._check_regularly, *self.companions):
                         tasks.start_soon(task, self)

@@ -1,5 +1,6 @@
 """The daemon's end of the embedder's pipes."""
 
+import json
 import select
 import subprocess
 import sys
@@ -44,7 +45,7 @@ class EmbedderProcess:
         requests, replies = self._process.stdin, self._process.stdout
         assert requests and replies
         with suppress(BrokenPipeError):  # its last words say why
-            requests.write(orjson.dumps(request) + b"\n")
+            requests.write(json.dumps(request).encode() + b"\n")  # orjson refuses a path that is not UTF-8
             requests.flush()
         waiting = select.poll()
         waiting.register(replies, select.POLLIN)

@@ -22,7 +22,7 @@ from pkd.search.model_folder import CARD, card_in, model_folder
 from pkd.store.blocking import about_to_block
 from pkd.store.project import Project
 
-_PAUSE_SECONDS = 60  # after a failure
+_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 60, 3600  # after a failure
 _DEATHS_BORNE = 3  # within that time
 _MOST_NAMED = 1000  # entities that pass a filter; with more, the nearest of all are filtered instead
 _NO_MODEL = Advice(
@@ -47,7 +47,7 @@ class Embedder:
         self._turn = threading.Lock()
         self._process: EmbedderProcess | None = None
         self._started_with: int | None = None
-        self._paused_until = 0.0
+        self._pause, self._paused_until = _PAUSE_SECONDS, 0.0
         self._deaths = deque[float](maxlen=_DEATHS_BORNE)
 
     @property
@@ -68,7 +68,8 @@ class Embedder:
         with self._turn:
             if (installation := self.installation) != self._started_with:
                 self._end()
-                self._started_with, self._paused_until, self.problem = installation, 0, None
+                self._started_with, self._paused_until = installation, 0
+                self.problem, self.restarts = None, 0
                 self._deaths.clear()
             if installation is None or time.monotonic() < self._paused_until:
                 return None
@@ -78,7 +79,8 @@ class Embedder:
                 reply = self._ask_until_answered(request)
             except (EmbedderDied, OSError) as error:
                 self._end()
-                self.problem, self._paused_until = str(error), time.monotonic() + _PAUSE_SECONDS
+                self._pause = min(2 * self._pause, _LONGEST_PAUSE_SECONDS) if self.problem else _PAUSE_SECONDS
+                self.problem, self._paused_until = str(error), time.monotonic() + self._pause
                 return None
             self.problem = None
             return reply

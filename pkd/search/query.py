@@ -45,13 +45,14 @@ class Query(NamedTuple):
 
     @classmethod
     def of(cls, text: str) -> "Query":
-        typed = dict.fromkeys(_TERM.findall(text.replace("\0", " ")))
+        longest = limits.SEARCH_WORDS * _CHARACTERS_A_WORD
+        typed = dict.fromkeys(_TERM.findall(text[:longest].replace("\0", " ")))
         terms = [
             Term.of(quoted or _AROUND_A_WORD.sub("", bare) or bare, is_quoted=bool(quoted))
             for quoted, bare in typed
             if words_in(quoted or bare)
         ]
-        if len(terms) > limits.SEARCH_WORDS or len(text) > limits.SEARCH_WORDS * _CHARACTERS_A_WORD:
+        if len(terms) > limits.SEARCH_WORDS or len(text) > longest:
             raise LimitExceeded(f"A search takes at most {limits.SEARCH_WORDS} words.", "Search for fewer words.")
         telling = [term for term in terms if term.is_quoted or not is_filler(term.text)] or terms
         fillers = len(terms) - len(telling)

@@ -11,12 +11,13 @@ from pkd.index.search import Match
 from pkd.index.texts import texts_of
 from pkd.model.edges import SUPERSEDES
 from pkd.model.errors import InvalidArgument
+from pkd.model.ids import looks_like_id
 from pkd.model.values import Json
 from pkd.rules import graph
 from pkd.rules.view import View
 from pkd.search.duplicates import are_alike
-from pkd.search.finding import Finding, Found
 from pkd.search.query import Query
+from pkd.search.ranking import Found, Ranking
 from pkd.search.snippets import Snippets
 from pkd.tools.definition import Domain
 from pkd.tools.filters import SharedFilters, filters_for
@@ -43,18 +44,18 @@ def search_entities(
     filters = filters_for(view, **shared) if shared else None
     start = offset(cursor)
     end = start + checked_limit(limit)
-    finding, named = Finding(view, Query.of(text), filters), _named(view, text, filters)
+    ranking, named = Ranking(view, Query.of(text), filters), _named(view, text, filters)
     if filters and shared.get("sort"):
-        listed = _sorted(_with_rows([*named, *finding.first(_EVERY_MATCH, prefer_whole=True)]), filters.order, end + 1)
+        listed = _sorted(_with_rows([*named, *ranking.first(_EVERY_MATCH, prefer_whole=True)]), filters.order, end + 1)
     else:
-        found = [*named, *finding.first(end + 1, only_whole=bool(named))]
-        listed = _successors_first(_with_rows(found), finding, filters)
+        found = [*named, *ranking.first(end + 1, only_whole=bool(named) or _is_an_id(view, text))]
+        listed = _successors_first(_with_rows(found), ranking, filters)
         listed.sort(key=lambda each: each.found not in named)
     gaps = gaps_in(
         view, filters.kinds if filters else None, filters.states if filters and not filters.open_too else None
     )
-    page = {"result": _shaped(listed[start:end], finding, shared), "next_cursor": str(end) if listed[end:] else None}
-    return page | finding.remarks | gaps
+    page = {"result": _shaped(listed[start:end], ranking, shared), "next_cursor": str(end) if listed[end:] else None}
+    return page | ranking.remarks | gaps
 
 
 @domain.read()
@@ -70,12 +71,12 @@ def find_similar(
         home, own = view.row_anywhere(id)
         own_id, title = own.id, own.title or ""
         wanted = "\n".join([title, *texts_of(home.index, [own.n])[own.n].prose()])
-    finding = Finding(view, Query.like(wanted), filters_for(view, kind=kind) if kind else None)
-    others = [found for found in finding.most_like(checked_limit(limit) + 1) if found.match.id != own_id]
-    rows = _shaped(_with_rows(others[: checked_limit(limit)]), finding, {}, tell_lacks=False)
+    ranking = Ranking(view, Query.like(wanted), filters_for(view, kind=kind) if kind else None)
+    others = [found for found in ranking.most_like(checked_limit(limit) + 1) if found.match.id != own_id]
+    rows = _shaped(_with_rows(others[: checked_limit(limit)]), ranking, {}, tell_lacks=False)
     return {
         "result": [row | {"likely_duplicate": are_alike(title, row["title"] or "")} for row in rows]
-    } | finding.remarks
+    } | ranking.remarks
 
 
 def _named(view: View, text: str, filters: Filters | None) -> list[Found]:
@@ -84,6 +85,10 @@ def _named(view: View, text: str, filters: Filters | None) -> list[Found]:
         if (row := home.find(text.strip())) and (home is view or row.id in view.elsewhere.only_there):
             return [Found(home, Match(row.n, row.id, row.born, row.n), True, home)] * _passes(home, row, filters)
     return []
+
+
+def _is_an_id(view: View, text: str) -> bool:
+    return looks_like_id(bare := text.strip()) and bare.partition("-")[0] in view.catalog.prefixes
 
 
 def _with_rows(found: list[Found]) -> list[Listed]:
@@ -96,7 +101,7 @@ def _with_rows(found: list[Found]) -> list[Listed]:
     return [Listed(each, row) for each in found if (row := rows.pop((each.home, each.match.n), None))]
 
 
-def _successors_first(listed: list[Listed], finding: Finding, filters: Filters | None) -> list[Listed]:
+def _successors_first(listed: list[Listed], ranking: Ranking, filters: Filters | None) -> list[Listed]:
     """What replaced an entity comes just before it, if it holds any of the words and is not higher already."""
     ordered: dict[str, Listed] = {}
     for each in listed:
@@ -104,7 +109,7 @@ def _successors_first(listed: list[Listed], finding: Finding, filters: Filters |
         successors = [] if row.open else list(_successors(home, row))
         for successor in reversed(successors):
             found = Found(home, Match(successor.n, successor.id, successor.born, successor.n), False, home)
-            if finding.is_relevant(found) and _passes(home, successor, filters):
+            if ranking.is_relevant(found) and _passes(home, successor, filters):
                 latest = successors[-1]
                 ordered.setdefault(successor.id, Listed(found, successor, None if successor is latest else latest.id))
         ordered.setdefault(row.id, each._replace(superseded_by=successors[-1].id) if successors else each)
@@ -129,15 +134,15 @@ def _sorted(listed: list[Listed], order: Order, count: int) -> list[Listed]:
     return [by_id[entity_id] for _, entity_id in sorted(places, reverse=order.is_descending)[:count]]
 
 
-def _shaped(shown: list[Listed], finding: Finding, shared: SharedFilters, *, tell_lacks: bool = True) -> list[Json]:
+def _shaped(shown: list[Listed], ranking: Ranking, shared: SharedFilters, *, tell_lacks: bool = True) -> list[Json]:
     found = [each.found for each in shown]
     shapes = {home: shape_for(home, shared) for home in {each.home for each in found}}
     texts = {
         view: texts_of(view.index, [each.match.matched for each in found if each.said_in is view])
         for view in {each.said_in for each in found}
     }
-    snippets, rows = Snippets(finding.query), []
-    lacking = finding.lacking(found) if tell_lacks else [[]] * len(found)
+    snippets, rows = Snippets(ranking.query), []
+    lacking = ranking.lacking(found) if tell_lacks else [[]] * len(found)
     for (each, row, superseded_by), lacks in zip(shown, lacking, strict=True):
         rows.append(shaped := shapes[each.home](row))
         shaped["snippet"] = snippets.of(texts[each.said_in][each.match.matched])

@@ -66,6 +66,7 @@ async def test_an_id_finds_its_entity_first_and_then_what_mentions_it(pkd):
     other = await pkd.add("Other", description=f"Follows {item}.")
     assert await pkd.ids("search_entities", text=item, kind="WorkItem") == [item, other]
     assert (await pkd.ids("search_entities", text=item.split("-")[2]))[0] == item
+    assert await pkd.ids("search_entities", text="BACK-20260615_1200-NoSuchThing-target") == []
 
 
 async def test_titles_outrank_bodies_whatever_the_tier_and_logs_come_last(pkd, time):

@@ -86,7 +86,7 @@ async def test_a_create_names_similar_open_work_and_no_other(pkd, old, new, is_s
 
 
 async def test_an_old_twin_is_found_however_common_its_words(pkd, monkeypatch):
-    monkeypatch.setattr("pkd.index.titles._ROWS_READ", 4)
+    monkeypatch.setattr("pkd.index.titles._LATEST_READ", 2)
     twin = await pkd.add("Cache request")
     for other in ("billing socket", "parser schema", "deploy session"):
         await pkd.add(f"Cache request {other}")

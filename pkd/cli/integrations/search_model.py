@@ -6,6 +6,7 @@ import os
 import shutil
 import subprocess
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 
 import click
@@ -37,6 +38,8 @@ def install(source: Path | None = None) -> list[Change]:
     folder = model_folder()
     if source is None and is_sound(folder):
         _try(folder)
+        with suppress(OSError):
+            (folder / CARD).touch()  # so that a daemon that has given up on it tries again
         return []
     folder.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".new-", dir=folder) as scratch:

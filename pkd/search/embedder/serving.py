@@ -6,6 +6,7 @@ with the ids to look `among`. The reply says how many are `waiting`, at which `m
 empty if the index cannot be read, and for a request without a mark, which ends the following of that index.
 """
 
+import json
 import os
 import queue
 import sys
@@ -57,7 +58,7 @@ class Server:
 
     def _listen(self) -> None:
         for line in sys.stdin.buffer:
-            self._events.put(partial(self._answer, orjson.loads(line)))
+            self._events.put(partial(self._answer, json.loads(line)))
         self._events.put(None)
 
     def _answer(self, request: Json) -> None:

@@ -1,5 +1,7 @@
 """Which entities a query finds, and in what order."""
 
+import math
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache, cached_property
 from typing import NamedTuple
@@ -18,6 +20,8 @@ from pkd.search.spelling import mended
 from pkd.store.blocking import about_to_block
 from pkd.tools.across_trees import narrowed
 
+_Place = tuple[View, search.Table]
+
 _NONE_NEAR = Nearest({}, 0)
 _FIRST_TRACED = 60  # rows, to their entities; most searches need no more
 
@@ -34,7 +38,7 @@ class Source(NamedTuple):
     filters: Filters | None
 
 
-class Finding:
+class Ranking:
     """One search. The order does not depend on how many are asked for, so pages follow on from each other."""
 
     def __init__(self, view: View, query: Query, filters: Filters | None) -> None:
@@ -75,31 +79,28 @@ class Finding:
 
     def lacking(self, shown: list[Found]) -> list[list[str]]:
         """For each, the terms that it does not hold."""
-        doubtful: dict[tuple[View, search.Table], list[int]] = {}
+        doubtful: dict[_Place, list[int]] = defaultdict(list)
         for found in shown:
-            for place, number in () if found.is_whole else _texts_of(found):
-                doubtful.setdefault(place, []).append(number)
-        held = {
-            ((view, table), number, term)
-            for (view, table), numbers in doubtful.items()
-            for term in self.query.terms
-            for number in search.meeting(view.index, table, term.match, numbers, self._matches(view, table, term.match))
-        }
-        return [
-            [
-                term.text
-                for term in self.query.terms
-                if not (found.is_whole or any((*text, term) in held for text in _texts_of(found)))
-            ]
-            for found in shown
-        ]
+            for place, number in _texts_of(found) if not found.is_whole else ():
+                doubtful[place].append(number)
+        lacks: list[list[str]] = [[] for _ in shown]
+        for term in self.query.terms if doubtful else ():
+            held = {
+                (place, n) for place, numbers in doubtful.items() for n in self._meeting(place, term.match, numbers)
+            }
+            for found, own in zip(shown, lacks, strict=True):
+                if not found.is_whole and held.isdisjoint(_texts_of(found)):
+                    own.append(term.text)
+        return lacks
 
     @cached_property
     def _scoring(self) -> Scoring:
         return Scoring(self._view.index, self.query)
 
-    def _matches(self, view: View, table: search.Table, match: str) -> int:
-        return self._scoring.count(table, match) if view is self._view else 0
+    def _meeting(self, place: _Place, match: str, numbers: list[int]) -> list[int]:
+        view, table = place
+        expected = self._scoring.count(table, match) if view is self._view else 0
+        return search.meeting(view.index, table, match, numbers, expected)
 
     def _with_every_term(self, count: int) -> Iterator[Found]:
         """In bands, each of which is ranked only if those before it leave room."""
@@ -124,12 +125,8 @@ class Finding:
         for scores in self._scoring.rounds(also=lambda: nearest().cosines):
             by_source = fused([scores, *elsewhere], nearest())
             least = least_of_best([score for each in by_source for score in each.values()], _FIRST_TRACED)
-            yield from self._best_first(
-                [{n: score for n, score in each.items() if score >= least} for each in by_source]
-            )
-            yield from self._best_first(
-                [{n: score for n, score in each.items() if score < least} for each in by_source]
-            )
+            yield from self._best_first(by_source, least, math.inf)
+            yield from self._best_first(by_source, -math.inf, least)
 
     def _ask_nearest(self) -> Callable[[], Nearest]:
         if not self.query.has_meaning:
@@ -162,11 +159,11 @@ class Finding:
             if not (filters and filters.kinds) or LOG_ENTRY in filters.kinds:
                 yield from _found(view, search.in_logs(view.index, matches, filters, count), is_whole=is_whole)
 
-    def _best_first(self, by_source: list[Scores]) -> Iterator[Found]:
+    def _best_first(self, by_source: list[Scores], least: float, below: float) -> Iterator[Found]:
         scored = [
             (scores[match.matched], Found(view, match, False, view))
             for (view, filters), scores in zip(self._sources, by_source, strict=True)
-            for match in search.standing_for(view.index, scores, filters)
+            for match in search.standing_for(view.index, [n for n in scores if least <= scores[n] < below], filters)
         ]
         scored.sort(key=lambda each: (each[0], each[1].match.born, each[1].match.id), reverse=True)
         return (found for _, found in scored)
@@ -185,7 +182,7 @@ def _distinct(found: Iterable[Found], count: int) -> list[Found]:
     return list(by_id.values())
 
 
-def _texts_of(found: Found) -> list[tuple[tuple[View, search.Table], int]]:
+def _texts_of(found: Found) -> list[tuple[_Place, int]]:
     """Where its words are: in its own row, and in the comment that matched."""
     rows = ((found.home, found.match.n), (found.said_in, found.match.matched))
     return [((view, search.table_of(number)), number) for view, number in rows]

@@ -1,7 +1,6 @@
 """The one path by which entities from elsewhere join a project: whole, sealed, and in few log entries."""
 
 from collections import defaultdict
-from collections.abc import Callable
 
 from pkd.model import limits
 from pkd.model.contract import LOG_ENTRY
@@ -48,16 +47,18 @@ class Arrivals:
     def replace(self, entity: Entity) -> None:
         self.changed.append(_within_limits(entity))
 
-    def stage(self, event_type: str, summary: Callable[[int], str], **details: object) -> None:
-        """`summary` tells of a log entry with so many entities."""
+    def stage(self, event_type: str, summary: str, **details: object) -> None:
+        """`summary` tells of the whole, however many log entries that takes."""
         tx, brought_seals = self._tx, defaultdict(list)
         for entry in (each for each in self._new.values() if each.is_log):
             for seal in seals_in(entry):
                 brought_seals[seal.id].append(seal)
         # Outside the import's events, so that a hand edit that is accepted here is not undone along with it one day.
         earlier = {entity.id: tx.open(entity.id) for entity in self.changed}
-        for some in batches([*self._new.values(), *self.changed]):
-            with tx.event(event_type, summary(len(some)), None, **details, count=len(some)):
+        parts = list(batches([*self._new.values(), *self.changed]))
+        for number, some in enumerate(parts, 1):
+            told = summary if number == 1 else f"{summary}, part {number} of {len(parts)}"
+            with tx.event(event_type, told, None, **details, count=len(some)):
                 for entity in some:
                     give_way()
                     if entity.id in brought_seals:

@@ -2,6 +2,7 @@
 
 import asyncio
 
+from pkd.rules import bulk
 from tests.support.sources import bead, comments_of, ids_of, left_out, spec_of
 from tests.support.trees import edit, snapshot
 
@@ -39,12 +40,21 @@ async def test_changes_on_both_sides_are_joined_by_field_and_by_item(pkd, beads)
     assert await pkd.drift() == {}
 
 
+async def test_the_log_tells_of_the_whole_import_in_each_of_its_entries(pkd, beads, monkeypatch):
+    monkeypatch.setattr(bulk, "_SEALS_IN_AN_ENTRY", 2)
+    await beads(bead(1))
+    await beads(bead(1, title="Renamed", comments=[SAID]), bead(2))
+    whole = "Imported 1 item, 1 comment and changes to 1 item from .beads/issues.jsonl"
+    told = {event["summary"] for event in await pkd.rows("query_events", event_type="project.imported")}
+    assert told == {"Imported 1 item from .beads/issues.jsonl", whole, f"{whole}, part 2 of 2"}
+
+
 async def test_where_both_sides_changed_a_field_ours_stays_and_is_listed(pkd, beads):
     await beads(bead(1))
     await pkd("claim_workitem", id="bd-1")
     closed = bead(1, status="closed", closed_at="2025-05-01T10:00:00Z", description="New")
     for _ in range(2):
-        assert list(left_out(await beads(closed)).values()) == [["bd-1: state"]]
+        assert list(left_out(await beads(closed)).values()) == [["bd-1: state (in-progress here, done there)"]]
     spec = await spec_of(pkd, "bd-1")
     assert (spec["state"], spec["description"], spec.get("completed_at")) == ("in-progress", "New", None)
 

@@ -182,6 +182,15 @@ async def test_bad_input_names_its_line_and_imports_nothing(pkd, rest, said):
     assert not list((pkd.root / "context").iterdir())
 
 
+@pytest.mark.parametrize(
+    ("content", "cause"), [("SQLite format 3\0", "a database"), ("12\tOPEN\t[Bug] Title\n", "not JSON"), ("", "empty")]
+)
+async def test_what_is_no_export_is_not_to_be_repaired(pkd, content, cause):
+    write(pkd.root / "in", content)
+    error = await pkd.refused("import_project", format="beads", path="in")
+    assert (cause in error.message, error.remedy.split()[0]) == (True, "Export")
+
+
 async def test_another_format_or_no_source_is_an_error(pkd):
     assert "bd export" in (await pkd.refused("import_project", format="beads")).remedy
     write(pkd.root / "in.json", '[{"number": 1, "title": "From GitHub"}]')

@@ -211,6 +211,16 @@ async def test_task_masters_numbers_count_within_a_tag_and_a_task(pkd):
     assert "## Done" not in (await pkd("get_report"))["text"]
 
 
+async def test_a_tag_answers_to_its_name_and_no_task_changes_before_it_is_made(pkd):
+    noted = {"details": "<info added on 2025-01-15T08:00:00Z>\nEarly.\n</info added on 2025-01-15T08:00:00Z>"}
+    tags = {"master": tasks((1, {})), "kim": tasks((2, noted), (3, {})) | {"metadata": {"created": "2025-02-03"}}}
+    write(pkd.root / "tasks/tasks.json", json.dumps(tags))
+    await imported_for_good(pkd, "taskmaster")
+    assert set(await pkd.ids("ready_work", container="kim")) == set(await ids_of(pkd, "kim/2", "kim/3"))
+    assert (await pkd("get_entity", id="kim/2"))["created"][:10] == "2025-01-15"
+    assert (await spec_of(pkd, await pkd.add("For a namesake", assignee="kim")))["assignee"] == "ACTOR-kim"
+
+
 async def test_task_masters_old_file_has_no_tags(pkd):
     write(pkd.root / "tasks/tasks.json", json.dumps(tasks((1, {}), (2, {"dependencies": [1]}))))
     await imported_for_good(pkd, "taskmaster")

@@ -1,11 +1,13 @@
 """The summary of an import."""
 
+import re
 import shlex
 from collections import defaultdict
 
 from pkd.cli.output.layout import say_wrapped
 from pkd.cli.output.terminal import DONE, Part, Styled, bold, dim, hint, say, warn
 from pkd.client.client import Json
+from pkd.exchange.imports.news import in_words
 from pkd.model.values import counted
 
 _MARKS: dict[str, Part] = {"known": "", "guessed": Styled("  a guess", "yellow"), "chosen": dim("  by --map")}
@@ -32,7 +34,8 @@ def _say_contents(result: Json) -> None:
     if links := result["links"]:
         by_field = ", ".join(f"{count:,} {field}" for field, count in links.items())
         say_wrapped(f"{counted(sum(links.values()), 'link')}: {by_field}", indent=2)
-    say(f"  {counted(result['comment_count'], 'comment')}")
+    if result["comment_count"]:
+        say(f"  {counted(result['comment_count'], 'comment')}")
 
 
 def _say_mappings(rows: list[Json]) -> None:
@@ -48,7 +51,12 @@ def _say_mappings(rows: list[Json]) -> None:
         kind = f"  {row['kind']}" if len(kinds) > 1 and row["kind"] != "WorkItem" else ""
         say(f"  {padded}  {row['count']:>6,}", dim(kind), _MARKS[row["how"]])
     if guess := next((row for row in rows if row["how"] == "guessed"), None):
-        say(dim(f"  To choose otherwise: --map {shlex.quote('{field}:{from}=VALUE'.format_map(guess))}"))
+        say(dim(f"  To choose otherwise: --map {_quoted('{field}:{from}=VALUE'.format_map(guess))}"))
+
+
+def _quoted(text: str) -> str:
+    """For a shell. Single quotes would make `Won't Do` unreadable."""
+    return f'"{text}"' if re.fullmatch(r"[\w :=-]*'[\w :='-]*", text) else shlex.quote(text)
 
 
 def _say_left_out(groups: list[Json]) -> None:
@@ -65,9 +73,9 @@ def _say_left_out(groups: list[Json]) -> None:
 
 
 def _say_outcome(result: Json) -> None:
-    added = f"{counted(result['created_count'], 'item')} and {counted(result['new_comment_count'], 'comment')}"
-    updated, unchanged = result["updated_count"], result["unchanged_count"]
-    held = f"; {updated:,} changed in the source, and {unchanged:,} did not" if updated or unchanged else ""
+    added = in_words(result["created_count"], result["new_comment_count"], result["updated_count"])
+    unchanged = result["unchanged_count"]
+    held = f", leaving {counted(unchanged, 'item')} unchanged" if unchanged else ""
     if result["dry_run"]:
         say(f"Would import {added}{held}.")
     elif result["event_logged"]:

@@ -8,7 +8,7 @@ from posixpath import basename, dirname, join, relpath
 from pkd.exchange.files import Files
 from pkd.exchange.formats import adr, terms
 from pkd.exchange.formats.backlog_text import task_texts
-from pkd.exchange.formats.drafts import BLOCKED_BY, PARENT, Comment, Draft, Link, Ref, Source, Term
+from pkd.exchange.formats.drafts import BLOCKED_BY, ID_TAKEN, PARENT, Comment, Draft, Link, Ref, Source, Term
 from pkd.exchange.formats.found import Found
 from pkd.exchange.formats.markdown import front_matter, sections, text_of
 from pkd.exchange.formats.records import Record, UnreadableSource
@@ -152,7 +152,7 @@ class _Backlog:
         if self._by_id.setdefault(own_id, draft) is draft:
             draft.former_ids = list(dict.fromkeys([draft.name, *self._spellings(own_id, draft.name)]))
         else:
-            self._source.leave_out("old ids that another item has too, and answers to", f"{draft.name}: {path}")
+            self._source.leave_out(ID_TAKEN, f"{draft.name}: {path}")
         self._source.add(draft)
 
     def _spellings(self, own_id: str, written: str) -> list[str]:

@@ -14,6 +14,7 @@ from pkd.store.blocking import give_way
 BODY = "/body"  # the text below the front matter, where fields are named
 BLOCKED_BY, PARENT, RELATED, SUPERSEDED_BY = "blocked_by", "parent", "related", "superseded_by"
 UNREADABLE = "unreadable records"
+ID_TAKEN = "old ids that were given twice (these items come over, but the id means the other)"
 
 
 class Term(NamedTuple):

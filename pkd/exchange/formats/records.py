@@ -20,6 +20,8 @@ _CAUSES = {
 }
 # The backslash stands first so that the search skips to it, since a search keeps every other thread waiting.
 _ESCAPES = re.compile(r"\\(?:\\|ud[89ab]\w\w\\ud[c-f]\w\w|(ud[89a-f]\w\w|u0000))", re.IGNORECASE)
+_DATABASE = b"SQLite format 3\0"
+_EXPORT = "Export it again as JSON; `pkd import --help` shows how."
 _LONGEST_NUMBER = 18
 _DEEPEST = limits.NESTING - 4  # the envelope around a stored value takes the rest
 _DATE_LENGTH = len("2026-05-04")
@@ -31,8 +33,8 @@ class UnreadableSource(PkdError):
     remedy = "Repair the file at that line, or export it again."
 
     @classmethod
-    def at(cls, path: str, line: int, message: str) -> "UnreadableSource":
-        return cls(f"{path}:{line}: {message}", path=path, line=line)
+    def at(cls, path: str, line: int, message: str, remedy: str | None = None) -> "UnreadableSource":
+        return cls(f"{path}:{line}: {message}", remedy, path=path, line=line)
 
 
 class Located(NamedTuple):
@@ -42,13 +44,17 @@ class Located(NamedTuple):
 
 def json_values(path: str, content: bytes) -> Iterator[Located]:
     """The values in a file, whether it has one a line, or one array, or an array for each page of a listing."""
+    if content.startswith(_DATABASE):
+        raise UnreadableSource.at(path, 1, "This is a database, and no export of one.", _EXPORT)
     try:
         text = _storable(content.decode(json.detect_encoding(content)))
     except UnicodeDecodeError as error:
         line = content.count(b"\n", 0, error.start) + 1
         raise UnreadableSource.at(path, line, "The file is neither UTF-8 nor UTF-16 text.") from None
     if not text.strip():
-        raise UnreadableSource.at(path, 1, "The file is empty.")
+        raise UnreadableSource.at(path, 1, "The file is empty.", _EXPORT)
+    if "{" not in text and not text.lstrip().startswith("["):
+        raise UnreadableSource.at(path, 1, "This is not JSON.", _EXPORT)
     line, counted_to = 1, 0
     try:
         for start, value in _values(text):

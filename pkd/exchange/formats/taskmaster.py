@@ -6,7 +6,7 @@ from typing import Any
 
 from pkd.exchange.files import Files
 from pkd.exchange.formats import terms
-from pkd.exchange.formats.drafts import BLOCKED_BY, PARENT, Draft, Link, Ref, Source, Term
+from pkd.exchange.formats.drafts import BLOCKED_BY, ID_TAKEN, PARENT, Draft, Link, Ref, Source, Term
 from pkd.exchange.formats.found import Found
 from pkd.exchange.formats.markdown import as_criteria, under_headings
 from pkd.exchange.formats.records import Record, UnreadableSource, json_values
@@ -17,6 +17,7 @@ from pkd.model.values import Json, as_list, present
 
 _USUAL_FILES = (".taskmaster/tasks/tasks.json", "tasks/tasks.json")
 _USUAL_TAG = "master"
+_NOT_TASKS = "Check that this is Task Master's tasks.json."
 _STATUSES = terms.meanings(
     {
         terms.BACKLOG: "pending",
@@ -45,7 +46,9 @@ def read(files: Files, found: Found, source: Source) -> None:
     for line, value in json_values(shown, content):
         tags = {_USUAL_TAG: value} if _holds_tasks(value) else value
         if not isinstance(tags, dict) or not any(map(_holds_tasks, tags.values())):
-            raise UnreadableSource.at(shown, line, "There is no list of `tasks`, at the top or under a tag.")
+            raise UnreadableSource.at(
+                shown, line, "There is no list of `tasks`, at the top or under a tag.", _NOT_TASKS
+            )
         for name, tag in tags.items():
             if _holds_tasks(tag):
                 _Tag(source, shown, name, files.place(dirname(home))).read(tag, is_one_of_several=len(tags) > 1)
@@ -118,17 +121,17 @@ class _Tag:
         if draft.ref not in self._source.drafts:
             draft.former_ids = [draft.name, *([address, f"task-{address}"] if self._is_usual else [])]
             return
-        self._source.leave_out("old ids that another item has too, and answers to", f"{draft.name}: {draft.title}")
+        self._source.leave_out(ID_TAKEN, f"{draft.name}: {draft.title}")
         first, repeats = draft.ref.key, 2
         while (ref := Ref(f"{first} ({repeats})", self._place)) in self._source.drafts:
             repeats += 1
         draft.ref = ref
 
     def _date(self, draft: Draft, record: Record) -> None:
-        """Tasks seldom say when they were made, so they are as old as their tag."""
+        """Tasks seldom say when they were made, so they are as old as their tag, or as a note that is older still."""
         noted = [stamp(moment) for moment in map(parse_time, _NOTE_TIME.findall(draft.body)) if moment]
         draft.closed = record.time("updatedAt")
-        draft.created = record.time("createdAt") or self._created
+        draft.created = record.time("createdAt") or (self._created and min([self._created, *noted]))
         draft.updated = max(filter(None, [*noted, draft.closed]), default=None)
 
     def _ref(self, address: str) -> Ref:

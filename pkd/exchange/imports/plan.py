@@ -11,6 +11,7 @@ from pkd.exchange.imports.comments import Comments
 from pkd.exchange.imports.identity import Identities, origin_of
 from pkd.exchange.imports.linking import Links
 from pkd.exchange.imports.mapping import Mapping, Overrides, overrides_in
+from pkd.exchange.imports.news import in_words
 from pkd.exchange.imports.shaping import Shapes, refused_in, set_aside
 from pkd.exchange.imports.updates import Updates
 from pkd.index import filters, undoing
@@ -20,7 +21,7 @@ from pkd.model.entity import Entity
 from pkd.model.errors import InvalidArgument, LimitExceeded, ValidationFailed
 from pkd.model.forms import API_VERSION
 from pkd.model.times import stamp
-from pkd.model.values import Json, at_path, counted, present, without_nulls
+from pkd.model.values import Json, at_path, present, without_nulls
 from pkd.rules.drafts import with_defaults
 from pkd.rules.transaction import Transaction
 from pkd.schema.validate import violations
@@ -72,10 +73,15 @@ class Plan:
         for entity in self.updates.versions(self.arrivals.new):
             self.arrivals.replace(entity)
 
-    def stage(self, source_name: str) -> None:
-        def summary(count: int) -> str:
-            return f"Imported {counted(count, 'item or comment', 'items and comments')} from {source_name}"
+    @property
+    def news(self) -> tuple[int, int, int]:
+        """How many items are new, how many comments, and how many items change."""
+        new = self.arrivals.new
+        comments = sum(entity.is_log for entity in new)
+        return len(new) - comments, comments, len(self.arrivals.changed)
 
+    def stage(self, source_name: str) -> None:
+        summary = f"Imported {in_words(*self.news)} from {source_name}"
         mapped = [f"{field}:{word}={value}" for (field, word), value in self._overrides.items()]
         self.arrivals.stage(IMPORTED, summary, format=self._format, source=source_name, map=mapped or None)
         self._comments.withdraw_rewritten()

@@ -62,7 +62,10 @@ class Shapes:
         if paths := list(dict.fromkeys(filter(None, map(self._pattern_for, draft.paths)))):
             values[APPLIES_TO] = paths
         values |= {BODY: _storable(masked(draft.body)), LABELS: dict.fromkeys(map(masked, draft.labels), True)}
-        values[FORMER_IDS] = draft.former_ids
+        # Trackers call a milestone or a tag by its name, as `--in` then can.
+        values[FORMER_IDS] = (
+            list(dict.fromkeys([*draft.former_ids, title])) if draft.kind == SCOPE else draft.former_ids
+        )
         return {name: value for name, value in values.items() if value not in (None, "", [], {})}, kept
 
     def _contract(self, kind: str) -> Contract:

@@ -43,12 +43,11 @@ async def import_project(
 
 
 def _summary(plan: Plan, examples: int) -> Json:
-    new = plan.arrivals.new
-    new_comments = sum(entity.is_log for entity in new)
+    created, new_comments, updated = plan.news
     states = sorted(plan.states.items(), key=lambda counted: -counted[1])
     return {
-        "created_count": len(new) - new_comments,
-        "updated_count": len(plan.arrivals.changed),
+        "created_count": created,
+        "updated_count": updated,
         "unchanged_count": plan.updates.unchanged_count,
         "comment_count": plan.comment_count,
         "new_comment_count": new_comments,

@@ -17,12 +17,13 @@ from pkd.model.differences import LABELS, UPDATED, stored_path_of
 from pkd.model.entity import Entity, with_value
 from pkd.model.lifecycle import CANCELLED
 from pkd.model.times import stamp
-from pkd.model.values import Json, as_list, present
+from pkd.model.values import Json, as_list, as_text, one_line, present
 from pkd.rules.bulk import Obstacles
 from pkd.rules.placement import home_of
 from pkd.rules.transaction import Transaction
 
-_CLASH = "changes in the source to what was changed here too, which stays"
+_CLASH = "changes to fields that were also changed here, and keep their value"
+_LONGEST_SHOWN = 30
 
 
 class _Pending(NamedTuple):
@@ -47,7 +48,8 @@ class Updates:
             set_aside(self._source, draft, refused, values, kept)
             changes, clashes = merging.merged(entity, values, unsaid, draft.updated)
         if clashes:
-            self._source.leave_out(_CLASH, f"{draft.name}: {', '.join(name.lstrip('/') for name in clashes)}")
+            told = (_clash(name, merging.value_here(entity, name), values.get(name)) for name in clashes)
+            self._source.leave_out(_CLASH, f"{draft.name}: {', '.join(told)}")
         earlier = entity.spec[self._format]
         if unsaid:
             kept = earlier | kept | present({STATUS: earlier.get(STATUS) if "state" in unsaid else None})
@@ -129,6 +131,14 @@ class Updates:
             return after
         home = home_of(self._tx.project, after.contract, after.path, after.state, after.created)
         return replace(after, path=home or after.path)
+
+
+def _clash(name: str, ours: object, theirs: object) -> str:
+    """With both values, where they are short."""
+    here, there = (one_line(as_text(value)) if value is not None else "none" for value in (ours, theirs))
+    if name == BODY or max(len(here), len(there)) > _LONGEST_SHOWN:
+        return name.lstrip("/")
+    return f"{name} ({here} here, {there} there)"
 
 
 def _reached(onward: dict[str, set[str]], start: str) -> Iterator[str]:

@@ -58,7 +58,8 @@ class Import:
 
     def stage(self) -> None:
         name = self._bundle.name
-        self._arrivals.stage(IMPORTED, lambda count: f"Imported {counted(count, 'concept')} from {name}", bundle=name)
+        count = len(self._arrivals.new) + len(self._arrivals.changed)
+        self._arrivals.stage(IMPORTED, f"Imported {counted(count, 'concept')} from {name}", bundle=name)
 
     @contextmanager
     def _reporting(self, path: str) -> Iterator[None]:

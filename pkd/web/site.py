@@ -22,7 +22,7 @@ from pkd.rules.view import View
 from pkd.tools.call import Caller
 from pkd.web.actions import ACTIONS, Action, Plan
 from pkd.web.address import KEY_PATH, MCP_PATH, Address
-from pkd.web.dialogs import DIALOGS, Dialog, Menu, resolve
+from pkd.web.dialogs import DIALOGS, Dialog, Menu, sheets
 from pkd.web.forms import Form, read_form
 from pkd.web.notice_stream import NOTICES_PATH, NoticeStream
 from pkd.web.pages import board, drift, entity, graph, overview, search, tiers, timeline
@@ -91,9 +91,8 @@ class Site:
 
         def rendered(visit: Visit) -> Response:
             _, seen = read_form(body)
-            rows = (
-                [] if dialog is resolve else [visit.view.row(each["id"]) for each in seen]
-            )  # drift may be of no entity
+            entities = [] if dialog is sheets.resolve else seen  # drift may be of no entity
+            rows = [visit.view.row(each["id"]) for each in entities]
             made = dialog(visit, rows)
             name, values = ("menu", {"menu": made}) if isinstance(made, Menu) else (dialog.__name__, made)
             return self._html(f"dialogs/{name}", values | {"rows": rows, "seen": seen}, visit)

@@ -14,7 +14,7 @@ from pkd.tools.across_trees import narrowed
 from pkd.tools.filters import filters_for
 from pkd.tools.gaps import gaps_in
 from pkd.web.cards import Card, card_elsewhere, cards_for
-from pkd.web.dialogs import moves_of
+from pkd.web.dialogs.options import moves_of
 from pkd.web.visit import Visit, refused
 from pkd.work.ready import ready_matching
 

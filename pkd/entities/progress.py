@@ -1,5 +1,6 @@
 """How far an entity has come: by its criteria or, for a parent, by its descendants."""
 
+from pkd.index.hierarchy import Child
 from pkd.index.reader import Row
 from pkd.model.criteria import Criterion, criteria_in
 from pkd.model.document import body_of
@@ -19,7 +20,18 @@ def criteria_of(view: View, row: Row) -> list[Criterion]:
 
 def progress_of(view: View, row: Row) -> Json | None:
     """`{"done", "total"}` of a parent's descendants, where any final state counts as done; else of its criteria."""
-    descendants = filter(None, map(view.find, graph.descendants(view, [row.id])))
-    below = [each for each in descendants if view.contract(each).lifecycle]
-    marks = [not each.open for each in below] or [criterion.done for criterion in criteria_of(view, row)]
+    return progress_among(view, graph.all_below(view, [row.id]) or []) or progress_by_criteria(view, row)
+
+
+def progress_among(view: View, descendants: list[Child]) -> Json | None:
+    """Only those with a lifecycle count."""
+    counted = {contract.name for contract in view.catalog if contract.lifecycle}
+    return _tally([not each.open for each in descendants if each.contract in counted])
+
+
+def progress_by_criteria(view: View, row: Row) -> Json | None:
+    return _tally([criterion.done for criterion in criteria_of(view, row)])
+
+
+def _tally(marks: list[bool]) -> Json | None:
     return {"done": sum(marks), "total": len(marks)} if marks else None

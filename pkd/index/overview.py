@@ -2,10 +2,9 @@
 
 from collections.abc import Sequence
 
-from pkd.index.comments import entity_named
 from pkd.index.filters import Filters
-from pkd.index.reader import EACH, ROW_COLUMNS, SHADOWED, Reader, Row, packed
-from pkd.model.edges import PARENT, in_force
+from pkd.index.reader import EACH, ROW_COLUMNS, Reader, Row, packed
+from pkd.model.edges import PARENT
 
 
 def count_by_state(reader: Reader, filters: Filters) -> dict[str, int]:
@@ -36,21 +35,10 @@ def labels_holding(reader: Reader, part: str, limit: int) -> list[str]:
 def parents_titled(reader: Reader, part: str, limit: int) -> list[Row]:
     """The entities with children whose title or id holds this text; the open ones first, then the lately changed."""
     clauses = f"""
-        WHERE id IN (SELECT DISTINCT target FROM edges INDEXED BY edges_by_target WHERE relation = '{PARENT}')
+        WHERE id IN (SELECT DISTINCT target FROM edges INDEXED BY edges_to_parents WHERE relation = '{PARENT}')
         AND NOT shadowed AND instr(lower(coalesce(title, '') || ' ' || id), ?) ORDER BY open DESC, changed DESC LIMIT ?
     """
     return reader.rows(clauses, part.lower(), limit)
-
-
-def children_of(reader: Reader, names: Sequence[str], now: str) -> list[tuple[str, int, bool]]:
-    """For each child of an entity with one of these names: that name, the child's row number, and if it is open."""
-    query = f"""
-        SELECT target, child.n, child.open, valid_from, valid_until
-        FROM edges link CROSS JOIN entities child ON child.n = {entity_named("link.source")}
-        WHERE target IN {EACH} AND relation = '{PARENT}' AND link.n NOT IN {SHADOWED}
-    """
-    found = reader.all(query, packed(names))
-    return [(name, n, is_open) for name, n, is_open, start, end in found if in_force(start, end, now)]
 
 
 def last_opened(reader: Reader, kind: str) -> str | None:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import orjson
 
 from pkd.index.memory import Displaced, Memory, Version
-from pkd.model.edges import Edge
+from pkd.model.edges import Edge, in_force
 from pkd.model.findings import FAULT_CODES, Finding
 from pkd.model.ids import split_id
 from pkd.model.seals import Seal
@@ -26,6 +26,7 @@ def tier_of(location: str | None, warm_from: str | None, now: str) -> str:
 
 def with_functions(connection: sqlite3.Connection) -> sqlite3.Connection:
     connection.create_function("tier_of", 3, tier_of, deterministic=True)
+    connection.create_function("in_force", 3, in_force, deterministic=True)
     return connection
 
 

@@ -119,6 +119,7 @@ CREATE TABLE edges (
 ) WITHOUT ROWID;
 CREATE INDEX edges_by_source ON edges (source, relation, target);
 CREATE INDEX edges_by_target ON edges (target, relation, source);
+CREATE INDEX edges_to_parents ON edges (target, source, valid_from, valid_until, relation) WHERE relation = 'parent';
 
 CREATE TABLE events (
     n INTEGER PRIMARY KEY, id TEXT, timestamp TEXT, event_type TEXT, actor TEXT COLLATE NOCASE,

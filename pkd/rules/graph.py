@@ -3,10 +3,13 @@
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
-from pkd.index import census
+from pkd.index import census, hierarchy
+from pkd.index.hierarchy import Child
 from pkd.index.reader import Row
 from pkd.model.edges import BLOCKS, PARENT, RELATED
 from pkd.rules.view import Link, View
+
+_MANY_PARENTS = 1000  # from here on, listing all parents is quicker than asking about each
 
 
 class Step(NamedTuple):
@@ -77,15 +80,43 @@ def open_children(view: View, ids: Collection[str]) -> dict[str, list[Row]]:
     return _open_sources(view, ids, PARENT)
 
 
+def having_open_children(view: View, ids: list[str]) -> set[str]:
+    return set(map(view.canonical, {child.parent for child in _children(view, ids) if child.open}))
+
+
 def descendants(view: View, ids: Collection[str]) -> list[str]:
     """Nearest first, without those that were given."""
-    seen, frontier, found = set(ids), list(ids), []
+    return [child.id for child in all_below(view, ids) or ()]
+
+
+def all_below(view: View, ids: Collection[str], most: int | None = None) -> list[Child] | None:
+    """As `descendants`; None where there are more links than `most` to follow."""
+    seen, frontier, found = set(ids), list(ids), list[Child]()
     while frontier:
-        children = dict.fromkeys(link.other for link in view.links(frontier, PARENT, outgoing=False))
-        frontier = [child for child in children if child not in seen]
-        seen.update(frontier)
-        found += frontier
+        room = None if most is None else most - len(found)
+        children = _children(view, frontier, -1 if room is None else room + 1)
+        if room is not None and len(children) > room:
+            return None
+        new = {child.id: child for child in children if child.id not in seen}
+        seen.update(new)
+        found += new.values()
+        frontier = list(new)
     return found
+
+
+def _children(view: View, ids: list[str], limit: int = -1) -> list[Child]:
+    if view.is_writing:  # the index lacks what it has staged
+        linked = ((link, view.find(link.other)) for link in view.links(ids, PARENT, outgoing=False))
+        return [
+            Child(link.own, link.other, bool(row and row.open), row.contract if row else "") for link, row in linked
+        ]
+    wanted = set(ids)
+    if len(ids) < _MANY_PARENTS:
+        children = hierarchy.children_of(view.index, view.names(ids), view.now_text, limit)
+        return [child for child in children if child.parent in wanted or view.canonical(child.parent) in wanted]
+    parents = hierarchy.named_as_parents(view.index)
+    names = [name for name, entity_id in parents if (entity_id or view.canonical(name)) in wanted]
+    return hierarchy.children_of(view.index, names, view.now_text, limit)
 
 
 def lines_of(view: View, ids: Collection[str]) -> dict[str, list[str]]:

@@ -1,14 +1,13 @@
 """What is shown of an entity wherever it is listed: on the board, as a child, as a search's result."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from pkd.entities.expecting import as_it_stands
-from pkd.entities.progress import criteria_of
+from pkd.entities.progress import progress_among, progress_by_criteria
 from pkd.index import activity
-from pkd.index.overview import children_of
+from pkd.index.hierarchy import parents_among
 from pkd.index.reader import Row
 from pkd.kinds.names import WORK_ITEM
 from pkd.model.times import span
@@ -18,6 +17,10 @@ from pkd.rules.view import View
 from pkd.tools.prose import age
 from pkd.work import standing
 from pkd.work.ready import is_deferred, which_are_ready
+
+# The descendants that one list of cards counts, and then those that each further card still does.
+_COUNTED_FOR_A_LIST = 1000
+_COUNTED_FOR_ANY_CARD = 40
 
 
 class Progress(NamedTuple):
@@ -39,10 +42,11 @@ class Card:
     blockers: list[Row] = field(default_factory=list)
     stale_for: str | None = None
     progress: Progress | None = None
+    is_uncounted: bool = False  # it has too many descendants; its own page counts them
 
 
 def cards_for(view: View, rows: Sequence[Row], known_ready: Sequence[Row] = ()) -> list[Card]:
-    cards = [_plain_card(view, row) for row in rows]
+    cards = [plain_card(view, row) for row in rows]
     if work := [card for card in cards if card.row.kind == WORK_ITEM]:
         unjudged = [card.row for card in work if card.row not in known_ready]
         _mark_work(view, work, ready={row.id for row in (*known_ready, *which_are_ready(view, unjudged))})
@@ -51,7 +55,7 @@ def cards_for(view: View, rows: Sequence[Row], known_ready: Sequence[Row] = ()) 
 
 def card_elsewhere(view: View, row: Row) -> Card:
     """For a row of `view.abroad`."""
-    card = _plain_card(view.abroad or view, row)
+    card = plain_card(view.abroad or view, row)
     card.seen = None
     return card
 
@@ -69,7 +73,8 @@ def label_texts(labels: Json) -> list[str]:
     return [key if value is True else f"{key}={as_text(value)}" for key, value in pairs]
 
 
-def _plain_card(view: View, row: Row) -> Card:
+def plain_card(view: View, row: Row) -> Card:
+    """Without what takes its links to tell: whether it is ready, blocked or stale, and its progress."""
     spec, labels = view.index.spec_and_labels(row)
     is_released = row.owner and standing.is_released(view, row)
     seen = None if view.contract(row).append_only else as_it_stands(view, row.id)
@@ -79,9 +84,6 @@ def _plain_card(view: View, row: Row) -> Card:
 def _mark_work(view: View, cards: list[Card], ready: set[str]) -> None:
     open_ids = [card.row.id for card in cards if card.row.open]
     blockers = graph.inherited_blockers(view, [each for each in open_ids if each not in ready])
-    children: dict[str, dict[int, bool]] = defaultdict(dict)
-    for parent, child, is_open in children_of(view.index, view.names([card.row.id for card in cards]), view.now_text):
-        children[view.canonical(parent)][child] = not is_open
     started = standing.started_states(view)
     for card in cards:
         row = card.row
@@ -90,7 +92,20 @@ def _mark_work(view: View, cards: list[Card], ready: set[str]) -> None:
         if row.state in started:
             idle = age(view, activity.last_touched(view.index, row))
             card.stale_for = span(idle) if idle >= standing.STALLED_AFTER else None
-        if finished := list(children[row.id].values()):
-            card.progress = Progress(sum(finished), len(finished), "children")
-        elif criteria := criteria_of(view, row):
-            card.progress = Progress(sum(each.done for each in criteria), len(criteria), "criteria")
+    _mark_progress(view, cards)
+
+
+def _mark_progress(view: View, cards: list[Card]) -> None:
+    names = view.names([card.row.id for card in cards])
+    parents = set(map(view.canonical, parents_among(view.index, names)))
+    allowance = _COUNTED_FOR_A_LIST
+    for card in cards:
+        most = max(allowance, _COUNTED_FOR_ANY_CARD)
+        below = graph.all_below(view, [card.row.id], most) if card.row.id in parents else []
+        allowance -= most if below is None else len(below)
+        if below is None:
+            card.is_uncounted = True
+        elif progress := progress_among(view, below):
+            card.progress = Progress(**progress, of="items below it")
+        elif progress := progress_by_criteria(view, card.row):
+            card.progress = Progress(**progress, of="criteria")

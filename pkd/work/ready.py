@@ -111,13 +111,13 @@ def _free(view: View, unstarted: list[Row]) -> list[Row]:
     unstarted = [row for row in unstarted if not (holds_on(view, row.id) or _is_in_two_files(view, row))]
     ids = [row.id for row in unstarted]
     lines = graph.lines_of(view, ids)
-    blockers, children = graph.blockers_along(view, lines), graph.open_children(view, ids)
+    blockers, parents = graph.blockers_along(view, lines), graph.having_open_children(view, ids)
     rows = {name: row for line in lines.values() for name in line if (row := view.find(name))}
     deferred = {name for name, row in rows.items() if is_deferred(view, row)}
 
     def is_free(entity_id: str) -> bool:
         line = lines[entity_id]
-        if blockers[entity_id] or children[entity_id] or not deferred.isdisjoint(line):
+        if blockers[entity_id] or entity_id in parents or not deferred.isdisjoint(line):
             return False
         return not halted_by(view, [rows[name] for name in line[1:] if name in rows])
 

@@ -62,6 +62,32 @@ async def test_an_entitys_links_are_named_from_its_own_side_and_the_logs_mention
     assert re.findall("<h3>(.*?)</h3>", section(await served.page(f"/entity/{child}"), "links")) == ["Parent"]
 
 
+@pytest.mark.parametrize("many_parents", [1, 1000])
+async def test_progress_counts_all_descendants_as_the_tools_do_under_any_name_of_a_parent(
+    served, monkeypatch, many_parents
+):
+    monkeypatch.setattr("pkd.rules.graph._MANY_PARENTS", many_parents)
+    story = "BACK-20200105_1000-CalmLake-story"
+    write_entity(served.root, "BACK-epic", type="epic")
+    await served.settle()
+    assert "Add a child" in section(await served.page("/entity/BACK-epic"), "children")
+    write_entity(served.root, story, parent="BACK-epic", children=["BACK-listed"])
+    write_entity(served.root, "BACK-listed")
+    write_entity(served.root, "BACK-short", parent="BACK-CalmLake", state="done")
+    write_entity(served.root, "BACK-slugless", parent=story.removesuffix("-story"), children=["BACK-epic"])
+    await served.settle()
+    assert (await served("get_entity", id="BACK-epic"))["progress"] == {"done": 1, "total": 4}
+    assert "1 of 4 done" in section(await served.page("/entity/BACK-epic"), "children")
+    assert "1 of 4 items below it done" in await served.page("/")
+
+    for allowance in ("_COUNTED_FOR_A_LIST", "_COUNTED_FOR_ANY_CARD"):
+        monkeypatch.setattr(f"pkd.web.cards.{allowance}", 2)
+    board = await served.page("/")
+    assert "Many items" in board
+    assert "items below it" not in board
+    assert "1 of 4 done" in await served.page("/entity/BACK-epic")
+
+
 async def test_each_box_ticks_its_own_criterion_through_description_and_body(served):
     item = await served.add(description="- [ ] one\n\n```\n- [ ] code\n```", acceptance_criteria=["two", "three"])
     boxes = re.findall(r'aria-label="(\w+)" form="tick" name="tick" value="(\d)"', await served.page(f"/entity/{item}"))

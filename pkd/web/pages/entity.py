@@ -5,6 +5,7 @@ from typing import NamedTuple
 from pkd.code.governing import governing
 from pkd.commits.links import latest_commits
 from pkd.entities.expecting import as_it_stands
+from pkd.entities.progress import progress_of
 from pkd.index.reader import Row
 from pkd.kinds.decisions import DECISION, SUPERSEDED, current_decisions
 from pkd.kinds.names import WORK_ITEM
@@ -99,6 +100,7 @@ def _surroundings(visit: Visit, row: Row) -> Json:
         "blockers": [(card, removals.get(card.row.id)) for card in cards_for(view, blockers)],
         "why_blocked": standing.why_blocked(view, [row])[row] if row.state == standing.BLOCKED else None,
         "children": cards_for(view, children[:_CHILDREN]),
+        "progress": progress_of(view, row) if children else None,
         "child_count": len(children),
         "related": {name: group for name, group in related.items() if group},
         "decisions": [(decision, why, linked.get(decision.id)) for decision, why in decisions.values()],

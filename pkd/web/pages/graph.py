@@ -8,9 +8,10 @@ from pkd.model.edges import BLOCKS, PARENT
 from pkd.model.values import Json
 from pkd.rules.graph import inherited_blockers
 from pkd.rules.view import View
-from pkd.web.cards import cards_for
+from pkd.web.cards import cards_for, plain_card
 from pkd.web.layout import laid_out, longest_chain, without_cycles
 from pkd.web.visit import Visit
+from pkd.work.ready import which_are_ready
 
 _MOST_ITEMS = 120
 _LINE = 27  # characters that fit a box
@@ -25,10 +26,12 @@ def graph(visit: Visit) -> Json:
     arrows = without_cycles(waits)
     critical = longest_chain([pair for pair in arrows if all(rows[name].open for name in pair)])
     picture = laid_out(arrows, first=critical)
-    cards = {card.row.id: card for card in cards_for(view, list(rows.values()))}
+    apart = [name for name in parents if name not in picture.boxes]
+    drawn = [rows[name] for name in picture.boxes]
     return {
         "epic": epic,
-        "cards": cards,
+        "boxes": {row.id: plain_card(view, row) for row in drawn},
+        "ready": {row.id for row in which_are_ready(view, drawn)},
         "picture": picture,
         "lines": {
             name: textwrap.wrap(visit.say.title(row), _LINE, max_lines=2, placeholder="…") for name, row in rows.items()
@@ -36,7 +39,8 @@ def graph(visit: Visit) -> Json:
         "members": parents,
         "critical": critical,
         "critical_arrows": set(pairwise(critical)),
-        "apart": [cards[name] for name in parents if name not in picture.boxes],
+        "apart": cards_for(view, [rows[name] for name in apart]),
+        "critical_cards": cards_for(view, [rows[name] for name in critical]),
         "is_whole": is_whole,
     }
 

@@ -2,7 +2,7 @@
 
 import re
 import textwrap
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 from pkd.exchange.files import Files
@@ -36,7 +36,8 @@ class Shapes:
     def __init__(self, view: View, mapping: Mapping, people: People) -> None:
         self._view, self._mapping, self._people = view, mapping, people
         self._files = Files(str(view.project.root), is_project=True)
-        self._person, self.contract = cache(view.person), cache(self._contract)
+        # No cache of a method: that cycle would keep the whole import in memory until a full garbage collection.
+        self._person, self.contract = cache(view.person), cache(partial(_contract, view))
 
     def values(self, draft: Draft) -> tuple[Json, Json]:
         """Its fields, but for its links; and what must be kept apart, because those do not hold it as it was."""
@@ -68,9 +69,6 @@ class Shapes:
         )
         return {name: value for name, value in values.items() if value not in (None, "", [], {})}, kept
 
-    def _contract(self, kind: str) -> Contract:
-        return scope_form(self._view)[0] if kind == SCOPE else self._view.catalog.named(kind)
-
     def _state(self, contract: Contract, draft: Draft) -> Json:
         """With the times at which it was started and finished, where the source has them."""
         if not (lifecycle := contract.lifecycle):
@@ -100,6 +98,10 @@ class Shapes:
         except UnsafePath:
             pass
         return None
+
+
+def _contract(view: View, kind: str) -> Contract:
+    return scope_form(view)[0] if kind == SCOPE else view.catalog.named(kind)
 
 
 def title_of(contract: Contract, draft: Draft) -> str:

@@ -11,6 +11,7 @@ from pkd.model.entity import Entity
 from pkd.rules.transaction import Transaction
 from pkd.schema.catalog import Catalog
 from pkd.store import layout
+from pkd.store.blocking import give_way
 from pkd.store.project import Project
 
 _WHOLE_FILES = 1000
@@ -30,7 +31,10 @@ class Write:
     @classmethod
     def of(cls, tx: Transaction, entities: Iterable[Entity]) -> Self:
         changes = sorted(tx.files.values(), key=lambda change: change.after is None)
-        revisions = {change.path: revision_or_none(change.after) for change in changes}
+        revisions = {}
+        for change in changes:
+            give_way()
+            revisions[change.path] = revision_or_none(change.after)
         for path in filter(layout.is_manifest, revisions):
             revisions[path] = f"{revisions[path]}{revisions.get(layout.pack_of(path))}"
         indexed = {path: revision for path, revision in revisions.items() if layout.is_indexed(path)}

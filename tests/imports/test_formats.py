@@ -227,6 +227,16 @@ async def test_task_masters_old_file_has_no_tags(pkd):
     assert await ready_titles(pkd) == {"Task 1"}
 
 
+async def test_a_decision_applies_to_the_code_that_it_links_to(pkd):
+    for path in ("src/pool.py", "src/db/a.py", "docs/plan.png"):
+        write(pkd.root / path, "")
+    targets = ("../../src/pool.py#L3", "../../src/db/", "../plan.png", "../../", "../", "../../../outside.py")
+    links = " ".join(f"[here]({target})" for target in targets)
+    write(pkd.root / "docs/adr/0001-x.md", nygard(1, "Accepted", links))
+    await imported_for_good(pkd, "adr")
+    assert (await spec_of(pkd, "ADR-1"))["applies_to"] == ["src/pool.py", "src/db/"]
+
+
 def nygard(number, status, decision="Do it."):
     sections = f"## Status\n\n{status}\n\n## Context\n\nWhy.\n\n## Decision\n\n{decision}\n\n## Notes\n\nAside.\n"
     return f"# {number}. Choice {number}\n\nDate: 2020-01-0{number}\n\n{sections}"

@@ -58,6 +58,7 @@ _POINTER = re.compile(
     re.IGNORECASE,
 )
 _FOLDER_IN_CODE = re.compile(r"`([\w.@+-]+)/`")
+_UPWARD_LINK = re.compile(r"(?:\]\(|\]: *)<?(?:\./)?(\.\./[^)#?>\s]*)")  # from the record's own folder
 _IMAGES = (".png", ".jpg", ".jpeg", ".gif", ".svg", ".webp")
 
 
@@ -203,13 +204,17 @@ class _Records:
             yield known or self._ref(folder, written), written
 
     def _paths_named(self, path: str, text: str) -> list[str]:
-        """From the root; a link's is from the record's own folder."""
-        folder, named = dirname(path), []
-        for each in (*spelled_paths(text), *_FOLDER_IN_CODE.findall(text)):
-            beside = normpath(join(folder, each))
-            if not (each.lower().endswith(_IMAGES) or beside in self.refs or each in self.refs or each == folder):
-                named.append(beside if each.startswith("../") and self._files.is_project else each)
-        return named
+        """From the root, without pictures, other records and the folders that hold this one."""
+        folder, named = dirname(path), [*spelled_paths(text), *_FOLDER_IN_CODE.findall(text)]
+        if self._files.is_project:
+            named += (normpath(join(folder, unquote(each))) for each in _UPWARD_LINK.findall(text))
+
+        def is_code(each: str) -> bool:
+            is_record = each in self.refs or normpath(join(folder, each)) in self.refs
+            is_above = each == "." or f"{folder}/".startswith(f"{each}/")
+            return not (is_record or is_above or each.lower().endswith(_IMAGES))
+
+        return list(filter(is_code, named))
 
     def _name(self, path: str) -> str:
         return basename(self._files.shown(path)).rpartition(".")[0]

@@ -27,10 +27,27 @@ def find_root(given: str | None = None) -> str:
     except FileNotFoundError:
         raise NoProject("The current folder has been deleted.", "Change to the project's folder.") from None
     while not is_project(folder):
-        if os.path.exists(f"{folder}/.git") or folder == os.path.dirname(folder):
-            raise NoProject(f"There is no project in or above {start}.")
+        if (is_top := is_git_top(folder)) or folder == os.path.dirname(folder):
+            raise NoProject(f"There is no project in or above {start}.", _projects_below(folder) if is_top else None)
         folder = os.path.dirname(folder)
     return folder
+
+
+def _projects_below(top: str) -> str | None:
+    """As a remedy, so that nobody is told to make a second project in a repository that has one."""
+    from glob import glob
+
+    found = sorted(file for depth in (1, 2) for file in glob("*/" * depth + "pkd.toml", root_dir=top))
+    folders = ", ".join(repr(os.path.join(top, os.path.dirname(file))) for file in found[:3])
+    return f"Change to a project of this repository, or name it with --root: {folders}." if found else None
+
+
+def is_git_top(folder: str) -> bool:
+    """An empty `.git` marks no repository: Codex's sandbox puts one in each folder that a command may write."""
+    try:
+        return bool(os.listdir(f"{folder}/.git"))
+    except OSError:
+        return os.path.lexists(f"{folder}/.git")
 
 
 def named_root(given: str | None) -> str:
@@ -40,8 +57,8 @@ def named_root(given: str | None) -> str:
 
 
 def is_project(folder: str) -> bool:
-    has = {name for name in ("pkd.toml", "AGENTS.md", "aibox.toml", ".git") if os.path.exists(f"{folder}/{name}")}
-    return "pkd.toml" in has or (bool(has) and os.path.isdir(f"{folder}/context"))
+    has = {name for name in ("pkd.toml", "AGENTS.md", "aibox.toml") if os.path.exists(f"{folder}/{name}")}
+    return "pkd.toml" in has or (os.path.isdir(f"{folder}/context") and (bool(has) or is_git_top(folder)))
 
 
 def project_key(root: str) -> str:

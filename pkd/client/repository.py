@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from pkd import __version__
-from pkd.client.locations import listen_at, private_folder, project_key
+from pkd.client.locations import is_git_top, listen_at, private_folder, project_key
 
 
 class Door:
@@ -51,7 +51,7 @@ def knock(root: str) -> socket.socket | Door | None:
 
 def git_top(folder: str) -> str | None:
     """The top of the worktree that holds a folder. Running git would take longer than a whole command."""
-    while not os.path.lexists(os.path.join(folder, ".git")):
+    while not is_git_top(folder):
         if folder == os.path.dirname(folder):
             return None
         folder = os.path.dirname(folder)

@@ -8,6 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Self
 
+from pkd.client.locations import is_git_top
 from pkd.store import git_process
 from pkd.store.git_objects import GitObjects
 from pkd.store.git_process import GitRefused, fields
@@ -21,12 +22,10 @@ _HISTORY_DEPTH = 200
 
 
 def _has_repository_in_reach(root: Path) -> bool:
-    """Git looks upwards until a mount point or a ceiling. An empty `.git`, as sandboxes leave, is no repository."""
+    """Git looks upwards until a mount point or a ceiling."""
     ceilings = os.environ.get("GIT_CEILING_DIRECTORIES", "").split(":")
     for folder in (root, *root.parents):
-        marker = folder / ".git"
-        is_empty = os.access(marker, os.R_OK) and marker.is_dir() and not os.listdir(marker)
-        if os.path.lexists(marker) and not is_empty:
+        if is_git_top(str(folder)):
             return True
         if os.path.ismount(folder) or str(folder.parent) in ceilings:
             break
@@ -49,7 +48,7 @@ class Git:
     @classmethod
     def discover(cls, root: Path) -> Self | None:
         """None outside a repository. Raises GitRefused where there is one that git will not work in."""
-        if not any(os.path.lexists(folder / ".git") for folder in (root, *root.parents)):
+        if not any(is_git_top(str(folder)) for folder in (root, *root.parents)):
             return None
         try:
             said = git_process.answer(root, ["rev-parse", "--show-toplevel", "--git-dir", "--git-common-dir"])

@@ -20,6 +20,7 @@ from pkd.client.client import Client
 from pkd.client.connection import connect, dial
 from pkd.client.locations import find_root
 from pkd.client.ownership import Ownership
+from pkd.client.repository import git_top
 from pkd.daemon.actor import Actor
 from pkd.daemon.supervisor import Daemon
 from pkd.daemon.worktree import Worktree
@@ -53,6 +54,21 @@ def test_the_search_for_a_root_stops_at_gits_top_level_and_creates_nothing(root,
     assert (refused.returncode, "--root" in refused.stderr, os.listdir(inner)) == (1, True, [".git"])
     monkeypatch.setenv("PKD_ROOT", str(root))
     assert find_root() == str(root)
+
+
+def test_the_empty_git_folder_that_a_sandbox_mounts_is_no_top_level(root, git, monkeypatch):
+    (root / "src/.git").mkdir(parents=True)
+    (root / "src/context").mkdir()
+    monkeypatch.chdir(root / "src")
+    assert (find_root(), git_top(os.getcwd())) == (str(root), str(root))
+
+
+def test_above_a_project_the_remedy_names_it_and_not_init(tmp_path, monkeypatch):
+    monkeypatch.chdir(write(tmp_path / "all/.git", "").parent)
+    project = write(tmp_path / "all/apps/my app/pkd.toml", "").parent
+    with pytest.raises(NoProject) as refused:
+        find_root()
+    assert str(project) in refused.value.remedy and "pkd init" not in refused.value.remedy
 
 
 def test_twenty_clients_at_once_share_one_daemon_whatever_the_root_is_called(command, tmp_path):

@@ -93,7 +93,10 @@ def test_a_broken_hook_file_stops_set_up_only_if_it_must_be_changed(root, setup,
         (".mcp.json", '"mcp"', '"serve"', "client_broken"),
         (".mcp.json", '"command"', '"comand"', "client_broken"),
         (".mcp.json", '"command": "pkd"', '"command": ".venv/bin/pkd"', "client_command_missing"),
+        (".mcp.json", "{", "{ // mine", "client_broken"),
         (SETTINGS, "{", "{{", "client_broken"),
+        (SETTINGS, '"timeout": 15', '"timeout": 15,', "client_broken"),
+        (SETTINGS, "hook claude", "hook gemini", "client_broken"),
         (SETTINGS, " || true", "", "client_broken"),
         (SETTINGS, '"pkd hook', '"/gone/pkd hook', "client_command_missing"),
         (SETTINGS, "SessionStart", "SessionBegin", "client_incomplete"),
@@ -107,6 +110,31 @@ def test_doctor_finds_what_keeps_a_client_from_pkd(root, setup, file, old, new, 
     setup("claude")
     edit(root / file, old, new)
     assert [(each.code, each.path) for each in client_findings(str(root))] == [(code, file)]
+
+
+@pytest.mark.parametrize(
+    ("name", "file", "text", "said"),
+    [
+        ("gemini", ".gemini/settings.json", '{"mcp": {"allowed": ["mine"]}}', "mcp.allowed lacks pkd"),
+        ("gemini", ".gemini/settings.json", '{"mcp": {"excluded": ["pkd"]}}', "mcp.excluded"),
+        ("gemini", ".gemini/settings.json", "\ufeff{}", "byte order mark"),
+        ("gemini", ".gemini/settings.json", '{ // mine\n"mcp": {"allowed": ["pkd", "a,]"]}}', None),
+        ("codex", ".codex/config.toml", '[mcp_servers.pkd]\ncommand = "pkd"\nargs = ["mcp"]\nenabled = false', "off"),
+        ("codex", ".codex/hooks.json", "{\n// mine\n}", "hooks.json:2: The client cannot read a file with a comment"),
+        ("claude", ".mcp.json", '{"mcpServers": {"pkd": {"command": "pkd"}}}', "`pkd setup claude --remove`"),
+        ("claude", ".mcp.json", '\ufeff{"mcpServers": {"mine": {"url": "http://localhost"}}}', None),
+        ("vscode", ".vscode/mcp.json", '{"servers": {}, // mine\n}', None),
+    ],
+)
+def test_set_up_names_what_in_the_users_own_settings_keeps_pkd_out(root, setup, name, file, text, said):
+    write(root / file, text)
+    assert [said in note for note in setup(name)["notes"][1:]] == ([True] if said else [])
+
+
+def test_doctor_finds_hooks_without_a_server(root, setup):
+    setup("claude")
+    (root / ".mcp.json").unlink()
+    assert [each.code for each in client_findings(str(root))] == ["client_incomplete"]
 
 
 def test_doctor_tells_a_user_of_codex_to_approve_the_hooks(root, own_home, setup, monkeypatch):

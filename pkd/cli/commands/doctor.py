@@ -70,9 +70,7 @@ def _add_client_findings(pkd: Invocation, report: Json) -> None:
     from pkd.cli.integrations import client_checks  # slow to import, and other commands import this module
 
     for finding in client_checks.client_findings(pkd.root):
-        report["findings"].append(
-            finding._asdict() | {"remedy": client_checks.REMEDIES[finding.code], "fixable": False}
-        )
+        report["findings"].append(finding._asdict() | {"remedy": client_checks.remedy_for(finding), "fixable": False})
         report["totals"][finding.severity] += 1
         report["codes"][finding.code] = report["codes"].get(finding.code, 0) + 1
         report["action_totals"]["manual"] += 1

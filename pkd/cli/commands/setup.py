@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from pkd.cli.integrations import clients, git_claims, git_merge, search_model
+from pkd.cli.integrations import client_checks, clients, git_claims, git_merge, search_model
 from pkd.cli.integrations.edits import Change
 from pkd.cli.integrations.git_hook import Hook
 from pkd.cli.integrations.report import report
@@ -39,6 +39,7 @@ def setup(
         raise InvalidArgument("--no-hooks is for setting up a client.", "Run `pkd setup CLIENT --no-hooks`.")
     if source and (remove or target != "search"):
         raise InvalidArgument("--from is for installing search's model.", "Run `pkd setup search --from FOLDER`.")
+    obstacles = []
     if target == "git":
         changes, next_step = _set_up_git(pkd.root, hook, claims, remove), _GIT_NEXT_STEP
         if claims:
@@ -55,7 +56,19 @@ def setup(
             clients.remove(pkd.root, client) if remove else clients.install(pkd.root, client, with_hooks=not no_hooks)
         )
         next_step = client.next_step if no_hooks else f"{client.next_step} {client.next_for_hooks}"
-    report(pkd, changes, [] if remove else [next_step if shutil.which("pkd") else _NOT_ON_PATH])
+        obstacles = _obstacles(pkd.root, target)
+    notes = [next_step, *obstacles] if shutil.which("pkd") else [_NOT_ON_PATH, next_step, *obstacles]
+    report(pkd, changes, [] if remove else notes)
+
+
+def _obstacles(root: str, client: str) -> list[str]:
+    """What the user's own settings hold against pkd. Set-up leaves those as they are, so it must say so."""
+    found = client_checks.client_findings(root, [client])
+    return [
+        f"{each.path}:{each.line}: {each.message} {client_checks.remedy_for(each)}"
+        for each in found
+        if each.code != "client_command_missing" or shutil.which("pkd")
+    ]
 
 
 def _set_up_git(root: str, with_hook: bool, claims: str | None, remove: bool) -> list[Change]:

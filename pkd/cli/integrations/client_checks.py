@@ -1,9 +1,10 @@
 """Doctor's check of the clients that are set up. The command makes it, since the daemon may have another PATH."""
 
 import os
+import re
 import shlex
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -13,30 +14,39 @@ from pkd.cli.integrations.edits import Edits, naming
 from pkd.cli.integrations.hook_files import Installed
 from pkd.model.errors import PkdError
 from pkd.model.findings import INFO, WARNING, Finding
-from pkd.model.values import as_list
+from pkd.model.values import Json, as_list
 
 REMEDIES = {
-    "client_broken": "Correct the file, or run `pkd setup CLIENT --remove` and then `pkd setup CLIENT`.",
+    "client_broken": (
+        "Correct the file. If it parses, `pkd setup CLIENT --remove` and then `pkd setup CLIENT` write pkd's part anew."
+    ),
     "client_command_missing": "Put the command on your PATH, as `uv tool install` or `pipx install` does.",
     "client_incomplete": "Run `pkd setup CLIENT` again. It only adds what is missing.",
     "client_unapproved": "Turn pkd on in the client, unless you meant it to be off.",
 }
 
 _CLAUDE_SETTINGS = (".claude/settings.json", ".claude/settings.local.json")
+_HOOK_CLIENT = re.compile(r" hook (\w+)")
 _CODEX_EVENTS = {"SessionStart": "session_start", "PreToolUse": "pre_tool_use"}
 
 
-def client_findings(root: str) -> list[Finding]:
+def client_findings(root: str, names: Iterable[str] = CLIENTS) -> list[Finding]:
     """None is an error: a teammate's client must not stop a commit."""
     files, findings = Edits(root), list[Finding]()
-    for name, client in CLIENTS.items():
+    for name in names:
         try:
-            findings.extend(_of_client(files, name, client))
+            findings.extend(_of_client(files, name, CLIENTS[name]))
         except PkdError as error:
             line = int(str(error.details.get("line", 1)))
             path = str(error.details["path"])
             findings.append(Finding("client_broken", WARNING, path, line, error.message.partition(": ")[2]))
     return list(dict.fromkeys(findings))
+
+
+def remedy_for(finding: Finding) -> str:
+    """It names the client, where the file is one client's."""
+    names = (name for name, client in CLIENTS.items() if finding.path in (client.file, client.hooks.file))
+    return REMEDIES[finding.code].replace("CLIENT", next(names, "CLIENT"))
 
 
 def _of_client(files: Edits, name: str, client: Client) -> Iterator[Finding]:
@@ -46,10 +56,15 @@ def _of_client(files: Edits, name: str, client: Client) -> Iterator[Finding]:
         entry = client.entry_in(servers) if SERVER_NAME in servers else None
     if entry is not None:
         yield from _of_server(files.folder, client.file, entry)
+        yield from _of_dialect(files, client, client.file)
     with naming(client.hooks.file):
         installed = client.hooks.installed_in(hooks) if client.hooks.is_named_in(hooks) else []
     if installed:
-        yield from _of_hooks(files.folder, client.hooks.file, installed)
+        yield from _of_hooks(files.folder, name, client.hooks.file, installed)
+        yield from _of_dialect(files, client, client.hooks.file)
+        if entry is None:
+            message = f"pkd's hooks name its tools, but {client.file} has no server pkd."
+            yield Finding("client_incomplete", INFO, client.hooks.file, 1, message)  # it may be in the user's own file
         if missing := client.hooks.missing_in(hooks):
             message = f"pkd's hook for {' and '.join(missing)} is missing."
             yield Finding("client_incomplete", WARNING, client.hooks.file, 1, message)
@@ -60,6 +75,22 @@ def _of_client(files: Edits, name: str, client: Client) -> Iterator[Finding]:
         yield from _turned_off_in_claude(files, has_hooks=bool(installed))
     elif name == "codex":
         yield from _unapproved_in_codex(files.folder, client.hooks.file, installed)
+        if isinstance(entry, dict) and entry.get("enabled") is False:
+            yield Finding("client_unapproved", INFO, client.file, 1, "enabled = false turns pkd off.")
+    elif name == "gemini":
+        yield from _turned_off_in_gemini(client.file, json_edit.load(servers))
+
+
+def _of_dialect(files: Edits, client: Client, file: str) -> Iterator[Finding]:
+    """Set-up reads more than the clients do, and some of them pass over such a file in silence."""
+    if not file.endswith(".json"):
+        return
+    liberties = json_edit.liberties_in(files.read_if_possible(file))
+    if files.has_bom(file):
+        liberties[json_edit.BOM] = 1
+    for liberty, line in liberties.items():
+        if liberty in client.refuses:
+            yield Finding("client_broken", WARNING, file, line, f"The client cannot read a file with {liberty}.")
 
 
 def _of_server(root: Path, file: str, entry: object) -> Iterator[Finding]:
@@ -71,10 +102,13 @@ def _of_server(root: Path, file: str, entry: object) -> Iterator[Finding]:
             yield Finding("client_broken", WARNING, file, 1, "pkd's entry does not run `pkd mcp`.")
 
 
-def _of_hooks(root: Path, file: str, installed: list[Installed]) -> Iterator[Finding]:
+def _of_hooks(root: Path, name: str, file: str, installed: list[Installed]) -> Iterator[Finding]:
     for hook in installed:
         with suppress(ValueError):  # the shell may know a quoting that shlex does not
             yield from _of_program(root, file, next(word for word in shlex.split(hook.command) if "=" not in word))
+        if (other := _HOOK_CLIENT.search(hook.command)) and other[1] != name:
+            message = f"The {hook.event} hook runs `pkd hook {other[1]}`, not `pkd hook {name}`."
+            yield Finding("client_broken", WARNING, file, 1, message)
         if "||" not in hook.command:
             message = f"The {hook.event} hook lacks `|| true`, so an older pkd would block the agent."
             yield Finding("client_broken", WARNING, file, 1, message)
@@ -102,6 +136,15 @@ def _turned_off_in_claude(files: Edits, *, has_hooks: bool) -> Iterator[Finding]
                 yield Finding("client_unapproved", INFO, file, 1, "disabledMcpjsonServers turns pkd off.")
             if has_hooks and settings.get("disableAllHooks") is True:
                 yield Finding("client_unapproved", INFO, file, 1, "disableAllHooks turns pkd's hooks off.")
+
+
+def _turned_off_in_gemini(file: str, settings: Json) -> Iterator[Finding]:
+    if not isinstance(lists := settings.get("mcp"), dict):
+        return
+    if (allowed := as_list(lists.get("allowed"))) and SERVER_NAME not in allowed:
+        yield Finding("client_unapproved", INFO, file, 1, "mcp.allowed lacks pkd, which turns it off.")
+    if SERVER_NAME in as_list(lists.get("excluded")):
+        yield Finding("client_unapproved", INFO, file, 1, "mcp.excluded turns pkd off.")
 
 
 def _unapproved_in_codex(root: Path, file: str, installed: list[Installed]) -> Iterator[Finding]:

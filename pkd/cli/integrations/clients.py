@@ -25,7 +25,7 @@ command. Do not edit those files: a hand edit is reported as drift.
 
 - Start with `get_briefing`, or with `resume_work` if you lost your context.
 - `claim_workitem` takes the best ready item, and gives its text and criteria. Tick those with `check_criteria`;
-  `close_workitem` closes it from any open state.
+  `close_workitem` closes it from any open state. If you will work in a worktree, enter it before you claim.
 - Before you edit files, `get_code_context` gives the decisions that govern them.
 - Note what you learn with `add_comment`. Before you stop unfinished work, add one with `handover: true`.
 - Use `search_entities` before you file work with `create_workitem`, or a choice with `record_decision`.
@@ -53,6 +53,7 @@ class Client:
     next_for_hooks: str
     instructions: str | None = None  # the file that it reads in place of AGENTS.md
     syntax: _Syntax = json_edit
+    refuses: tuple[str, ...] = ()  # in its JSON files, as seen by running it
 
     def is_in(self, text: str | None) -> bool:
         return SERVER_NAME in self._parts(text)[0]
@@ -100,9 +101,11 @@ CLIENTS = {
         "mcpServers",
         _STDIO,
         HOOK_FILES["claude"],
-        "Start Claude Code here, and approve the server pkd. `claude -p` needs `--allowedTools mcp__pkd`.",
+        "Start Claude Code in the project's top folder, and approve the server pkd. "
+        "`claude -p` needs `--allowedTools mcp__pkd`.",
         "The hooks run once you trust the folder.",
         "CLAUDE.md",
+        refuses=(json_edit.COMMENT, json_edit.TRAILING_COMMA),
     ),
     "codex": Client(
         ".codex/config.toml",
@@ -112,6 +115,7 @@ CLIENTS = {
         "Start Codex here, and trust the project.",
         "Then approve pkd's hooks under `/hooks`: until you do, Codex skips them in silence.",
         syntax=toml_edit,
+        refuses=(json_edit.COMMENT, json_edit.TRAILING_COMMA, json_edit.BOM),
     ),
     "cursor": Client(
         ".cursor/mcp.json",
@@ -137,6 +141,7 @@ CLIENTS = {
         "Start Gemini CLI in the project's top folder, and trust it. `gemini -p` needs `--allowed-tools 'mcp_pkd_*'`.",
         "It names the hooks in a warning once, and then runs them.",
         "GEMINI.md",
+        refuses=(json_edit.TRAILING_COMMA, json_edit.BOM),
     ),
 }
 

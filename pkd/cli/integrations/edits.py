@@ -56,11 +56,15 @@ class Edits:
         except PkdError:
             return ""
 
+    def has_bom(self, name: str) -> bool:
+        """Of a file that has been read."""
+        return (self._found[self.resolve(name)] or "").startswith(_BOM)
+
     def change(self, name: str, edit: Edit) -> None:
         before, path = self.read(name), self.resolve(name)
         with naming(name):
             after = edit(before)
-        bom = _BOM if (self._found[path] or "").startswith(_BOM) else ""
+        bom = _BOM if self.has_bom(name) else ""
         self._wanted[path] = None if after is None else bom + after
 
     def save(self, mode: int | None = None) -> list[Change]:

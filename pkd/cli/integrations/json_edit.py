@@ -8,6 +8,8 @@ from pkd.cli.integrations.blocks import newline_of
 from pkd.model.errors import BrokenFile
 from pkd.model.values import Json
 
+COMMENT, TRAILING_COMMA, BOM = "a comment", "a trailing comma", "a byte order mark"
+
 _STRING = r'("(?:[^"\\\n]|\\.)*+")'
 _COMMENTS = re.compile(_STRING + r"|//[^\r\n]*|/\*[\s\S]*?\*/")
 _TRAILING_COMMAS = re.compile(_STRING + r"|,(?=\s*[\]}])")
@@ -45,6 +47,16 @@ def load(text: str) -> Json:
     if not isinstance(data, dict):
         raise BrokenFile("The JSON is not an object.")
     return data
+
+
+def liberties_in(text: str) -> dict[str, int]:
+    """What `load` accepts and plain JSON does not, each with the line where it first is."""
+    bare = _blanked(_COMMENTS, text)
+    found = {}
+    for liberty, pattern, searched in ((COMMENT, _COMMENTS, text), (TRAILING_COMMA, _TRAILING_COMMAS, bare)):
+        if first := next((match for match in pattern.finditer(searched) if not match[1]), None):
+            found[liberty] = text.count("\n", 0, first.start()) + 1
+    return found
 
 
 def with_entry(text: str | None, section: str, name: str, entry: Json) -> str:

@@ -32,6 +32,7 @@ class Tool:
     common: bool = False  # listed by default
     in_loop: bool = False  # needed in every conversation, so a client that defers tools loads it at once
     creates: bool = False  # lists idempotency_key, which every write takes
+    seldom: tuple[str, ...] = ()  # arguments that the tool list leaves out, since every conversation pays for it
     slow: bool = False  # runs in a thread, so that other calls are answered meanwhile
     always: bool = False  # answers while the settings are unreadable
     indexed: bool = True  # waits until the index equals the files
@@ -53,7 +54,9 @@ class Tool:
     def listing(self) -> Json:
         """Its entry in MCP's tool list. Without hints, a client must take a tool as destructive and open-world."""
         effect = {"readOnlyHint": True} if self.is_read_only else {"destructiveHint": self.destructive}
-        entry = {"name": self.name, "description": self.description, "inputSchema": self.input_schema}
+        usual = {name: each for name, each in self.input_schema["properties"].items() if name not in self.seldom}
+        schema = self.input_schema | {"properties": usual}
+        entry = {"name": self.name, "description": self.description, "inputSchema": schema}
         loading = {"_meta": {"anthropic/alwaysLoad": True}} if self.in_loop else {}
         return entry | {"annotations": effect | {"openWorldHint": False}} | loading
 
@@ -91,21 +94,21 @@ class Domain:
     def __init__(self, name: str) -> None:
         self.name = name
 
-    def read(self, **traits: bool) -> Callable[[Function], Function]:
+    def read(self, **traits: Any) -> Callable[[Function], Function]:
         """A function of a `View`."""
         return self._declare("read", False, traits)
 
-    def write(self, **traits: bool) -> Callable[[Function], Function]:
+    def write(self, **traits: Any) -> Callable[[Function], Function]:
         """A function of a `Transaction`. It may be run more than once, so it must have no other effect. What it
         replaces is kept for undo, so it is `destructive` only if it says so."""
         return self._declare("write", True, traits)
 
-    def task(self, *, writes: bool, **traits: bool) -> Callable[[Function], Function]:
+    def task(self, *, writes: bool, **traits: Any) -> Callable[[Function], Function]:
         """A coroutine of a `Call`, for work in several steps. Nothing bounds what it writes, so if it does, it is
         `destructive` unless it says otherwise."""
         return self._declare("task", writes, {"destructive": writes or traits.get("may_write", False)} | traits)
 
-    def _declare(self, mode: Any, writes: bool, traits: dict[str, bool]) -> Callable[[Function], Function]:
+    def _declare(self, mode: Any, writes: bool, traits: dict[str, Any]) -> Callable[[Function], Function]:
         def declare(function: Function) -> Function:
             is_listing = mode == "read" and {"limit", "cursor"} <= inspect.signature(function).parameters.keys()
             TOOLS[function.__name__] = Tool(

@@ -23,13 +23,11 @@ from pkd.tools.definition import Domain
 from pkd.tools.filters import filters_for
 from pkd.work.closing import in_short
 from pkd.work.holders import holder_of, is_anothers
-from pkd.work.holding import TAKE_OVER, claim_kept, not_held_elsewhere, refusal_for
+from pkd.work.holding import STARTED, TAKE_OVER, claim_kept, named_holder, not_held_elsewhere, refusal_for
 from pkd.work.ready import halted_by, is_deferred, is_free_again, ready_rows
 from pkd.work.standing import BLOCKED
 
 domain = Domain("workitem")
-
-STARTED = "in-progress"
 
 _RESUME = Advice(
     "It is held in your name: resume_work goes on with it.", "It is held in your name: `pkd resume` goes on with it."
@@ -43,7 +41,7 @@ class NothingReady(NotFound):
     remedy = "Finish a blocker, or wait for one to be finished."
 
 
-@domain.write(common=True, in_loop=True)
+@domain.write(common=True, in_loop=True, seldom=("actor",))
 def claim_workitem(
     tx: Transaction,
     id: str | None = None,
@@ -101,15 +99,15 @@ def _claim(tx: Transaction, row: Row, me: str) -> Json:
         raise InvalidTransition(f"{row.id} is {row.state}.", AlreadyClaimed.remedy, state=row.state)
     if taken_from_here(tx, row.id):  # so the file here names a holder who is one no longer
         if holds := holds_on(tx, row.id):
-            raise refusal_for(row.id, holds[0])
+            raise refusal_for(tx, row.id, holds[0])
         return _take_over(tx, item, me, "It was released in another tree")
     is_own = holder == me and not is_anothers(tx, row.id, tx.conversation)
     if is_own and is_free_again(tx, row):
         return _claimed(tx, item, _start(tx, row, me), me)
     if row.state != lifecycle.initial and holder:
         # Agents often share a client's name, so the holder's own second claim loses too.
-        problem = f"{row.id} is {row.state} and held by {person_name(holder)}."
-        raise AlreadyClaimed(problem, _RESUME if is_own else TAKE_OVER, holder=holder, state=row.state)
+        who, remedy = (person_name(holder), _RESUME) if is_own else (named_holder(tx, holder), TAKE_OVER)
+        raise AlreadyClaimed(f"{row.id} is {row.state} and held by {who}.", remedy, holder=holder, state=row.state)
     if row.state != lifecycle.initial:
         raise AlreadyClaimed(f"{row.id} is already {row.state}.", _UNHELD, holder=None, state=row.state)
     return _claimed(tx, item, _start(tx, row, me), me)

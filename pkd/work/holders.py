@@ -11,6 +11,7 @@ from pkd.index import activity, undoing
 from pkd.model.seals import CONVERSATION
 from pkd.model.values import Json, at_path
 from pkd.rules.elsewhere import RESUMED, TAKEN_OVER, Tidings
+from pkd.rules.holds import Hold
 from pkd.rules.view import View
 from pkd.tools.prose import age
 
@@ -40,6 +41,12 @@ def is_anothers(view: View, item_id: str, conversation: str | None) -> bool:
     if (connected := is_connected(holder)) is not None:
         return connected
     return age(view, activity.last_touched(view.index, view.row(item_id))) < _PATIENCE
+
+
+def is_own_elsewhere(view: View, item_id: str, hold: Hold, conversation: str | None) -> bool:
+    """Whether this very conversation holds it in another tree, as after entering or leaving a worktree."""
+    is_open_there = hold.tidings and not hold.is_finished
+    return bool(conversation and is_open_there and holder_of(view, item_id, hold.tidings) == conversation)
 
 
 def _entries_about(view: View, item_id: str, there: Tidings | None) -> Iterator[Json]:

@@ -2,6 +2,9 @@
 
 from typing import NamedTuple
 
+# Claude Code sends only the first word of an argument, but shows its model the whole command.
+_PERHAPS_CUT = "The first line may hold only the first word of what I typed after the command. Go by all of it."
+
 
 class Prompt(NamedTuple):
     description: str
@@ -11,7 +14,9 @@ class Prompt(NamedTuple):
     template: str
 
     def text(self, given: str | None) -> str:
-        return self.template.format((given or "").strip() or self.without_argument)
+        words = (given or "").strip()
+        text = self.template.format(words or self.without_argument)
+        return f"{text}\n\n{_PERHAPS_CUT}" if len(words.split()) == 1 else text
 
 
 PROMPTS = {

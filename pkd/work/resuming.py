@@ -29,17 +29,20 @@ from pkd.tools.definition import Domain
 from pkd.tools.prose import person
 from pkd.work import standing
 from pkd.work.claiming import claim_workitem
-from pkd.work.holders import holder_of, is_anothers
+from pkd.work.claims import Claim, claims_elsewhere
+from pkd.work.holders import holder_of, is_anothers, is_own_elsewhere
+from pkd.work.holding import MOVE_HERE
 from pkd.work.ready import is_free_again, ready_rows
 from pkd.work.recent import latest_events, what_happened
 
 domain = Domain("workitem")
 
 _LISTED = 10
+_WAITING = (standing.BLOCKED, "review")
 _NAMESAKE = "Another agent of your name holds it, and has not gone. Leave it to them."
 
 
-@domain.task(writes=False, common=True, may_write=True, destructive=False, in_loop=True)
+@domain.task(writes=False, common=True, may_write=True, destructive=False, in_loop=True, seldom=("actor",))
 async def resume_work(call: Call, id: str | None = None, actor: str | None = None) -> Json:
     """Lost your context? Your started item (or that id's): text, handover, criteria, decisions, others' changes.
     Claims it if it is free."""
@@ -67,7 +70,12 @@ async def resume_work(call: Call, id: str | None = None, actor: str | None = Non
 
 def _situation(view: View, wanted: str | None, me: str, conversation: str | None) -> Json:
     situation = _about(view, view.row(wanted), me) if wanted else _own_work(view, me, conversation)
-    if conversation and situation.get("claim", {}).get("status") == "yours":
+    status = situation.get("claim", {}).get("status")
+    hold = _hold_on(view, view.row(situation["id"])) if status == "held" else None
+    if hold and is_own_elsewhere(view, situation["id"], hold, conversation):
+        where = hold.described("It")
+        return situation | {"next": Advice(f"{where} {MOVE_HERE}", f"{where} {MOVE_HERE.for_people}")}
+    if conversation and status == "yours":
         if is_anothers(view, situation["id"], conversation):
             return situation | {"claim": situation["claim"] | {"status": "held"}, "next": _NAMESAKE}
         if holder_of(view, situation["id"]) not in (None, conversation):
@@ -91,12 +99,24 @@ def _own_work(view: View, me: str, conversation: str | None) -> Json:
         for row in activity.last_changed_first(view.index, own, -1)
         if not (is_anothers(view, row.id, conversation) or taken_from_here(view, row.id))
     ]
+    is_working_here = any(holder_of(view, row.id) == conversation for row in held)
+    if not is_working_here and (left := _left_behind(view, conversation)):
+        if row := view.find(left.id):
+            return _about(view, row, me)
+        absent = f"{left.id}, which this tree lacks, is yours {left.hold.tree}. Go on there, or merge it here."
+        return _with_nothing_held(view, me) | {"next": absent}
     if not held:
         return _with_nothing_held(view, me)
     # This conversation's own comes first, and work that is under way before work that waits for others.
-    waiting = (standing.BLOCKED, "review")
-    first, *others = sorted(held, key=lambda row: (holder_of(view, row.id) != conversation, row.state in waiting))
+    first, *others = sorted(held, key=lambda row: (holder_of(view, row.id) != conversation, row.state in _WAITING))
     return _about(view, first, me) | _listed("also_held", [_brief(row) for row in others])
+
+
+def _left_behind(view: View, conversation: str | None) -> Claim | None:
+    """What the conversation is working on in another tree. Work that waits there, as for review, is passed over."""
+    under_way = (claim for claim in claims_elsewhere(view) if claim.hold.state not in _WAITING)
+    own = [claim for claim in under_way if is_own_elsewhere(view, claim.id, claim.hold, conversation)]
+    return max(own, key=lambda claim: claim.hold.changed, default=None)
 
 
 def _with_nothing_held(view: View, me: str) -> Json:

@@ -145,3 +145,28 @@ def test_calls_wait_for_the_clients_roots_and_follow_them(worktree, root, agent)
         client.send({"method": "notifications/roots/list_changed"})
     client.send({"id": client.receive()["id"], "error": {"code": -32601, "message": "No."}})
     assert client.call("gateway_health")["root"] == str(root)
+
+
+def test_work_claimed_before_entering_a_worktree_is_found_there_and_can_be_moved(command, git, agent, tmp_path):
+    item = command.call("create_workitem", title="Parser")["id"]
+    git.commit()
+    claude, other = agent(session=(session := some_id())), agent(session=some_id())
+    claude.call("claim_workitem")
+    assert "another conversation of claude-code" in other.call("claim_workitem", id=item)["error"]
+    assert "may still be working" in other.call("close_workitem", id=item)["warnings"][0]
+    other.call("undo_events")
+
+    git("worktree", "add", "-b", "side", tmp_path / "side")
+    side = command.at(tmp_path / "side")
+    shell = {"env": os.environ | {"CLAUDE_CODE_SESSION_ID": session}}
+    resumed = side.json("resume", **shell)
+    assert (resumed["id"], "your own" in resumed["next"]) == (item, True)
+    assert "your own" in side("close", item, check=False, **shell).stderr
+    assert "your own" not in side("close", item, check=False).stderr
+    side("claim", item, "--take-over", **shell)
+    assert side.json("resume", **shell)["claim"]["status"] == "yours"
+    assert side.json("close", item, **shell)["warnings"] == []
+
+    only_here = claude.call("create_workitem", title="Uncommitted")["id"]
+    claude.call("claim_workitem", id=only_here)
+    assert only_here in side.json("resume", **shell)["next"]

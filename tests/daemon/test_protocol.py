@@ -164,6 +164,9 @@ def test_the_socket_speaks_plain_mcp_and_survives_bad_lines(command):
             raw.send(line)
             assert (reply := raw.receive()).get("id", "absent") == reply_id
             assert reply["error"]["message"]
+        for goal, may_be_cut in (("add", True), ("add passkeys", False)):
+            [message] = raw.ask("prompts/get", {"name": "plan", "arguments": {"goal": goal}})["result"]["messages"]
+            assert ("only the first word" in message["content"]["text"]) == may_be_cut
         assert raw.ask("prompts/get", {"name": "plot"})["error"]["code"] == -32602
         assert raw.ask("resources/list")["result"]["resources"][0]["uri"] == "pkd://drift"
 

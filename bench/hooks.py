@@ -67,7 +67,8 @@ def tokens(seed: int, peers: dict[str, str], skeletons: dict[str, str]) -> Table
     runs = {"pkd": ("pkd", f"{PKD} mcp", _in_pkd)}
     if command := peers.get("processkit"):
         runs["processkit"] = ("processkit", command, _in_processkit)
-        runs["processkit, lists as short as a briefing's"] = ("processkit", command, partial(_in_processkit, limit=15))
+        for limit in (15, 5):  # a briefing's longest and shortest lists
+            runs[f"processkit, lists of {limit}"] = ("processkit", command, partial(_in_processkit, limit=limit))
     table = Table()
     for column, (name, command, loop) in runs.items():
         with trees.project(skeletons.get(name)) as root:

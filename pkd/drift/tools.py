@@ -25,7 +25,7 @@ domain = Domain("drift")
 _SEALS_AN_ENTRY = 500
 
 
-@domain.read(common=True, slow=True)
+@domain.read(common=True, slow=True, seldom=("limit",))
 def list_drift(view: View, limit: int = 50, cursor: str | None = None) -> Json:
     """List hand edits: before, after, and whether each is acceptable."""
     drifts = sorted(view.drift.open.values(), key=lambda drift: (not drift.is_alert, drift.key))

@@ -19,7 +19,7 @@ from pkd.tools.writing import moved
 domain = Domain("entity")
 
 
-@domain.write(common=True, creates=True)
+@domain.write(common=True, creates=True, seldom=("idempotency_key",))
 def create_entity(
     tx: Transaction, kind: str, spec: Json, body: str | None = None, labels: Labels | None = None, private: bool = False
 ) -> Json:

@@ -25,7 +25,7 @@ _LATEST_CHARACTERS = 5000
 _OPENING_BLANK_LINES = re.compile(r"\A\s*\n")
 
 
-@domain.write(common=True, creates=True, in_loop=True)
+@domain.write(common=True, creates=True, in_loop=True, seldom=("idempotency_key",))
 def add_comment(tx: Transaction, id: str, text: str, handover: bool = False) -> Json:
     """Comment on any entity. Before you stop unfinished work, leave a handover."""
     if not trimmed(text):

@@ -37,7 +37,7 @@ def log_event(
     return {"id": tx.record(event_type, summary, subject, details, **fields).id}
 
 
-@domain.read(common=True)
+@domain.read(common=True, seldom=("until",))
 def query_events(
     view: View,
     event_type: Several | None = None,

@@ -17,7 +17,7 @@ from pkd.tools.paging import page, shape_for, slice_of
 domain = Domain("index")
 
 
-@domain.read(common=True)
+@domain.read(common=True, seldom=("tier", "until"))
 def query_entities(
     view: View,
     limit: int = 50,

@@ -79,7 +79,7 @@ def _supersede(tx: Transaction, old: Entity, new: Entity) -> None:
         tx.update(new, {"supersedes": [*predecessors, old.id] if predecessors else old.id})
 
 
-@domain.write(common=True, creates=True)
+@domain.write(common=True, creates=True, seldom=("idempotency_key",))
 def record_decision(
     tx: Transaction,
     title: str,

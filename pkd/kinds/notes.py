@@ -39,7 +39,7 @@ def one_claimant(tx: Transaction, before: Entity | None, after: Entity) -> None:
         raise GuardFailed("A claimed inbox item names its claimant.", "Use claim_inbox_item.")
 
 
-@domain.write(common=True, creates=True)
+@domain.write(common=True, creates=True, seldom=("slug_summary", "review_due", "idempotency_key"))
 def create_note(
     tx: Transaction,
     title: str,

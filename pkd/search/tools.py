@@ -36,7 +36,7 @@ class Listed(NamedTuple):
     superseded_by: str | None = None
 
 
-@domain.read(common=True)
+@domain.read(common=True, seldom=("priority", "stale", "sort", "owner", "tier", "until"))
 def search_entities(
     view: View, text: str, limit: int = 50, cursor: str | None = None, **shared: Unpack[SharedFilters]
 ) -> Json:

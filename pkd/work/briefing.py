@@ -36,7 +36,9 @@ from pkd.work.standing import BLOCKED, STALLED_AFTER
 domain = Domain("workitem")
 
 _FEW = 5  # lines of a list that matters less
+_ALL_CLAIMS = "list_claims has all"
 _LONGEST_FIELD = 240
+_OLD_HANDOVER_LINES = 3  # all of one from months ago would crowd out what holds today
 _LONGEST_COMMENT = 600
 _LIKE_A_SECTION = re.compile("^## ", re.MULTILINE)
 _TOLD_ELSEWHERE = ("state", "priority", "assignee", PARENT, BLOCKS, "blocked_by", "children")
@@ -105,11 +107,12 @@ def _overview(view: View) -> Iterator[Section]:
     yield Section("Gaps", list(gaps_in(view, [WORK_ITEM], states=[]).values()))
     yield _standing_rules(view)
     yield _in_progress(view, activity.last_changed_first(view.index, replace(work, states=going), GATHERED + 1))
-    yield listing("In progress on other branches", other_trees.claim_lines(view), "list_claims has all")
+    yield listing("In progress on other branches", other_trees.claim_lines(view), _ALL_CLAIMS)
     yield listing("Blocked", _with_reasons(view, blocked))
     if handover := comments.latest_handover(view.index):
-        yield _handover(view, handover)
-    yield _rows(view, "Ready", ready_rows(view, None, None, GATHERED + 1))
+        yield _handover(view, handover, only_its_start=age(view, handover.timestamp) >= STALLED_AFTER)
+    ready = (joined("- ", _line(view, row)) for row in ready_rows(view, None, None, _FEW + 1))
+    yield listing("Ready", ready, "ready_work has all", _FEW)
     yield listing("Waiting for other work", _with_reasons(view, list(islice(waiting, _FEW + 1))), most=_FEW)
     yield listing("Finished, but not merged here", other_trees.claim_lines(view, finished=True), most=_FEW)
     yield from _recent_decisions(view)
@@ -135,14 +138,12 @@ def _governing_lines(view: View, row: Row, besides: Sequence[Row]) -> Iterator[s
 
 def _in_progress(view: View, rows: list[Row]) -> Section:
     idle = {row: age(view, activity.last_touched(view.index, row)) for row in rows}
-
-    marks = [f"stale: untouched for {span(idle[row])}" if idle[row] >= STALLED_AFTER else "" for row in rows]
-    lines = (joined(line, mark, between=" | ") for line, mark in zip(_with_reasons(view, rows), marks, strict=True))
-    section = listing("In progress", lines)
     if len(rows) > 1 and (least := min(idle.values())) >= STALLED_AFTER:
         warning = f"All of these are stale: none was touched for {span(least)}. Check before you rely on them."
-        return replace(section, lines=[warning, *section.lines])
-    return section
+        return listing("In progress", [warning, *_with_reasons(view, rows[: _FEW + 1])], _ALL_CLAIMS, _FEW + 1)
+    marks = [f"stale: untouched for {span(idle[row])}" if idle[row] >= STALLED_AFTER else "" for row in rows]
+    lines = (joined(line, mark, between=" | ") for line, mark in zip(_with_reasons(view, rows), marks, strict=True))
+    return listing("In progress", lines, _ALL_CLAIMS)
 
 
 def _recent_decisions(view: View) -> Iterator[Section]:
@@ -178,12 +179,13 @@ def _field(view: View, value: object) -> str:
     return ", ".join(text if " " in text else with_names(view, text) for text in texts)
 
 
-def _handover(view: View, handover: Comment, *, says_on_what: bool = True) -> Section:
+def _handover(view: View, handover: Comment, *, says_on_what: bool = True, only_its_start: bool = False) -> Section:
     subject = view.find(handover.subject) if says_on_what and handover.subject else None
     on = f", on {named(view, subject)}" if subject else ""
     lead = f"By {_speaker(view, handover)}, {span(age(view, handover.timestamp))} ago{on}:"
     quoted = [f"> {line}" for line in handover.text.split("\n") if line.strip()]
-    return Section("Latest handover", [lead, *quoted], the_rest=f"get_entity has all of {handover.id}")
+    most = _OLD_HANDOVER_LINES if only_its_start else len(quoted)
+    return listing("Latest handover", [lead, *quoted], f"get_entity has all of {handover.id}", 1 + most)
 
 
 def _rows(view: View, title: str, rows: Iterable[Row], *fields: str) -> Section:

@@ -36,7 +36,7 @@ class Claim(NamedTuple):
     is_here: bool = False
 
 
-@domain.task(writes=False, common=True, may_write=True, destructive=False)
+@domain.task(writes=False, common=True, may_write=True, destructive=False, seldom=("limit",))
 async def list_claims(call: Call, limit: int | None = None, cursor: str | None = None) -> Json:
     """Who holds what on every branch, longest silent first."""
     unreachable = await call.runtime.consult_remote(tidy=not call.caller.read_only)

@@ -33,7 +33,7 @@ DONE_ELSEWHERE["update_workitem"] = {
 }
 
 
-@domain.write(common=True, creates=True)
+@domain.write(common=True, creates=True, seldom=("slug_summary",))
 def create_workitem(
     tx: Transaction,
     title: str,
@@ -74,7 +74,7 @@ def create_workitem(
     return {"id": item.id, "similar": similar}
 
 
-@domain.write(common=True)
+@domain.write(common=True, seldom=("process_definition_artifact",))
 def update_workitem(
     tx: Transaction,
     id: str,

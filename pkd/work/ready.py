@@ -30,7 +30,7 @@ _COUNTED_UP_TO = 300  # unstarted items; each must be judged to be counted
 _CHECKED_TOGETHER = 50
 
 
-@domain.read(common=True)
+@domain.read(common=True, seldom=("stale", "sort"))
 def ready_work(
     view: View,
     owner: Several | None = None,

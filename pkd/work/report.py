@@ -43,7 +43,7 @@ class _Part(NamedTuple):
     remark: Callable[[Row], str]  # plain text
 
 
-@domain.read(common=True, slow=True)
+@domain.read(common=True, slow=True, seldom=("limit",))
 def get_report(
     view: View,
     since: Since | None = None,

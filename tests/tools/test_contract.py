@@ -112,3 +112,11 @@ async def test_requests_and_responses_are_as_the_golden_file_has_them(pkd, monke
     if os.environ.get("UPDATE_GOLDEN"):
         GOLDEN.write_text("".join(json.dumps(each) + "\n" for each in answered))
     assert answered == exchanges
+
+
+@pytest.mark.parametrize("tool", [tool for tool in TOOLS.values() if tool.seldom], ids=lambda tool: tool.name)
+async def test_an_argument_that_the_list_leaves_out_is_optional_and_can_be_discovered(pkd, tool):
+    found = {row["name"]: row for row in (await pkd("list_gateway_tools", domain=tool.domain))["tools"]}
+    whole, listed = found[tool.name]["input_schema"], tool.listing["inputSchema"]
+    assert whole["properties"].keys() - listed["properties"].keys() == set(tool.seldom)
+    assert not set(tool.seldom) & set(whole.get("required", ()))

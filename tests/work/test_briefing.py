@@ -157,3 +157,20 @@ async def test_a_stand_in_for_a_lost_pack_is_never_given_as_the_text(pkd, lost):
     assert "cannot be read" in entity["comments"][0]["text"]
     for tool in ("get_briefing", "resume_work"):
         assert pack in (await pkd(tool, id=item))["text"]
+
+
+async def test_what_has_gone_stale_takes_little_of_the_overview(pkd, time):
+    items = [await pkd.add(f"Job {number}") for number in range(16)]
+    for item in items[:8]:
+        await pkd("claim_workitem", id=item)
+    await pkd("add_comment", id=items[0], text="\n".join(f"Step {number}" for number in range(9)), handover=True)
+
+    async def counts():
+        text = (await pkd("get_briefing"))["text"]
+        return [text.count(mark) for mark in ("[in-progress", "> Step", "[backlog")], text
+
+    assert (await counts())[0] == [8, 9, 5]
+    time.advance(days=8)
+    later, text = await counts()
+    assert later == [5, 3, 5]
+    assert all(f"{tool} has all" in text for tool in ("list_claims", "get_entity", "ready_work"))

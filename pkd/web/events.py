@@ -43,6 +43,9 @@ def _told(visit: Visit, event: Json) -> Told:
     told = Told(event, event["actor"] if is_somebody(event["actor"]) else None, subject)
     if event_type == ACCEPTED and details.get("forced"):
         told = told._replace(forced_because=str(details.get("reason", "")))
+    if changed := _undone(visit, details):
+        more = f"and {len(changed) - 1:,} more" if len(changed) > 1 else ""
+        return told._replace(verb="Undid a change to", subject=changed[0], rest=more)
     if not subject:
         return told
     if event_type == ACCEPTED and "change" in details:
@@ -58,6 +61,13 @@ def _told(visit: Visit, event: Json) -> Told:
     opening = (event["summary"] or "").removesuffix(f" {subject.title}")
     ends_in_title = opening != event["summary"] and opening.endswith(":")
     return told._replace(verb=_VERBS.get(event_type, visit.say.plain(opening, {}) if ends_in_title else None))
+
+
+def _undone(visit: Visit, details: Json) -> list[Row]:
+    """The entities that an undo changed. Its own summary names none."""
+    seals = as_list(details.get("seals")) if "undoes" in details else []
+    found = (visit.say.find(str(seal.get("id"))) for seal in seals if isinstance(seal, dict))
+    return [row for row in found if row]
 
 
 def _fields(names: object) -> str:

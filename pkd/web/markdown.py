@@ -20,6 +20,7 @@ from pkd.model.values import as_text
 NAME_IN_TEXT = re.compile(rf"{ISSUE_NUMBER}|{ID_IN_TEXT.pattern}(?:\.\d++)*+|{WORD_ID}")  # former ids too
 
 _LONGEST_RENDERED = 200_000  # characters; a longer text is shown as it was typed
+_FILE_ENDING = re.compile(r"\.(?:md|tar|json|toml|ya?ml)\b")
 _ELSEWHERE = re.compile(r"https?://|mailto:", re.IGNORECASE)
 _ID_LINK = Markup('<a class="id" href="{}" title="{}">{}</a>')
 _CHECKBOX = Markup(
@@ -41,9 +42,11 @@ def entity_url(entity_id: str) -> str:
 
 
 def with_ids_replaced(text: str, replacement: Callable[[str], str], ids: re.Pattern[str] = ID_IN_TEXT) -> list[str]:
-    """The text in parts. `replacement` is given all that looks like an id."""
+    """The text in parts. `replacement` is given all that looks like an id, unless it is a file's name."""
     parts, done = [], 0
     for match in ids.finditer(text):
+        if _FILE_ENDING.match(text, match.end()):
+            continue
         name = match[0].rstrip("-_")
         parts += [text[done : match.start()], replacement(name)]
         done = match.start() + len(name)
@@ -87,6 +90,10 @@ def _draw_boxes(tokens: list[Token], text: str, first_criterion: int | None) -> 
 class _Renderer(RendererHTML):
     def text(self, tokens: Sequence[Token], idx: int, options: OptionsDict, env: EnvType) -> str:
         return _with_links(tokens[idx].content, env, short_id)
+
+    def softbreak(self, tokens: Sequence[Token], idx: int, options: OptionsDict, env: EnvType) -> str:
+        """A file's text is wrapped at will, but a comment's lines are meant. The style sheet tells them apart."""
+        return ' <br class="soft">'
 
     def code_inline(self, tokens: Sequence[Token], idx: int, options: OptionsDict, env: EnvType) -> str:
         return f"<code>{_with_links(tokens[idx].content, env, str)}</code>"

@@ -27,6 +27,9 @@ _OWN_WORDS = {
     "body": "text",
     "due": "due date",
     "applies_to": "paths",
+    "drift: edited": "edited by hand",
+    "drift: added": "added by hand",
+    "drift: duplicate": "duplicate",
 }
 _WORD_START = re.compile(r"(?<=[a-z])[A-Z]|(?<=[A-Z])[A-Z](?=[a-z])")
 _KIND_LIKE = re.compile(r"(?<= )(?:[A-Z][a-z]+){2,}\b")
@@ -34,6 +37,7 @@ _NOTE_HEADING = re.compile(r"^## Transition note \(([^)\n]*)\)", re.MULTILINE)
 _QUOTED_ID = re.compile(r"'([A-Z][A-Z0-9]+-[\w-]+)'")
 _NOTE_IN_A_SNIPPET = re.compile(r"(?:#* *Transition )?note \(\d{4}-[\d:+TZ.-]*\)?|#{2,} ")
 _PACK_PREFIX = "ARCHIVE-"
+_PACK_PATH = re.compile(rf"(?<!\S)\S*/({_PACK_PREFIX}[\w-]+)\.tar\.gz")
 _TITLE_IN_A_SENTENCE = 70
 _LINK = Markup('<a href="{}">{}</a>')
 _NO_LINK = Markup('<span title="{}">{}</span>')
@@ -86,6 +90,7 @@ class Wording:
     def linked(self, value: object) -> Markup:
         """A sentence of the tools, in which each entity is a link under its title, or its token if that is there."""
         text = _QUOTED_ID.sub(r"\1", self._kinds_in_words(as_text(value)))
+        text = _PACK_PATH.sub(r"\1", text)
 
         def link(written: str) -> str:
             if row := self.find(written):

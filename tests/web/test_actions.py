@@ -1,5 +1,6 @@
 """Actions as the page's script sends them."""
 
+import re
 from html import unescape
 
 import orjson
@@ -42,6 +43,7 @@ async def test_a_change_to_several_names_them_and_is_undone_and_redone_as_one(se
     assert (done["message"], len(changed)) == (message, 2)
     undone = await act(served, "undo", **done["undo"])
     assert entity_files(served.root) == before
+    assert "Undid a change to" in await served.page("/timeline")
     assert (await act(served, "undo", **undone["undo"]))["message"].startswith("Redid the change to “")
     assert entity_files(served.root) != before
 
@@ -65,6 +67,34 @@ async def test_one_value_of_a_label_goes_and_the_others_stay(served):
     item = await served.add(labels={"area": ["ui", "cli"], "urgent": True})
     await act(served, "label", item, remove="area=ui")
     assert (await served("get_entity", id=item))["labels"] == {"area": ["cli"], "urgent": True}
+
+
+async def test_a_labels_bare_key_is_not_offered_and_does_not_wipe_out_its_value(served):
+    item = await served.add(labels={"area": "ui"})
+    await served.add(labels={"area": "cli", "urgent": True})
+    seen = [{"id": item, "revision": "any"}]
+    menu = (await served.http.post("/dialogs/label", json={"fields": {}, "seen": seen})).text
+    assert sorted(re.findall('name="add" value="(.*?)"', menu)) == ["area=cli", "urgent"]
+    assert menu.count("Replaces the area") == 1
+    await act(served, "label", item, add="area, new")
+    assert (await served("get_entity", id=item))["labels"] == {"area": "ui", "new": True}
+
+
+async def test_a_duplicate_is_removed_only_by_name_and_its_kept_path_is_given_whole(served):
+    files = [await served.file(await served.add(title)) for title in ("One", "Two", "Three")]
+    copy = write(files[0].parent / "copies" / files[0].name, files[0].read_text())
+    for file in files[1:]:
+        edit(file, "priority: medium", "priority: low")
+    await served.settle()
+    page = await served.page("/drift")
+    assert re.findall(r">((?:Revert|Accept) all \d)<", page) == ["Revert all 2", "Accept all 2"]
+    assert f">Remove {copy.name}<" in page
+    [row] = [each for each in (await served("list_drift"))["result"] if each["change"] == "duplicate"]
+    seen = [{"id": row["id"], "revision": row["revision"]}]
+    done = (await served.http.post("/actions/resolve", json={"fields": {"way": "revert"}, "seen": seen})).json()
+    assert done["message"] == "Removed a copy of “One”."
+    assert (served.root / done["details"][0].rpartition(" ")[2]).read_text() == files[0].read_text()
+    assert not copy.exists()
 
 
 async def test_a_text_that_is_saved_as_it_was_shown_leaves_a_file_with_other_line_ends_alone(git, served):

@@ -64,8 +64,10 @@ def label(form: Form) -> Plan:
         if isinstance(held, list) and equals:
             kept = [each for each in held if as_text(each) != value]
             labels: Json = {key: [*kept, value] if is_added else kept or None}
-        elif is_added:
-            labels = {key: value} if key and equals else dict(labels_in(text))
+        elif is_added and key and equals:
+            labels = {key: value}
+        elif is_added:  # a bare key must not wipe out the value that it has
+            labels = {name: item.labels.get(name) or bare for name, bare in labels_in(text)}
         else:
             labels = {key: None}
         steps.append(operation("update_entity", id=item.id, labels=labels))

@@ -28,10 +28,13 @@ def resolve(form: Form) -> Plan:
     """Drift. Here `seen` has the ids and revisions that list_drift gave."""
     way = form["way"]
     did = "Accepted" if way == "accept" else "Reverted"
+    drift = form.view.drift.open.get(form.seen[0]["id"]) if form.seen else None
+    is_duplicate = drift is not None and drift.change == "duplicate"
 
     def of_one(reply: Json) -> Outcome:
         kept = [f"What was there is kept in {reply['displaced']}"] if reply.get("displaced") else []
-        return Outcome(f"{did} the hand edit to {form.seen[0]['id']}.", kept, undo=None)
+        what = "Removed a copy of" if is_duplicate else f"{did} the hand edit to"
+        return Outcome(f"{what} {form.seen[0]['id']}.", kept, undo=None)
 
     def of_many(reply: Json) -> Outcome:
         left = [f"Left {row['id']}. {row['reason']}" for row in reply["left"]]

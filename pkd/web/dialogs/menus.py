@@ -68,15 +68,22 @@ def assign(visit: Visit, rows: list[Row]) -> Menu:
 @dialog
 def label(visit: Visit, rows: list[Row]) -> Menu:
     typed = visit.query.get("typed", "").replace(": ", "=", 1)
-    held = Counter(each for row in rows for each in set(label_texts(visit.view.index.spec_and_labels(row)[1])))
+    labels = [visit.view.index.spec_and_labels(row)[1] for row in rows]
+    held = Counter(text for each in labels for text in set(label_texts(each)))
     shared = sorted(each for each, count in held.items() if count == len(rows))
-    others = [each for each in PICKERS["label"].values(visit, typed) if each not in shared]
-    options = [
-        *(Option(label_in_words(each), each, "remove", hint="Remove", is_current=True) for each in shared),
-        *(Option(label_in_words(each), each, "add") for each in others),
-    ]
+    # The filter also offers each key alone, for any of its values. No entity has that as a label.
+    used = [each.removesuffix("=true") for each in PICKERS["label"].values(visit, typed) if "=" in each]
+    others = [each for each in used if each not in shared]
+
+    def adding(text: str, hint: str = "") -> Option:
+        key, equals, value = text.partition("=")
+        replaces = equals and any(isinstance(each.get(key), str) and each[key] != value for each in labels)
+        return Option(label_in_words(text), text, "add", hint=f"Replaces the {key}" if replaces else hint)
+
+    removing = [Option(label_in_words(each), each, "remove", hint="Remove", is_current=True) for each in shared]
+    options = [*removing, *map(adding, others)]
     is_new = typed and typed.lower() not in map(str.lower, (*shared, *others))
-    new = [Option(label_in_words(typed), typed, "add", hint="New label")] if is_new else []
+    new = [adding(typed, "New label")] if is_new else []
     return Menu("Label, as name or name: value", [*narrowed(visit, options), *new], "label")
 
 

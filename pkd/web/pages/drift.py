@@ -18,12 +18,14 @@ def drift(visit: Visit) -> Json:
     visit.query["cursor"] = str(start or "")
     alerts = [each for each in drifts if each.is_alert]
     view.preload(each.id for each in alerts if each.id)
+    seen = {each.key: {"id": each.key, "revision": revision_of(view, each)} for each in alerts}
     listed = {each.path for each in drifts}
     return {
         "found": visit.read("list_drift", limit=_ROWS, cursor=str(start)),
         "start": start,
         "changes": Counter(each.change for each in drifts).most_common(),
-        "every_alert": [{"id": each.key, "revision": revision_of(view, each)} for each in alerts],
-        "can_accept": any(each.change in ("edited", "added", "deleted") for each in alerts),
+        # A duplicate may be the copy to keep, so it is removed only when it is chosen.
+        "revertible": [seen[each.key] for each in alerts if each.change != "duplicate"],
+        "acceptable": [seen[each.key] for each in alerts if each.change in ("edited", "added", "deleted")],
         "unreadable": [finding for finding in view.unreadable_files() if finding.path not in listed],
     }

@@ -34,6 +34,8 @@ export async function showTab(form, shown) {
     if (content.dataset.now) form.dataset.seen = content.dataset.now;
     pane.replaceChildren(content);
   }
+  const isHidingFocus = shown !== "write" && form.querySelector("textarea:focus");
+  if (isHidingFocus) form.querySelector(`[data-command=tab][value=${shown}]`).focus();
   form.dataset.isShowing = shown;
   for (const tab of form.querySelectorAll("[data-command=tab]")) tab.ariaPressed = String(tab.value === shown);
 }

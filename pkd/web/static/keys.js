@@ -2,6 +2,7 @@
 
 import { startEditing, stopEditing } from "./editors.js";
 import { clearSelection, selectAll, step, toggle } from "./items.js";
+import { visit } from "./pages.js";
 import { undoLast } from "./toasts.js";
 
 const STEPS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1], k: [0, -1], j: [0, 1] };
@@ -9,8 +10,8 @@ const KEYS = {
   "/": () => (document.getElementById("q")?.checkVisibility() ? document.getElementById("q").focus() : press("g s")),
   x: () => toggle(document.activeElement.closest("[data-item]")),
   X: selectAll,
-  e: () => startEditing(document.querySelector("#text .editable")),
-  r: () => document.getElementById("draft-comment")?.focus(),
+  e: () => onItsPage(() => startEditing(document.querySelector("#text .editable"))),
+  r: () => onItsPage(() => document.getElementById("draft-comment")?.focus()),
   z: undoLast,
   Escape: clearSelection,
 };
@@ -23,11 +24,22 @@ function press(key) {
   return Boolean(control);
 }
 
-/** Each handler says whether it took the key. */
-function inField({ key, target, ctrlKey, metaKey }) {
-  if (key === "Enter" && (ctrlKey || metaKey)) {
-    target.form?.requestSubmit(target.form.querySelector("button.primary"));
-  } else if (target.closest("dialog")) {
+/** Do something on the focused item's page, or else on this one. */
+async function onItsPage(work) {
+  const link = document.activeElement.closest("[data-item]")?.querySelector("a.title");
+  if (link) await visit(link.getAttribute("href"));
+  if (!link || link.pathname === location.pathname) work();
+}
+
+/** Each handler says whether it took the key. A key that is held down must not confirm what its first press led to. */
+function inForm({ key, target: { form }, ctrlKey, metaKey, repeat }) {
+  if (key !== "Enter" || !(ctrlKey || metaKey) || !form) return false;
+  if (!repeat) form.requestSubmit(form.querySelector("button.primary"));
+  return true;
+}
+
+function inField({ key, target }) {
+  if (target.closest("dialog")) {
     return false;
   } else if (key === "Escape") {
     const isWorthKeeping = target.matches("textarea") && target.value !== target.defaultValue;
@@ -58,5 +70,7 @@ function onPage({ key, target, ctrlKey, metaKey, altKey }) {
 
 document.addEventListener("keydown", (event) => {
   const isInField = event.target.matches("textarea, select, input:not([type=checkbox])");
-  if (!event.isComposing && !event.defaultPrevented && (isInField ? inField : onPage)(event)) event.preventDefault();
+  if (event.isComposing || event.defaultPrevented) return;
+  const isWriting = isInField || event.target.closest(".writer");
+  if ((isWriting && inForm(event)) || (isInField ? inField : onPage)(event)) event.preventDefault();
 });

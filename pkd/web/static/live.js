@@ -2,11 +2,11 @@
 
 import { forgetToken, notices } from "./daemon.js";
 import { isOffline, refresh, showOffline } from "./pages.js";
-import { toast } from "./toasts.js";
+import { toast, withdraw } from "./toasts.js";
 
 const RETRY_MS = 1000;
 const LONGEST_SILENCE_MS = 5000; // the daemon speaks every two seconds
-const LONG_ID = /[A-Z]+-\d{8}_\d{4}-(\w+)[\w-]*/g;
+const LONG_ID = /[A-Z]+-\d{8}_\d{4}-(\w+)[\w-]*(?![\w-]|\.\w)/g; // but not a file's name
 const otherTabs = new BroadcastChannel("notices");
 
 export function follow() {
@@ -43,9 +43,11 @@ function heed(notice) {
   }
   if (notice.type === "drift" && location.pathname !== "/drift") {
     const message = notice.title ? `“${notice.title}” was changed outside the tools.` : notice.message;
-    toast({ tone: "alert", message, links: [{ text: "Review it in the drift inbox", href: "/drift" }] });
+    toast({ tone: "alert", topic: "of-drift", message, links: [{ text: "Review it in the drift inbox", href: "/drift" }] });
   } else if (notice.type !== "drift" && notice.message) {
     toast({ tone: "alert", message: notice.message.replace(LONG_ID, "$1") });
   }
   if (notice.type !== "alive" || isOffline()) refresh();
 }
+
+document.addEventListener("shown", () => location.pathname === "/drift" && withdraw("of-drift"));

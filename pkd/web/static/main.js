@@ -8,7 +8,7 @@ import { showTab, startEditing, stopEditing } from "./editors.js";
 import { clearSelection, focusedScope, seenFrom, toggle } from "./items.js";
 import "./keys.js";
 import { follow } from "./live.js";
-import { open, visit } from "./pages.js";
+import { isOffline, open, visit } from "./pages.js";
 import { hasJustChanged, isAstray } from "./steadiness.js";
 import { toast } from "./toasts.js";
 
@@ -45,6 +45,16 @@ function holdBack() {
 function urlOf(form) {
   const query = String(new URLSearchParams([...new FormData(form)].filter(([, value]) => value)));
   return form.getAttribute("action") + (query && `?${query}`);
+}
+
+/** The header's search box hands over to the search page's, with what was typed while that page was on its way. */
+async function showResults(form) {
+  const isOnItsPage = form.getAttribute("action") === location.pathname;
+  await visit(urlOf(form), { replace: isOnItsPage && form.hasAttribute("data-as-typed") });
+  const box = document.querySelector("#search #q");
+  if (isOnItsPage || !box || !form.elements.q || box.value === form.elements.q.value) return;
+  box.value = form.elements.q.value;
+  box.form.requestSubmit();
 }
 
 function followLink(link, event) {
@@ -84,7 +94,7 @@ document.addEventListener("submit", (event) => {
   if (form.method === "dialog") return;
   event.preventDefault();
   clearTimeout(typing);
-  if (!form.dataset.action) return visit(urlOf(form), { replace: form.hasAttribute("data-as-typed") });
+  if (!form.dataset.action) return showResults(form);
   const fields = Object.fromEntries(new FormData(form, submitter));
   withSeen(form, (seen) => act(form.dataset.action, fields, seen, form.matches(".menu") ? null : form));
 });
@@ -92,7 +102,8 @@ document.addEventListener("submit", (event) => {
 document.addEventListener("input", ({ target: { form } }) => {
   if (!form?.matches("[data-as-typed]")) return;
   clearTimeout(typing);
-  typing = setTimeout(() => form.isConnected && form.requestSubmit(), TYPING_MS);
+  const isStillWanted = () => form.isConnected && (form.closest("main") || (form.matches(":focus-within") && !isOffline()));
+  typing = setTimeout(() => isStillWanted() && form.requestSubmit(), TYPING_MS);
 });
 
 async function arrive() {

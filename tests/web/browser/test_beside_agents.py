@@ -91,11 +91,11 @@ def test_a_draft_outlasts_others_changes_and_replaces_theirs_only_once_that_was_
     expect(tab.get_by_role("heading", level=1)).to_have_text("Timeline")
     desk.agent("update_workitem", id=item, description="Theirs")
     tab.go_back()
-    desk.button("Save").click()
+    tab.get_by_role("textbox", name="Description").press("Control+Enter")
     expect(tab.locator("#text").get_by_role("alert")).to_contain_text("Someone else changed this")
     expect(tab.get_by_role("deletion")).to_have_text("Theirs")
     assert desk.get(item)["spec"]["description"] == "Theirs"
-    desk.button("Save").click()
+    desk.press("Control+Enter")
     expect(tab.locator("#text .shown")).to_have_text("Mine, and more, and yet more")
 
 

@@ -108,11 +108,16 @@ def test_the_timeline_goes_by_the_readers_days_and_search_by_the_keyboard(desk):
     expect(tab.locator(".events :is(h2, p)")).to_have_text(shown)
 
     desk.add("Cache the index")
-    tab.keyboard.type("/cach")
-    desk.press("Escape")
+    desk.press("/", "Escape")
     expect(tab.get_by_role("searchbox")).not_to_be_focused()
-    desk.press("/", "Enter")
+    on_its_way = []
+    tab.route("**/search?q=ca", on_its_way.append, times=1)
+    with tab.expect_request("**/search?q=ca"):
+        tab.keyboard.type("/ca")
+    tab.keyboard.type("ch")
+    on_its_way[0].continue_()
     expect(tab.locator("#results mark").first).to_have_text("Cache")
+    expect(tab.locator("#search").get_by_role("searchbox")).to_have_value("cach")
     desk.press("ArrowDown")
     expect(tab.locator("#results .title").first).to_be_focused()
     desk.press("ArrowUp")

@@ -37,9 +37,10 @@ def test_work_is_made_edited_and_closed_by_keyboard_alone(desk):
     desk.press("Shift+Tab", "Space")
     expect(tab.get_by_role("checkbox", name="Old tokens verify")).to_be_checked()
     desk.press("r")
-    tab.keyboard.insert_text("All **done**.")
+    tab.keyboard.insert_text("All **done**.\nNext line")
     desk.press("Control+Enter")
     expect(tab.locator("#comments li strong")).to_have_text("done")
+    assert tab.locator("#comments li .prose").inner_text().split("\n")[1] == "Next line"
     desk.press("Escape", ".")
     desk.choose("close")
     expect(tab.get_by_label("A note")).to_be_focused()
@@ -121,6 +122,7 @@ def test_cards_are_dragged_filtered_and_changed_several_at_once(desk):
     desk.told("Move to one of: in-progress, cancelled.")
     desk.drag(card, "In progress")
     expect(desk.titles("In progress")).to_have_text(["Three"])
+    expect(desk.toasts).not_to_contain_text("Move to one of")
 
     tab.locator("#pick-label").click()
     desk.choose("area: ui")
@@ -134,6 +136,9 @@ def test_cards_are_dragged_filtered_and_changed_several_at_once(desk):
     expect(desk.titles("Done")).to_have_count(2)
     desk.button("Undo").last.click()
     expect(desk.titles("Backlog")).to_have_text(["One", "Two"])
+    desk.link("Two").press("r")
+    expect(tab.get_by_role("textbox", name="Comment")).to_be_focused()
+    expect(tab.get_by_role("heading", level=1)).to_have_text("Two")
 
 
 def test_drift_is_resolved_one_by_one_by_selection_and_all_at_once(desk):
@@ -185,3 +190,5 @@ def test_what_is_due_is_listed_and_packed(git, desk):
     desk.told("Packed 1 item into 1 pack.")
     expect(tab.locator("#due")).to_contain_text("Nothing is due.")
     assert desk.get("BACK-old")["tier"] == "cold"
+    desk.go("t", "Timeline")
+    expect(tab.locator(".event").first).to_contain_text("into a pack")

@@ -18,9 +18,9 @@ from pkd.tools.prose import age
 from pkd.work import standing
 from pkd.work.ready import is_deferred, which_are_ready
 
-# The descendants that one list of cards counts, and then those that each further card still does.
+# How many descendants are counted for a card's progress. An entity's own page counts any number.
+_COUNTED_FOR_A_CARD = 300
 _COUNTED_FOR_A_LIST = 1000
-_COUNTED_FOR_ANY_CARD = 40
 
 
 class Progress(NamedTuple):
@@ -42,7 +42,7 @@ class Card:
     blockers: list[Row] = field(default_factory=list)
     stale_for: str | None = None
     progress: Progress | None = None
-    is_uncounted: bool = False  # it has too many descendants; its own page counts them
+    is_uncounted: bool = False  # a parent whose descendants were not counted
 
 
 def cards_for(view: View, rows: Sequence[Row], known_ready: Sequence[Row] = ()) -> list[Card]:
@@ -100,7 +100,7 @@ def _mark_progress(view: View, cards: list[Card]) -> None:
     parents = set(map(view.canonical, parents_among(view.index, names)))
     allowance = _COUNTED_FOR_A_LIST
     for card in cards:
-        most = max(allowance, _COUNTED_FOR_ANY_CARD)
+        most = min(allowance, _COUNTED_FOR_A_CARD)
         below = graph.all_below(view, [card.row.id], most) if card.row.id in parents else []
         allowance -= most if below is None else len(below)
         if below is None:

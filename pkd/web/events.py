@@ -1,5 +1,6 @@
 """Log entries as short sentences, for the timeline and an entity's history."""
 
+import re
 from typing import NamedTuple
 
 from pkd.index.reader import Row
@@ -11,6 +12,7 @@ from pkd.rules.hand_edits import ACCEPTED
 from pkd.web.visit import Visit
 from pkd.web.wording import spoken
 
+_WORD = re.compile(r"[\w-]{1,200}")
 _VERBS = {COMMENTED: "Commented on", HANDED_OVER: "Handed over", "entity.deleted": "Deleted"}
 
 
@@ -57,7 +59,7 @@ def _told(visit: Visit, event: Json) -> Told:
     if event_type.endswith(".archive-moved"):
         return told._replace(verb="Filed", rest="as finished")
     if event_type.endswith(".updated") and (event["summary"] or "").startswith("Updated"):
-        return told._replace(verb="Edited", rest=_fields(details.get("updated")))
+        return told._replace(verb="Edited", rest=_new_value(visit, details) or _fields(details.get("updated")))
     opening = (event["summary"] or "").removesuffix(f" {subject.title}")
     ends_in_title = opening != event["summary"] and opening.endswith(":")
     return told._replace(verb=_VERBS.get(event_type, visit.say.plain(opening, {}) if ends_in_title else None))
@@ -68,6 +70,17 @@ def _undone(visit: Visit, details: Json) -> list[Row]:
     seals = as_list(details.get("seals")) if "undoes" in details else []
     found = (visit.say.find(str(seal.get("id"))) for seal in seals if isinstance(seal, dict))
     return [row for row in found if row]
+
+
+def _new_value(visit: Visit, details: Json) -> str:
+    """Such as `(priority: high)`, where an edit set one field to a single word."""
+    match details:
+        case {"updated": [str(name)], "seals": [{"changes": {"set": dict(changes)}}]}:
+            change = changes.get(name)
+            value = change.get("to") if isinstance(change, dict) else None
+            if isinstance(value, str) and _WORD.fullmatch(value):
+                return f"({spoken(name).lower()}: {visit.say.plain(value, {})})"
+    return ""
 
 
 def _fields(names: object) -> str:

@@ -80,10 +80,9 @@ async def test_progress_counts_all_descendants_as_the_tools_do_under_any_name_of
     assert "1 of 4 done" in section(await served.page("/entity/BACK-epic"), "children")
     assert "1 of 4 items below it done" in await served.page("/")
 
-    for allowance in ("_COUNTED_FOR_A_LIST", "_COUNTED_FOR_ANY_CARD"):
-        monkeypatch.setattr(f"pkd.web.cards.{allowance}", 2)
+    monkeypatch.setattr("pkd.web.cards._COUNTED_FOR_A_CARD", 2)
     board = await served.page("/")
-    assert "Many items" in board
+    assert "Has children" in board
     assert "items below it" not in board
     assert "1 of 4 done" in await served.page("/entity/BACK-epic")
 

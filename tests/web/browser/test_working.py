@@ -47,6 +47,7 @@ def test_work_is_made_edited_and_closed_by_keyboard_alone(desk):
     desk.press("Control+Enter")
     desk.told("Closed “Rotate the signing keys” as done.")
 
+    expect(tab.locator("#history")).to_contain_text("(priority: high)")
     item = desk.get(tab.url.rpartition("/")[2])
     fields = [item["spec"][name] for name in ("state", "priority", "type", "assignee")]
     assert fields == ["done", "high", "bug", "ACTOR-kim"]

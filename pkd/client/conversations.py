@@ -175,6 +175,8 @@ def _sighting(name: str) -> Sighting | None:
 
 
 def _read(name: str) -> object:
+    if not any(os.access(f"{folder}/{_FOLDER}/{name}", os.F_OK) for folder in runtime_folders()):
+        return None  # the usual case, and on the path of every call
     """The relay asks at each call, and mostly there is no such file."""
     path = f"{_runtime_folder()}/{_FOLDER}/{name}"
     if os.access(path, os.F_OK):

@@ -5,6 +5,7 @@ import json
 import os
 import socket
 import stat
+from functools import lru_cache
 
 from pkd.model.errors import NoProject
 
@@ -67,13 +68,16 @@ def project_key(root: str) -> str:
     return f"{status.st_dev:x}-{status.st_ino:x}"
 
 
-def runtime_folders() -> list[str]:
+def runtime_folders() -> tuple[str, ...]:
     """In order of preference. The first does not depend on the environment, which MCP clients strip."""
-    user = os.getuid()
-    named = [os.environ.get("XDG_RUNTIME_DIR"), os.environ.get("TMPDIR")]
-    bases = [f"/run/user/{user}", named[0], "/tmp", named[1]]
+    return _runtime_folders(os.getuid(), os.environ.get("XDG_RUNTIME_DIR"), os.environ.get("TMPDIR"))
+
+
+@lru_cache(maxsize=1)  # the relay asks twice a call
+def _runtime_folders(user: int, runtime: str | None, temporary: str | None) -> tuple[str, ...]:
+    bases = [f"/run/user/{user}", runtime, "/tmp", temporary]
     folders = dict.fromkeys(os.path.join(base, f"pkd-{user}") for base in bases if base and os.path.isabs(base))
-    return [folder for folder in folders if len(os.fsencode(folder)) <= _LONGEST_SOCKET_FOLDER]
+    return tuple(folder for folder in folders if len(os.fsencode(folder)) <= _LONGEST_SOCKET_FOLDER)
 
 
 def is_private(folder: str) -> bool:

@@ -6,6 +6,7 @@ import unicodedata
 import uuid
 from dataclasses import dataclass
 from datetime import datetime
+from functools import lru_cache
 from typing import NamedTuple
 
 from pkd.model.words import ADJECTIVES, NOUNS
@@ -23,6 +24,7 @@ _PARTS = re.compile(
 )
 _SLUG_WORDS = 6
 _SLUG_LENGTH = 60
+_SLUG_SOURCE = 400  # characters that are read
 _random = random.SystemRandom()
 
 
@@ -85,7 +87,12 @@ def _is_run_in(words: str, text: str) -> bool:
 
 
 def slugify(text: str, words: int = _SLUG_WORDS) -> str:
-    plain = re.sub(r"[\u0300-\u036f]", "", unicodedata.normalize("NFKD", text[:400].lower()))
+    return _slug(text[:_SLUG_SOURCE], words)
+
+
+@lru_cache(maxsize=256)  # most are the same few event types, years and months
+def _slug(text: str, words: int) -> str:
+    plain = re.sub(r"[\u0300-\u036f]", "", unicodedata.normalize("NFKD", text.lower()))
     return "-".join(re.findall(r"[a-z0-9]+", plain)[:words])[:_SLUG_LENGTH].rstrip("-")
 
 

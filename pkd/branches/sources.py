@@ -1,4 +1,4 @@
-"""The files of another tree: a worktree's as they are now, or a commit's. Neither is trusted."""
+"""The files of another tree: a worktree's as they are now, a commit's or a stash's. None is trusted."""
 
 import os
 from collections.abc import Collection, Iterator, Set
@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
+from pkd.branches.stashes import Stash
 from pkd.branches.trees import Stamps
 from pkd.model import limits
 from pkd.model.contract import LOG_ENTRY
@@ -35,8 +36,14 @@ class Source(Protocol):
 
 
 def logs_in_commit(project: Project, commit: str) -> frozenset[str]:
-    asked = ["--literal-pathspecs", "ls-tree", "-r", "-z", "--name-only", commit, "--", _log_folder(project)]
+    asked = ["--literal-pathspecs", "ls-tree", "-r", "-z", "--name-only", commit, "--", log_folder(project)]
     return frozenset(map(layout.name_of, git_process.fields(git_process.answer(project.root, asked))))
+
+
+def removes_logs(project: Project, old: str, new: str) -> bool:
+    options = ["-r", "--name-only", "--no-renames", "--diff-filter=D"]
+    asked = ["--literal-pathspecs", "diff-tree", *options, old, new, "--", log_folder(project)]
+    return bool(git_process.run(project.root, asked))
 
 
 class CommitFiles:
@@ -48,7 +55,7 @@ class CommitFiles:
 
     def logs(self) -> Collection[str]:
         packed = (member.path for member, _ in self._packed.values())
-        folder = f"{_log_folder(self._project)}/"
+        folder = f"{log_folder(self._project)}/"
         return [layout.name_of(path) for path in (*self._plain.values(), *packed) if path.startswith(folder)]
 
     def files(self, names: Collection[str]) -> dict[str, File]:
@@ -96,6 +103,22 @@ class CommitFiles:
         return self._unpacked[manifest.path]
 
 
+class StashFiles:
+    """What a stash has put aside, less the private files that `git stash --all` takes too."""
+
+    def __init__(self, project: Project, objects: GitObjects, stash: Stash) -> None:
+        self._project = project
+        commits = filter(None, [stash.commit, stash.untracked])
+        self._parts = [CommitFiles(project, objects, stash.parent, commit) for commit in commits]
+
+    def logs(self) -> Collection[str]:
+        return [name for part in self._parts for name in part.logs()]
+
+    def files(self, names: Collection[str]) -> dict[str, File]:
+        found = {name: file for part in self._parts for name, file in part.files(names).items()}
+        return {name: file for name, file in found.items() if not self._project.is_private(file.path)}
+
+
 class _Folder(NamedTuple):
     stamp: str
     logs: list[str]
@@ -112,7 +135,7 @@ class WorktreeFiles:
         self._paths: dict[str, str] = {}  # by name
 
     def look(self, stamps: Stamps) -> None:
-        before, self._folders, waiting = self._folders, {}, [_log_folder(self._project)]
+        before, self._folders, waiting = self._folders, {}, [log_folder(self._project)]
         while waiting:
             folder = waiting.pop()
             stamp = stamps.note(self._root / folder)
@@ -176,5 +199,5 @@ class WorktreeFiles:
             return None
 
 
-def _log_folder(project: Project) -> str:
+def log_folder(project: Project) -> str:
     return project.catalog.named(LOG_ENTRY).directory

@@ -10,7 +10,16 @@ from pathlib import Path
 from typing import NamedTuple
 
 from pkd.branches import remote
-from pkd.branches.sources import CommitFiles, WorktreeFiles, logs_in_commit
+from pkd.branches.reverts import Reverts
+from pkd.branches.sources import (
+    CommitFiles,
+    Source,
+    StashFiles,
+    WorktreeFiles,
+    log_folder,
+    logs_in_commit,
+    removes_logs,
+)
 from pkd.branches.tidings import Entry, Reading, is_said, without_repeats
 from pkd.branches.trees import LIFETIME, Branch, Refs, Stamps, read_refs
 from pkd.index.miniature import Miniatures
@@ -64,8 +73,12 @@ class Survey:
         self._in_base: frozenset[str] | None = None
         self._worktrees: dict[Path, _Worktree] = {}
         self._commits: dict[str, _Commit] = {}
+        self._stashes: dict[str, _Commit] = {}
         self._entries: dict[str, Entry] = {}
         self._is_lacking: dict[str, bool] = {}
+        self._reverts = Reverts(git, log_folder(project))
+        self._lacking_at: dict[str, frozenset[str]] = {}  # by the commit that a tree is at, reverted entries included
+        self._reverted_at: dict[str, frozenset[str]] = {}
         self._miniatures = Miniatures(project)
         self._refs: Refs | None = None
         self._ref_stamps = Stamps()
@@ -83,16 +96,22 @@ class Survey:
         """`after_edits` says that files here may have come or gone by other means than pkd's own writes."""
         if after_edits:
             self._is_lacking.clear()
-        stamps = Stamps()
-        self._follow_head(self._current_refs().head)
+        stamps, at_first, self._lacking_at = Stamps(), self._current_refs(), {}
+        self._follow_head(at_first.head)
         stamps.note(self._git.common_folder / "worktrees")
-        self._look_at_worktrees(index, stamps)
+        self._look_at_worktrees(at_first, index, stamps)
         refs = self._current_refs()  # again: work that has left a worktree meanwhile is on a branch by now
-        if refs.head != self._head:
+        if refs.head != self._head or refs.stashes != at_first.stashes:
             return self.look(index, after_edits=True)
         stamps.include(self._ref_stamps)
         with GitObjects(self._project.root) as objects:
             told = sorted([*self._of_worktrees(refs), *self._of_branches(refs, index, objects)], key=lambda t: t.rank)
+            told += self._of_stashes(refs, index, objects, told)
+        trunks = (branch.commit for branch in refs.others if branch.is_trunk)
+        reverted = self._reverts.missed(set(filter(None, [refs.head, *trunks])), self._lacking_at)
+        if reverted != self._reverted_at:
+            self._reverted_at = reverted
+            return self.look(index)
         self._forget_unwanted(told)
         return Look(self._put_together(told, refs, index), stamps)
 
@@ -100,6 +119,8 @@ class Survey:
         if head == self._head:
             return
         common = self._git.run("merge-base", self._base, head) if self._head and head else ""
+        if common and removes_logs(self._project, common, head):  # so not all that it holds is here
+            common = ""
         base = common or head or self._git.run("hash-object", "-t", "tree", "--stdin")
         if base != self._base:
             self._base, self._in_base, self._worktrees, self._commits = base, None, {}, {}
@@ -111,12 +132,17 @@ class Survey:
             self._refs = read_refs(self._git, self._project.clock.now(), self._ref_stamps)
         return self._refs
 
-    def _lacking(self, index: Reader, logs: Collection[str]) -> frozenset[str]:
+    def _lacking(self, index: Reader, logs: Collection[str], commit: str | None) -> frozenset[str]:
+        """Those of a tree's entries that are news here. `commit` is the one that the tree is at."""
         if new := [name for name in logs if name not in self._is_lacking]:
             self._is_lacking |= dict.fromkeys(new, False) | dict.fromkeys(index.unknown_among(new), True)
-        return frozenset(filter(self._is_lacking.get, logs))
+        lacking = frozenset(filter(self._is_lacking.get, logs))
+        if not (commit and lacking):
+            return lacking
+        self._lacking_at[commit] = lacking.union(self._lacking_at.get(commit, ()))
+        return lacking.difference(self._reverted_at.get(commit, ()))
 
-    def _look_at_worktrees(self, index: Reader, stamps: Stamps) -> None:
+    def _look_at_worktrees(self, refs: Refs, index: Reader, stamps: Stamps) -> None:
         before, self._worktrees = self._worktrees, {}
         for top in worktrees.other_tops(self._git):
             if top / ".git" != self._git.common_folder:
@@ -124,7 +150,7 @@ class Survey:
             if os.path.lexists(top / ".git"):
                 worktree = self._worktrees[top] = before.get(top) or self._new_worktree(top)
                 try:
-                    self._read_worktree(worktree, index, stamps)
+                    self._read_worktree(worktree, refs.heads.get(str(top)), index, stamps)
                 except GitRefused:  # so what is private there cannot be told; its branch is still read
                     del self._worktrees[top]
 
@@ -134,10 +160,10 @@ class Survey:
         root = top / self._git.root.relative_to(self._git.top)
         return _Worktree(WorktreeFiles(self._project, root, self._in_base), Reading(self._project, self._entries))
 
-    def _read_worktree(self, worktree: _Worktree, index: Reader, stamps: Stamps) -> None:
+    def _read_worktree(self, worktree: _Worktree, head: str | None, index: Reader, stamps: Stamps) -> None:
         files, reading = worktree.files, worktree.reading
         files.look(stamps)
-        reading.read_entries(files, self._lacking(index, files.logs()))
+        reading.read_entries(files, self._lacking(index, files.logs(), head))
         before, worktree.stamps = (
             worktree.stamps,
             {each: files.stamp(each, stamps) for each in reading.ids(reading.lacking)},
@@ -166,13 +192,23 @@ class Survey:
                 continue
             files = CommitFiles(self._project, objects, self._base, branch.commit)
             logs, reading = self._commits[branch.commit] = before.get(branch.commit) or self._new_commit(files)
-            reading.read_entries(files, self._lacking(index, logs))
+            reading.read_entries(files, self._lacking(index, logs, branch.commit))
             tree = Tree(branch.name, tops.get(branch.name) if branch.is_local else None)
             yield _Told(_rank(branch, reading), tree, reading, reading.tidings(files, tree, in_trunk))
             if branch.is_trunk:
                 in_trunk |= reading.lacking
 
-    def _new_commit(self, files: CommitFiles) -> _Commit:
+    def _of_stashes(self, refs: Refs, index: Reader, objects: GitObjects, told: list[_Told]) -> list[_Told]:
+        before, self._stashes, stashed = self._stashes, {}, []
+        for stash in refs.stashes:
+            files, tree = StashFiles(self._project, objects, stash), Tree(stash.name)
+            logs, reading = self._stashes[stash.commit] = before.get(stash.commit) or self._new_commit(files)
+            reading.read_entries(files, self._lacking(index, logs, stash.commit))
+            claims = _stashed_claims(reading.tidings(files, tree), stash.branch, index, told)
+            stashed.append(_Told((True, True, True, len(reading.lacking)), tree, reading, claims))
+        return stashed
+
+    def _new_commit(self, files: Source) -> _Commit:
         reading = Reading(self._project, self._entries)
         try:
             return _Commit(tuple(files.logs()), reading)
@@ -211,6 +247,17 @@ class Survey:
 
 def _rank(branch: Branch, reading: Reading) -> tuple[bool, bool, bool, int]:
     return not branch.is_trunk, not branch.is_local, True, len(reading.lacking)
+
+
+def _stashed_claims(stashed: list[Tidings], branch: str | None, index: Reader, told: list[_Told]) -> list[Tidings]:
+    """A stash tells only of work that it has started or finished, that exists outside it, and that its branch
+    does not hold anyway."""
+    if not (claims := [each for each in stashed if each.has_left_first_state or each.taken_over]):
+        return []
+    others = list(chain.from_iterable(tree.tidings for tree in told))
+    only_stashed = set(index.unknown_among([each.id for each in claims])).difference(each.id for each in others)
+    held = {each.id for each in others if branch and each.tree.branch == branch and each.has_left_first_state}
+    return [each for each in claims if each.id not in only_stashed and each.id not in held]
 
 
 def _latest_version(told: list[Tidings]) -> Entity | None:

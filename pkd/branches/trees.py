@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from pkd.branches import remote
-from pkd.store import git_process, layout
+from pkd.branches.stashes import STASH, Stash, living_stashes
+from pkd.store import git_process, layout, worktrees
 from pkd.store.git import Git
 
 LIFETIME = timedelta(days=30)  # of a branch without a commit, and so of its claims
@@ -54,7 +55,9 @@ class Refs:
     own_branch: str | None
     others: list[Branch]  # those with a recent commit that HEAD does not reach
     checked_out: dict[str, str]  # by a worktree's top folder
+    heads: dict[str, str]  # the commit of each worktree, by its top folder
     recent: set[str]  # the names of the branches with a recent commit
+    stashes: list[Stash]
     claims_remote: str | None
     remote_trunk: str | None  # the commit of that remote's default branch, as pkd last fetched it
 
@@ -72,7 +75,8 @@ def read_refs(git: Git, now: datetime, stamps: Stamps) -> Refs:
     for location in _ref_files(git):
         stamps.note(location)
     arbiter, head = remote.configured(git), git.head()
-    refs = _listed(git, [_LOCAL, _TRACKING, *([remote.BRANCHES] if arbiter else [])])
+    listed = _listed(git, [_LOCAL, _TRACKING, STASH, *([remote.BRANCHES] if arbiter else [])])
+    refs = [ref for ref in listed if ref.name != STASH]
     trunk, oldest = _trunk_name(refs, arbiter or "origin"), (now - LIFETIME).timestamp()
     gone = _gone_from_remote(git, refs, arbiter) if arbiter else set()
     branches = {
@@ -82,12 +86,16 @@ def read_refs(git: Git, now: datetime, stamps: Stamps) -> Refs:
     }
     others = [branch for ref, branch in branches.items() if ref.head_mark != "*"]
     unmerged = _not_reached_from(git, head, {branch.commit for branch in others})
+    local = {ref.name.removeprefix(_LOCAL) for ref in refs if ref.name.startswith(_LOCAL)}
+    has_stashes = any(ref.name == STASH for ref in listed)
     return Refs(
         head,
         git.run("symbolic-ref", "--quiet", "HEAD").removeprefix(_LOCAL) or None,
         [branch for branch in dict.fromkeys(others) if branch.commit in unmerged],
         {os.path.realpath(ref.worktree): ref.name.removeprefix(_LOCAL) for ref in refs if ref.worktree},
+        _heads(git, refs),
         {branch.name for branch in branches.values()},
+        list(living_stashes(git, local, oldest)) if has_stashes else [],
         arbiter,
         next((ref.commit for ref in refs if ref.name == f"{remote.BRANCHES}{trunk}"), None),
     )
@@ -98,6 +106,7 @@ def _ref_files(git: Git) -> Iterator[Path | str]:
     common = git.common_folder
     yield from (common / name for name in ("HEAD", "config", "packed-refs", "reftable", "refs", "worktrees"))
     yield common / remote.FETCHED_MARK
+    yield common / "logs" / STASH  # the list of stashes
     for pointer in ("HEAD", "gitdir"):  # the second follows a worktree that is moved
         yield from common.glob(f"worktrees/*/{pointer}")
     yield git.folder / "reftable"
@@ -109,6 +118,13 @@ def _listed(git: Git, spaces: list[str]) -> list[_Ref]:
     form = "".join(f"%({name})%00" for name in _FIELDS)
     lines = os.fsdecode(git_process.answer(git.root, ["for-each-ref", f"--format={form}", *spaces])).split("\0\n")
     return [_Ref(*line.split("\0")) for line in lines if line]
+
+
+def _heads(git: Git, refs: list[_Ref]) -> dict[str, str]:
+    heads = {os.path.realpath(ref.worktree): ref.commit for ref in refs if ref.worktree}
+    for detached in (top for top in worktrees.other_tops(git) if str(top) not in heads):
+        heads[str(detached)] = git_process.run(detached, ["rev-parse", "--quiet", "--verify", "HEAD"]).decode().strip()
+    return heads
 
 
 def _trunk_name(refs: list[_Ref], remote_name: str) -> str | None:

@@ -22,12 +22,16 @@ class OnlyElsewhere(NotFound):
 
 
 class Tree(NamedTuple):
-    branch: str | None  # None where HEAD is detached
+    branch: str | None  # None where HEAD is detached; for a stash, its name, such as `stash@{0}`
     worktree: str | None = None
 
     @property
     def name(self) -> str:
         return self.branch or self.worktree or ""
+
+    @property
+    def is_stash(self) -> bool:
+        return (self.branch or "").startswith("stash@{")  # no branch can have such a name
 
     def __str__(self) -> str:
         return f"on {self.branch}" if self.branch else f"in {self.worktree or 'this tree'}"

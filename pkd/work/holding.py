@@ -20,6 +20,10 @@ MOVE_HERE = Advice(
     "That claim is your own. Go on in that tree, or move it to this one with claim_workitem(id, take_over=true).",
     "That claim is your own. Go on in that tree, or move it to this one with `pkd claim ID --take-over`.",
 )
+_IN_A_STASH = Advice(
+    "If that git stash is yours, pop it. If its holder is gone, claim_workitem with take_over takes the work.",
+    "If that git stash is yours, pop it. If its holder is gone, `pkd claim ID --take-over` takes the work.",
+)
 
 
 @guard
@@ -90,6 +94,8 @@ def refusal_for(tx: Transaction, item_id: str, hold: Hold) -> AlreadyClaimed:
         "Merge that branch, or claim other work. If it was abandoned, `pkd claim ID --take-over` starts afresh.",
     )
     remedy = merge if hold.is_finished else TAKE_OVER
-    if is_own_elsewhere(tx, item_id, hold, tx.conversation):
+    if hold.tree.is_stash:
+        remedy = _IN_A_STASH
+    elif is_own_elsewhere(tx, item_id, hold, tx.conversation):
         remedy = MOVE_HERE
     return AlreadyClaimed(hold.described(item_id), remedy, holder=hold.actor, state=hold.state, **hold.tree._asdict())

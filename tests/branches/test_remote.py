@@ -149,3 +149,13 @@ async def test_a_remote_that_hangs_is_given_up_on(team, monkeypatch):
     git("config", "remote.origin.uploadpack", "sleep 600; :")
     monkeypatch.setattr("pkd.store.git_process._REMOTE_SECONDS", 0.2)
     assert "did not finish" in (await clone.refused("claim_workitem")).message
+
+
+async def test_a_stashed_claim_keeps_its_ref_until_the_stash_is_dropped(team, item):
+    holder, git = await team.member("holder")
+    await holder("claim_workitem")
+    for command, refs in ((("stash", "-u"), [item]), (("stash", "drop"), [])):
+        git(*command)
+        await holder.settle()
+        await holder("list_claims")
+        assert team.refs() == refs

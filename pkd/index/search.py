@@ -77,6 +77,14 @@ def standing_for(reader: Reader, numbers: Collection[int], filters: Filters | No
     return list(map(Match._make, reader.all(query, *(packed(numbers), *where.arguments) * 2)))
 
 
+def subjects_of(reader: Reader, numbers: Collection[int]) -> dict[int, str]:
+    """For those of the rows that are log entries about an entity, that entity's id."""
+    query = f"""
+        SELECT v.n, e.id FROM events v CROSS JOIN entities e ON e.n = {entity_named("v.subject")} WHERE v.n IN {EACH}
+    """
+    return dict(reader.all(query, packed(numbers)))
+
+
 def table_of(number: int) -> Table:
     """One that holds the row's words."""
     return "search" if number < RowNumbers.FIRST_LOG else "search_logs"

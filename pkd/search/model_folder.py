@@ -24,10 +24,11 @@ def model_folder() -> Path:
 def card_in(folder: Path) -> Card | None:
     """None where no model is installed. An unreadable card matches no files, so its model counts as damaged."""
     try:
-        return Card(*map(str, json.loads((folder / CARD).read_bytes()).values()))
+        card = json.loads((folder / CARD).read_bytes())
+        return Card(str(card["name"]), str(card["digest"]))
     except (FileNotFoundError, NotADirectoryError):
         return None
-    except (OSError, ValueError, TypeError, AttributeError):
+    except (OSError, ValueError, TypeError, KeyError):
         return Card("unknown", "")
 
 

@@ -9,6 +9,7 @@ from pkd.model.errors import LimitExceeded
 from pkd.search.plain import plain
 
 _TERM = re.compile(r'"([^"]+)"|([^\s"]+)')
+_QUOTE = re.compile('["“”„]')  # phones and word processors curl them
 _PIECE = re.compile(r"\d+(?:[.-]\d+)+|[^\W_]+")  # a version or a date stays whole
 _AROUND_A_WORD = re.compile(r"['’]s[?!.,:;]*$|[?!.,:;)]+$|^\(")
 _MOST_KEYWORDS = 3
@@ -46,7 +47,7 @@ class Query(NamedTuple):
     @classmethod
     def of(cls, text: str) -> "Query":
         longest = limits.SEARCH_WORDS * _CHARACTERS_A_WORD
-        typed = dict.fromkeys(_TERM.findall(text[:longest].replace("\0", " ")))
+        typed = dict.fromkeys(_TERM.findall(_QUOTE.sub('"', text[:longest].replace("\0", " "))))
         terms = [
             Term.of(quoted or _AROUND_A_WORD.sub("", bare) or bare, is_quoted=bool(quoted))
             for quoted, bare in typed
@@ -62,7 +63,7 @@ class Query(NamedTuple):
     @classmethod
     def like(cls, text: str) -> "Query":
         """For what resembles a text of any length, going by how it begins."""
-        opening = plain(text[:_OPENING_CHARACTERS]).replace('"', " ")
+        opening = _QUOTE.sub(" ", plain(text[:_OPENING_CHARACTERS]))
         words = dict.fromkeys(word for word in opening.split() if not is_filler(word))
         return cls.of(" ".join(list(words)[:_OPENING_WORDS]))._replace(text=opening)
 

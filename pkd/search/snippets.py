@@ -1,9 +1,10 @@
 """The line that shows why an entity was found."""
 
+import re
 from collections.abc import Iterator
 
 from pkd.index.texts import Text
-from pkd.index.words import words_in
+from pkd.index.words import in_parts, words_in
 from pkd.model.values import strings_in
 from pkd.search.plain import plain
 from pkd.search.query import Query
@@ -11,6 +12,8 @@ from pkd.search.query import Query
 _BEFORE, _LENGTH = 50, 160
 _ROOM_FOR_MARKS = 80
 _PLACES_A_WORD, _MOST_WORDS = 4, 8
+_FIRST_HEADING = re.compile(r"\s*#{1,6}[ \t]+(.*)\s*")
+_BETWEEN_PARTS = r"[\W_]{0,3}"
 
 
 class Snippets:
@@ -18,13 +21,20 @@ class Snippets:
         # Roughly their stems, since the index matched by those.
         words = (word.lower() for term in query.terms for word in term.pieces() or words_in(term.text))
         self._stems = list(dict.fromkeys(word[: max(4, len(word) - 3)] for word in words))[:_MOST_WORDS]
+        compounds = (words_in(in_parts(term.text).lower()) for term in query.terms if query.is_keywords)
+        wholes = "|".join(_BETWEEN_PARTS.join(parts) for parts in compounds if len(parts) > 1)
+        self._whole = re.compile(wholes) if wholes else None
 
     def of(self, text: Text) -> str:
-        """Plain text from where most of the words are close together. Failing that, the field that holds one, by
-        its name; or else the beginning."""
-        if len(self._stems) == 1 and (position := text.body.lower().find(self._stems[0])) >= 0:
-            return _around(text.body, position)
-        prose = "\n".join(text.prose())
+        """Plain text from where a phrase or an identifier stands whole, or else where most of the words are close
+        together. Failing that, the field that holds one, by its name; or else the beginning."""
+        if len(self._stems) == 1:
+            body = _below_title(text.body, text.title)
+            if (position := body.lower().find(self._stems[0])) >= 0:
+                return _around(body, position)
+        prose = _prose_of(text)
+        if self._whole and (whole := self._whole.search(prose.lower())):
+            return _around(prose, whole.start())
         if (position := self._best_place(prose.lower())) < 0:
             return next(self._fields_with_a_word(text), None) or _around(prose, 0)
         return _around(prose, position)
@@ -45,6 +55,22 @@ class Snippets:
             told = ", ".join(strings_in(value))
             for position in (position for stem in stems for position in _positions(told.lower(), stem)):
                 yield f"{name.replace('_', ' ')}: {_around(told, position)}"
+
+
+def opening_of(text: Text) -> str:
+    return _around(_prose_of(text), 0)
+
+
+def _prose_of(text: Text) -> str:
+    return "\n".join(_below_title(part, text.title) for part in text.prose())
+
+
+def _below_title(markdown: str, title: str) -> str:
+    """Without a first heading that only repeats the title."""
+    heading = _FIRST_HEADING.match(markdown)
+    return (
+        markdown[heading.end() :] if heading and words_in(heading[1].lower()) == words_in(title.lower()) else markdown
+    )
 
 
 def _positions(text: str, stem: str) -> Iterator[int]:

@@ -1,6 +1,6 @@
 """The tools that search."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple, Unpack
 
@@ -9,16 +9,18 @@ from pkd.index.filters import Filters, Order, cursor_after, in_order, newest_fir
 from pkd.index.reader import Row
 from pkd.index.search import Match
 from pkd.index.texts import texts_of
+from pkd.model.advice import Advice
+from pkd.model.contract import LOG_ENTRY
 from pkd.model.edges import SUPERSEDES
 from pkd.model.errors import InvalidArgument
-from pkd.model.ids import looks_like_id
+from pkd.model.ids import as_pasted, looks_like_id
 from pkd.model.values import Json
 from pkd.rules import graph
 from pkd.rules.view import View
 from pkd.search.duplicates import are_alike
 from pkd.search.query import Query
 from pkd.search.ranking import Found, Ranking
-from pkd.search.snippets import Snippets
+from pkd.search.snippets import Snippets, opening_of
 from pkd.tools.definition import Domain
 from pkd.tools.filters import SharedFilters, filters_for
 from pkd.tools.gaps import gaps_in
@@ -28,6 +30,9 @@ domain = Domain("index")
 
 _EVERY_MATCH = 1 << 40
 _LONGEST_LINE = 100  # of successors
+_DEEPER = 8  # how many more matches are asked for, when too many only repeated others
+_TITLES_COMPARED = 20  # at least, so that a duplicate is not missed for a small limit
+_ID_OR_TEXT = Advice("Pass id, or text, but not both.", "Run `pkd similar ID` or `pkd similar --text TEXT`.")
 
 
 class Listed(NamedTuple):
@@ -46,15 +51,19 @@ def search_entities(
     end = start + checked_limit(limit)
     ranking, named = Ranking(view, Query.of(text), filters), _named(view, text, filters)
     if filters and shared.get("sort"):
-        listed = _sorted(_with_rows([*named, *ranking.first(_EVERY_MATCH, prefer_whole=True)]), filters.order, end + 1)
+        found = [*named, *ranking.first(_EVERY_MATCH, prefer_whole=True)]
+        listed = _sorted(_with_rows(_without_echoes(found, filters)), filters.order, end + 1)
     else:
-        found = [*named, *ranking.first(end + 1, only_whole=bool(named) or _is_an_id(view, text))]
+        found = _best(ranking, named, filters, end + 1, only_whole=bool(named) or _is_an_id(view, text))
         listed = _successors_first(_with_rows(found), ranking, filters)
         listed.sort(key=lambda each: each.found not in named)
     gaps = gaps_in(
         view, filters.kinds if filters else None, filters.states if filters and not filters.open_too else None
     )
-    page = {"result": _shaped(listed[start:end], ranking, shared), "next_cursor": str(end) if listed[end:] else None}
+    page = {
+        "result": _shaped(listed[start:end], ranking, shared, named),
+        "next_cursor": str(end) if listed[end:] else None,
+    }
     return page | ranking.remarks | gaps
 
 
@@ -65,30 +74,66 @@ def find_similar(
     """The entities most like the one with this id, or like a text, finished ones included. A row whose title is
     nearly the same is a likely_duplicate."""
     if bool(id) == bool(text):
-        raise InvalidArgument("Give either an id or a text.", "Pass id, or text, but not both.", field="id")
+        raise InvalidArgument("Give either an id or a text.", _ID_OR_TEXT, field="id")
     own_id, title, wanted = None, text or "", text or ""
     if id:
         home, own = view.row_anywhere(id)
         own_id, title = own.id, own.title or ""
         wanted = "\n".join([title, *texts_of(home.index, [own.n])[own.n].prose()])
     ranking = Ranking(view, Query.like(wanted), filters_for(view, kind=kind) if kind else None)
-    others = [found for found in ranking.most_like(checked_limit(limit) + 1) if found.match.id != own_id]
-    rows = _shaped(_with_rows(others[: checked_limit(limit)]), ranking, {}, tell_lacks=False)
-    return {
-        "result": [row | {"likely_duplicate": are_alike(title, row["title"] or "")} for row in rows]
-    } | ranking.remarks
+    count = checked_limit(limit)
+    most_like = ranking.most_like(max(count, _TITLES_COMPARED) + 1)
+    others = _with_rows([found for found in most_like if found.match.id != own_id])
+    duplicates = {each.row.id for each in others if are_alike(title, each.row.title or "")}
+    others.sort(key=lambda each: each.row.id not in duplicates)
+    rows = _shaped(others[:count], ranking, {}, tell_lacks=False)
+    return {"result": [row | {"likely_duplicate": row["id"] in duplicates} for row in rows]} | ranking.remarks
 
 
 def _named(view: View, text: str, filters: Filters | None) -> list[Found]:
-    """The entity whose id or token the text is."""
+    """The entity whose id the text is, or all whose token it is, the newest first."""
     for home in filter(None, (view, view.abroad if view.elsewhere.only_there else None)):
-        if (row := home.find(text.strip())) and (home is view or row.id in view.elsewhere.only_there):
-            return [Found(home, Match(row.n, row.id, row.born, row.n), True, home)] * _passes(home, row, filters)
+        row = home.find(text.strip()) or home.find(as_pasted(text))
+        answering = [row] if row else home.index.answering_to(as_pasted(text))
+        if rows := [row for row in answering if home is view or row.id in view.elsewhere.only_there]:
+            rows.sort(key=lambda row: (row.born, row.id), reverse=True)
+            passing = (row for row in rows if _passes(home, row, filters))
+            return [Found(home, Match(row.n, row.id, row.born, row.n), True, home) for row in passing]
     return []
 
 
 def _is_an_id(view: View, text: str) -> bool:
-    return looks_like_id(bare := text.strip()) and bare.partition("-")[0] in view.catalog.prefixes
+    return looks_like_id(bare := as_pasted(text)) and bare.partition("-")[0] in view.catalog.prefixes
+
+
+def _best(
+    ranking: Ranking, named: list[Found], filters: Filters | None, count: int, *, only_whole: bool
+) -> list[Found]:
+    """At least `count`, or all that there are."""
+    as_typed, asked = ranking.query, count
+    while True:
+        ranked = ranking.first(asked, only_whole=only_whole)
+        kept = _without_echoes([*named, *ranked], filters)
+        if len(ranked) < asked or len({each.match.id for each in kept}) >= count:
+            return kept
+        ranking.query, asked = as_typed, asked * _DEEPER
+
+
+def _without_echoes(found: list[Found], filters: Filters | None) -> list[Found]:
+    """A log entry about an entity that is listed adds nothing, unless log entries are asked for."""
+    logs = [each for each in found if search.table_of(each.match.n) == "search_logs"]
+    if not logs or (filters and LOG_ENTRY in (filters.kinds or ())):
+        return found
+    subjects = {
+        home: search.subjects_of(home.index, [each.match.n for each in logs if each.home is home])
+        for home in {each.home for each in logs}
+    }
+    kept, ids = list[Found](), set[str]()
+    for each in found:
+        if subjects.get(each.home, {}).get(each.match.n) not in ids:
+            kept.append(each)
+            ids.add(each.match.id)
+    return kept
 
 
 def _with_rows(found: list[Found]) -> list[Listed]:
@@ -134,7 +179,14 @@ def _sorted(listed: list[Listed], order: Order, count: int) -> list[Listed]:
     return [by_id[entity_id] for _, entity_id in sorted(places, reverse=order.is_descending)[:count]]
 
 
-def _shaped(shown: list[Listed], ranking: Ranking, shared: SharedFilters, *, tell_lacks: bool = True) -> list[Json]:
+def _shaped(
+    shown: list[Listed],
+    ranking: Ranking,
+    shared: SharedFilters,
+    named: Sequence[Found] = (),
+    *,
+    tell_lacks: bool = True,
+) -> list[Json]:
     found = [each.found for each in shown]
     shapes = {home: shape_for(home, shared) for home in {each.home for each in found}}
     texts = {
@@ -145,7 +197,8 @@ def _shaped(shown: list[Listed], ranking: Ranking, shared: SharedFilters, *, tel
     lacking = ranking.lacking(found) if tell_lacks else [[]] * len(found)
     for (each, row, superseded_by), lacks in zip(shown, lacking, strict=True):
         rows.append(shaped := shapes[each.home](row))
-        shaped["snippet"] = snippets.of(texts[each.said_in][each.match.matched])
+        text = texts[each.said_in][each.match.matched]
+        shaped["snippet"] = opening_of(text) if each in named else snippets.of(text)
         if lacks:
             shaped["lacks"] = lacks
         if superseded_by:

@@ -24,3 +24,11 @@ async def test_find_similar_takes_an_id_or_a_text_of_any_length(pkd):
     assert (await pkd("find_similar", text='"?'))["result"] == []
     await pkd.refused("find_similar")
     await pkd.refused("find_similar", id=item, text="upload")
+
+
+async def test_a_likely_duplicate_comes_before_what_shares_more_of_the_text(pkd):
+    text = "The proxy drops large multipart bodies after thirty seconds."
+    item = await pkd.add("Uploads time out", description=text)
+    twin = await pkd.add("Upload times out")
+    await pkd.add("Proxy drops multipart bodies", description=text)
+    assert [row["id"] for row in (await pkd("find_similar", id=item, limit=1))["result"]] == [twin]

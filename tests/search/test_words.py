@@ -75,9 +75,39 @@ async def test_titles_outrank_bodies_whatever_the_tier_and_logs_come_last(pkd, t
     time.advance(days=40)
     await pkd("create_archive", dry_run=False)
     body, title = await pkd.add("Other", description="quota " * 30), await pkd.add("A long title that ends in quota")
-    found = await pkd.rows("search_entities", text="quota", limit=2)
-    assert [row["id"] for row in found[:3]] == [cold, title, body]
-    assert {row["kind"] for row in found[3:]} == {"LogEntry"}
+    event = await pkd("log_event", event_type="milestone", summary="Over quota")
+    assert await pkd.ids("search_entities", text="quota", limit=2) == [cold, title, body, event["id"]]
+
+
+@pytest.mark.parametrize("text", ["quota", "qouta", "why is the quota so low?"])
+@pytest.mark.parametrize("sort", [{}, {"sort": "created"}])
+async def test_log_entries_about_a_listed_entity_are_left_out_unless_they_are_asked_for(pkd, time, text, sort):
+    other = await pkd.add("Other")
+    event = await pkd("log_event", event_type="milestone", summary="Over quota", subject=other)
+    time.advance(days=1)
+    item = await pkd.add("Quota")
+    for _ in range(20):
+        await pkd("log_event", event_type="milestone", summary="Over quota", subject=item)
+    assert await pkd.ids("search_entities", text=text, limit=1, **sort) == [item, event["id"]]
+    assert len(await pkd.ids("search_entities", text=text, kind="LogEntry", **sort)) == 22
+
+
+async def test_a_token_finds_all_that_share_it_however_it_was_pasted(pkd):
+    old, new = "BACK-20260101_0000-NobleSage-one", "BACK-20260202_0000-NobleSage-two"
+    write_entity(pkd.root, old, created="2026-01-01", description="What it is about", assignee="ACTOR-20260101_0000-X")
+    write_entity(pkd.root, new, created="2026-02-02", type="bug")
+    await pkd.settle()
+    for text in ("NobleSage", "`noblesage`"):
+        assert await pkd.ids("search_entities", text=text) == [new, old]
+    assert await pkd.ids("search_entities", text="NobleSage", type="bug") == [new]
+    for text in (old, f"({old}).", f"{old}.md"):
+        rows = await pkd.rows("search_entities", text=text)
+        assert [(row["id"], row["snippet"]) for row in rows] == [(old, "What it is about")]
+
+
+def test_piped_rows_say_what_they_lack(command, root):
+    write_entity(root, "BACK-login", title="Login timeout")
+    assert command("search", "login", "walrus").stdout.rstrip("\n").split("\t")[5:] == ["", "lacks: walrus"]
 
 
 async def test_packing_changes_no_order(pkd, time):
@@ -126,7 +156,7 @@ async def test_a_row_says_which_words_it_lacks(pkd):
     assert await lacks("login timeouts") == {"Login timeout": None}
     assert await lacks("timeout walrus") == {"Login timeout": ["walrus"]}
     assert (await lacks("why does the proxy drop a login?"))["Login page"] is None
-    assert await lacks('"timeout login"') == {}
+    assert await lacks('"timeout login"') == await lacks("“timeout login”") == {}
 
 
 async def test_a_slip_is_named_and_a_known_word_or_a_number_is_never_one(pkd):
@@ -157,6 +187,13 @@ async def test_a_decision_in_force_comes_before_those_that_it_replaced(pkd):
         ("quota", "| quota | 5 |\n|---|---|\n```sh\nrm *.py a_b_c 2 * 3\n```", "quota 5 rm *.py a_b_c 2 * 3"),
         ("item", "# First words", "First words"),
         ("item", "", ""),
+        ("item", "# Item\n\nFirst words", "First words"),
+        (
+            "buildSkillSet",
+            "Build a set of one skill.\n" + "hay " * 80 + "\nSee build_skill_set.",
+            "See build_skill_set.",
+        ),
+        ('"low quota"', "The quota is low.\n" + "hay " * 80 + "\nA low quota.", "A low quota."),
         ("billing", "Some words.", "labels: area, billing"),
         ("why is the quota so low?", "A quota.\n" + "hay " * 80 + "\nA low quota.", "A low quota."),
     ],

@@ -79,14 +79,25 @@ def list_(pkd: Invocation, kind: str | None, finished_too: bool, limit: int, **f
     _answer(pkd, page, "entities", "No open work matches; --all includes finished work." if only_open else None)
 
 
-@click.command(epilog=examples("pkd search login timeout", 'pkd search "why did we choose sqlite?" -k decisions'))
+@click.command(
+    epilog=examples(
+        "pkd search login timeout",
+        'pkd search "why did we choose sqlite?" -k decisions',
+        """pkd search '"connection reset"'""",
+        "pkd search -- push --force",
+    )
+)
 @click.argument("words", nargs=-1, required=True)
 @filter_option("-k", "--kind", metavar="KIND", shell_complete=completing("kinds"), help="Only this kind.")
 @_filter_options
 @limit_option(10)
 @with_project()
 def search(pkd: Invocation, words: tuple[str, ...], kind: str | None, limit: int, **filters: Any) -> None:
-    """Search every text, archives included, best first."""
+    """Search every text, archives included, best first.
+
+    WORDS are a few words, a question or an id. A phrase needs quotes that the shell leaves, and a word that begins
+    with a dash needs -- before it.
+    """
     page = pkd.listing("search_entities", limit, text=" ".join(words), kind=kind and kind_meant(pkd, kind), **filters)
     _answer(pkd, page, "matches")
 

@@ -49,7 +49,7 @@ def setup(
         raise InvalidArgument(f"{option} is for git alone.", f"Run `pkd setup git {option}`.")
     elif target == "search":
         changes = search_model.remove() if remove else search_model.install(source)
-        return report(pkd, changes, [] if remove else [search_model.NEXT_STEP])
+        return report(pkd, changes, [search_model.AFTER_REMOVAL if remove else search_model.NEXT_STEP])
     else:
         client = clients.CLIENTS[target]
         changes = (

@@ -19,6 +19,9 @@ from pkd.search.model_folder import CARD, TOKENIZER, WEIGHTS, Card, card_in, dig
 
 DEFAULT = Card("Xenova/all-MiniLM-L6-v2", "80f4ac48976a8863ccb0256d48a3bf60237ba4e6acf5c4e02c9ae5156872e5f7")
 NEXT_STEP = "Search now goes by meaning too, in all your projects. `pkd status` shows how far a project is embedded."
+AFTER_REMOVAL = (
+    "Search goes by words alone. Each repository keeps its vectors, in .git/pkd/ or .pkd/, until you delete them."
+)
 _REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"
 # Where each file may be in a model's repository. The first is the default model's.
 _PLACES = {

@@ -55,7 +55,8 @@ def _say_entities(pkd: Invocation, rows: list[Json]) -> None:
 
 def _say_matches(pkd: Invocation, rows: list[Json]) -> None:
     if not is_terminal():
-        return say_table([_piped(row) | {"snippet": row["snippet"]} for row in rows], stretch="title")
+        cells = [_piped(row) | {"snippet": row["snippet"], "remarks": "; ".join(_remarks(pkd, row))} for row in rows]
+        return say_table(cells, stretch="title")
     for row in rows:
         say_cut(*headline(pkd, row))
         if remarks := "; ".join(_remarks(pkd, row)):

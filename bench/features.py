@@ -5,11 +5,12 @@ import random
 import time
 from pathlib import Path
 
-from bench import race, trees
+from bench import race, trees, year
 from bench.clients import PKD, Client, Http, Socket, Stdio, command
 from bench.measure import Figures, Table, median_ms, megabytes, timed_ms
 
 _SAMPLE = 30
+_FILE = year.source_file(0)
 _COMMANDS = (
     "list --json",
     "list",
@@ -20,9 +21,16 @@ _COMMANDS = (
     "log",
     "graph {id}",
     "add Fresh",
+    "comment {id} Seen.",
+    "undo",
+    "resume",
+    "report",
+    "claims",
+    f"why {_FILE}",
+    "similar {id}",
     "drift",
 )
-_PAGES = ("/", "/search?q=cache", "/entity/{id}", "/timeline", "/drift", "/tiers")
+_PAGES = ("/", "/overview", "/search?q=cache", "/entity/{id}", "/timeline", "/drift", "/tiers")
 
 
 def run(sizes: list[int], seed: int, real: list[Path]) -> Table:
@@ -30,6 +38,9 @@ def run(sizes: list[int], seed: int, real: list[Path]) -> Table:
     for size in sizes:
         with trees.project() as root:
             table[f"{size:,}"] = _measure(root, trees.write_history(root, size, seed))
+    with trees.project() as root:
+        year.write(root, seed)
+        table["a year"] = _measure(root, [])
     for tree in real:
         with trees.project(tree) as root:
             trees.commit(root)
@@ -49,7 +60,8 @@ def _measure(root: Path, items: list[trees.Item]) -> Figures:
         figures |= race.calls(race.ENTITIES, client, random.Random(0).sample(items[2::3], 100))
     figures |= _reads(client, sample) | _writes(client) | {"daemon, MB": megabytes(health["pid"])}
     for line in _COMMANDS:
-        figures[f"CLI: {line.removesuffix(' {id}')}"] = median_ms(
+        name = line if "--" in line else line.split()[0]
+        figures[f"CLI: {name}"] = median_ms(
             lambda each, line=line: command(root, *line.format(id=each).split()), sample[:9]
         )
     address = json.loads(command(root, "ui", "--no-open", "--json"))
@@ -79,6 +91,11 @@ def _reads(client: Client, sample: list[str]) -> Figures:
         "traversal, depth 3": lambda each: client("traverse_relations", id=each, depth=3, direction="both"),
         "briefing on an item": lambda each: client("get_briefing", id=each),
         "project briefing": lambda _: client("get_briefing"),
+        "resume": lambda _: client("resume_work"),
+        "report": lambda _: client("get_report"),
+        "claims": lambda _: client("list_claims"),
+        "context of a file": lambda _: client("get_code_context", paths=[_FILE]),
+        "similar": lambda each: client("find_similar", id=each),
     }
     return {name: median_ms(read, sample) for name, read in reads.items()}
 
@@ -90,7 +107,9 @@ def _writes(client: Client) -> Figures:
     writes = {
         "link": lambda each: client("link_entities", from_id=each, to_id=fresh[-1], relation="blocks"),
         "claim": lambda _: client("claim_workitem"),
-        "transition with a move": lambda each: client("transition_workitem", id=each, to_state="cancelled"),
+        "comment": lambda each: client("add_comment", id=each, text="Seen."),
+        "close": lambda each: client("close_workitem", id=each, resolution="cancelled"),
+        "undo": lambda _: client("undo_events"),
         "batch of 21": lambda _: client("apply_batch", operations=epic),
     }
     return {name: median_ms(write, fresh[:-1]) for name, write in writes.items()}
@@ -99,4 +118,5 @@ def _writes(client: Client) -> Figures:
 def _whole_project(client: Client) -> Figures:
     jobs = {"doctor": "run_pk_doctor", "archive plan": "plan_archive", "upgrade plan": "plan_v0_to_v1_migration"}
     figures: Figures = {name: timed_ms(lambda tool=tool: client(tool)) for name, tool in jobs.items()}
+    figures["reindex"] = timed_ms(lambda: client("reindex"))
     return figures | {"OKF export": timed_ms(lambda: client("export_okf_bundle", kinds=["DecisionRecord", "WorkItem"]))}

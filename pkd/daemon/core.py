@@ -126,7 +126,7 @@ class Core:
             self._lookout.nudge()
         else:
             await self._lookout.catch_up(fully=not keeps_asking)
-        if self._indexer.has_unjudged and not self._git_is_busy():
+        if (self._indexer.has_unjudged or self._discretion.is_due) and not self._git_is_busy():
             with anyio.move_on_after(_JUDGEMENT_SECONDS if is_pressed else None):
                 await self._judge()
 

@@ -18,9 +18,13 @@ class Discretion:
         self._tried: frozenset[Drift] = frozenset()
         self._acting = anyio.Lock()
 
+    @property
+    def is_due(self) -> bool:
+        return self._indexer.withdrawn != self._tried
+
     async def hide_logs(self) -> None:
         """Of entities that have just become private. To be called after a judgement; it makes another if it acts."""
-        if self._indexer.withdrawn == self._tried:
+        if not self.is_due:
             return
         async with self._acting:
             withdrawn = self._indexer.withdrawn

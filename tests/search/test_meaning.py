@@ -187,3 +187,9 @@ def test_vectors_go_once_no_worktree_has_used_them_for_two_months(tmp_path, monk
         cache.drop_unused()
         assert list(cache.of_versions(["kept", "gone"])) == ["kept"]
         assert list(cache.vectors([1, 2]).values()) == [b"kept"]
+
+
+async def test_an_entity_without_words_is_near_to_nothing(model, pkd):
+    one, other = await pkd.add(TITLES["car"]), await pkd.add(TITLES["photo"])
+    blank = (await pkd("create_binding", type="related-to", subject=one, target=other))["id"]
+    assert blank not in await pkd.ids("search_entities", text="xyzzyq")

@@ -57,7 +57,7 @@ class Following:
         fresh = [each for each in versions if self._digests.get(each.id) != each.digest or each.id in still_waiting]
         self._digests.update((version.id, version.digest) for version in fresh)
         known = self._cache.of_versions([version.digest for version in fresh])
-        self.neighbours.add([(version.id, known[version.digest]) for version in fresh if version.digest in known])
+        self._add([(version.id, known[version.digest]) for version in fresh if version.digest in known])
         still_waiting.update((version.id, version) for version in fresh)
         self._waiting = sorted(version for version in still_waiting.values() if version.digest not in known)
 
@@ -71,7 +71,7 @@ class Following:
                 self._digests.pop(version.id, None)
                 continue
             worded = wording(texts[version.n])
-            digest = hashlib.sha256(worded.encode()).digest()[:16]
+            digest = _digest_of(worded)
             if signs := self._cache.of_text(digest):
                 known.append((version, signs))
             else:
@@ -105,7 +105,16 @@ class Following:
         for version, signs in embedded:
             self._cache.add_version(version.digest, signs)
         latest = [(each.id, signs) for each, signs in embedded if self._digests.get(each.id) == each.digest]
-        self.neighbours.add(latest)
+        self._add(latest)
+
+    def _add(self, found: list[tuple[str, Signs]]) -> None:
+        """The vector of no words is somewhat near to every question."""
+        blank = self._cache.of_text(_digest_of(""))
+        self.neighbours.add([(name, signs) for name, signs in found if not blank or signs.text != blank.text])
+
+
+def _digest_of(worded: str) -> bytes:
+    return hashlib.sha256(worded.encode()).digest()[:16]
 
 
 def _inode_of(file: Path) -> int | None:

@@ -14,6 +14,7 @@ from pkd.commits.links import commit_json
 from pkd.index.commit_cache import Commit
 from pkd.index.reader import Row
 from pkd.kinds.names import WORK_ITEM
+from pkd.kinds.notes import NOTE
 from pkd.model.document import body_of
 from pkd.model.errors import InvalidArgument, LimitExceeded
 from pkd.model.ids import short_id
@@ -124,7 +125,7 @@ def _overlap_line(overlap: Overlap) -> str:
 def _sections(view: View, answer: Answer, blamed: dict[Target, list[Commit]], names_paths: bool) -> Iterator[Section]:
     def line(found: Bearing, *, with_state: bool = True) -> str:
         row = found.row
-        state = f" [{row.state or row.contract}]" if with_state else ""
+        state = f" [{row.state or row.contract}]" if with_state and row.kind != NOTE else ""
         gist = "" if row.kind == WORK_ITEM else shortened(gist_of(view, row), _LONGEST_GIST)
         where = f", for {', '.join(map(str, found.targets))}" if names_paths and not found.is_standing else ""
         why = shortened(printable(found.why + where), _LONGEST_GIST)

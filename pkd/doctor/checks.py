@@ -8,6 +8,7 @@ from pkd.index import census
 from pkd.index.reader import Row
 from pkd.index.records import current_revision
 from pkd.model.advice import Advice
+from pkd.model.cut_values import cut_values, might_cut_a_value
 from pkd.model.edges import ACYCLIC
 from pkd.model.findings import ERROR, WARNING, Finding
 from pkd.model.values import counted
@@ -25,6 +26,7 @@ REMEDIES = {
     "too_large": "Split the file, or move it out of context/.",
     "symlink": "Replace the link by the file or folder itself.",
     "invalid_field": "Correct the field, with `pkd set` or in an editor.",
+    "cut_value": "Put the value in quotes. If it is a comment, put a space after the #.",
     "unknown_state": "Move it to a state of its lifecycle with `pkd move`.",
     "unknown_kind": "Define the kind with `pkd schemas new`, or correct its name.",
     "dangling_reference": Advice(
@@ -40,6 +42,10 @@ REMEDIES = {
 
 def files(view: View) -> Iterator[Finding]:
     yield from (finding for finding in view.unreadable_files() if finding.code != "damaged_pack")
+    for row in census.plain_holding(view.index, "#"):
+        if might_cut_a_value(view.index.text(row)):
+            for cut in cut_values(view.load(row).document):
+                yield Finding("cut_value", WARNING, row.path, cut.line, cut.message, row.id)
 
 
 def schemas(view: View) -> Iterator[Finding]:

@@ -4,6 +4,7 @@ from typing import Any
 
 from pkd.drift.duplicates import join_copies
 from pkd.drift.repository import Repository
+from pkd.model.cut_values import cut_values
 from pkd.model.differences import field_changes
 from pkd.model.digests import revision_or_none
 from pkd.model.drift import Drift
@@ -58,7 +59,10 @@ def describe(view: View, drift: Drift, *, brief: bool = False) -> Json:
         "revision": revision_of(view, drift),
     }
     described |= present(reason=why, loses_writes=drift.loses_writes or None, line=drift.finding and drift.finding.line)
-    return described | {"message": _sentence(drift, fields, why)}
+    is_by_hand = drift.change in ("edited", "added")
+    cut = next(cut_values(view.load(row).document), None) if row and is_by_hand else None
+    sentence = _sentence(drift, fields, why)
+    return described | {"message": f"{sentence} {cut.message}" if cut else sentence} | present(hint=cut and cut.message)
 
 
 def revision_of(view: View, drift: Drift) -> str:

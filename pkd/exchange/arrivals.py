@@ -11,6 +11,7 @@ from pkd.model.values import counted
 from pkd.rules import log_entries
 from pkd.rules.bulk import batches, is_taken
 from pkd.rules.changeset import Entry
+from pkd.rules.keeping import check_it_is_kept
 from pkd.rules.transaction import Transaction
 from pkd.store import layout
 from pkd.store.blocking import give_way
@@ -61,6 +62,8 @@ class Arrivals:
             with tx.event(event_type, told, None, **details, count=len(some)):
                 for entity in some:
                     give_way()
+                    if not entity.is_log and entity.id not in earlier:
+                        check_it_is_kept(tx, entity.contract, entity.path, asked_private=False)
                     if entity.id in brought_seals:
                         tx.write_entity(entity, None)
                     else:

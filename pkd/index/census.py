@@ -65,6 +65,12 @@ def plain_with_a_state(reader: Reader) -> Iterator[Row]:
     return reader.each_row(f"WHERE {_PLAIN} AND state IS NOT NULL")
 
 
+def plain_holding(reader: Reader, text: str) -> list[Row]:
+    """The plain files that hold the text, other than log entries."""
+    holding = f"SELECT n FROM contents WHERE n < {RowNumbers.FIRST_LOG} AND instr(text, ?)"
+    return reader.rows(f"WHERE {_PLAIN} AND n IN ({holding})", text)
+
+
 def second_copies(reader: Reader) -> list[Row]:
     """The plain files whose id another plain file holds too, and wins with."""
     return reader.rows("INDEXED BY entities_shadowed WHERE shadowed AND location IS NULL ORDER BY path")

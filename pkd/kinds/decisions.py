@@ -98,8 +98,12 @@ def record_decision(
     rejected_because}]."""
     spec = present(title=title, state=state, decision=decision, context=context, rationale=rationale)
     spec |= present(alternatives=alternatives, consequences=consequences, deciders=deciders)
-    spec |= present(related_workitems=related_workitems, applies_to=as_list(applies_to) or None)
+    hidden = [] if private else list(filter(tx.is_private, related_workitems or []))
+    in_the_open = [name for name in related_workitems or [] if name not in hidden]
+    spec |= present(related_workitems=in_the_open or None, applies_to=as_list(applies_to) or None)
     made = tx.create(DECISION, spec, private=private)
+    for name in hidden:
+        link_decision_to_workitem(tx, made.id, name)
     if state is None and made.state != "accepted":
         used = f"No state was given, so this is {made.state}, and not in force until"
         tx.warnings.append(Advice(f"{used} transition_entity accepts it.", f"{used} `pkd move` accepts it."))
@@ -125,7 +129,10 @@ def transition_decision(tx: Transaction, id: str, to_state: str) -> Json:
 @domain.write()
 def link_decision_to_workitem(tx: Transaction, decision_id: str, workitem_id: str) -> Json:
     """Record that a decision bears on a work item, so that the item's briefing shows it."""
-    return link_entities(tx, tx.row(decision_id, DECISION).id, tx.row(workitem_id, WORK_ITEM).id, "related_workitems")
+    decision, item = tx.row(decision_id, DECISION), tx.row(workitem_id, WORK_ITEM)
+    if tx.is_private(item.id) and not tx.is_private(decision.id):  # the item holds the link, out of git's sight
+        return link_entities(tx, item.id, decision.id, "related_decisions")
+    return link_entities(tx, decision.id, item.id, "related_workitems")
 
 
 @domain.read()

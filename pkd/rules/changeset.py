@@ -79,6 +79,7 @@ class ChangeSet(View):
         self._staged_names: dict[str, set[str]] = defaultdict(set)  # the ids that answer to a name, in lower case
         self._relinked: set[str] = set()
         self._open_entry: Entry | None = None
+        self._is_ignored: dict[str, bool] = {}  # git's answers, by path
 
     def changed_ids(self) -> list[str]:
         return [*self.staged, *self._relinked.difference(self.staged)]
@@ -230,7 +231,11 @@ class ChangeSet(View):
     def is_private_path(self, path: str) -> bool:
         """A private folder may be as new as this change set, so that git does not know of it yet."""
         home, is_inside, _ = path.partition("/private/")
-        return bool(is_inside and f"{home}/private/.gitignore" in self.files) or self.project.is_private(path)
+        if is_inside and f"{home}/private/.gitignore" in self.files:
+            return True
+        if path not in self._is_ignored:
+            self._is_ignored[path] = self.project.is_private(path)
+        return self._is_ignored[path]
 
     def _stage(self, before: Entity | None, entity_id: str, after: Entity | None) -> None:
         earlier = self.staged.get(entity_id)

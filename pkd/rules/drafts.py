@@ -10,6 +10,7 @@ from pkd.model.ids import looks_like_id, slugify
 from pkd.model.times import stamp
 from pkd.model.values import Json, present, without_nulls
 from pkd.rules.changeset import ChangeSet
+from pkd.rules.keeping import check_it_is_kept
 from pkd.rules.references import as_stored
 from pkd.rules.view import View
 from pkd.schema.reading import typed_spec
@@ -39,8 +40,11 @@ def draft(
     metadata = present(id=entity_id, created=stamp(changes.now), labels=without_nulls(labels) or None)
     path = layout.path_for(contract, entity_id, spec, changes.now_text)
     ends = (str(spec.get(end)) for end in ("subject", "target")) if contract.kind == BINDING else ()
-    if private or any(map(changes.is_private, ends)):
+    links_a_private_entity = any(map(changes.is_private, ends))  # and so is of no use without it
+    if private or links_a_private_entity:
         path = f"{changes.private_folder(contract)}/{layout.file_name_for(contract, entity_id, spec)}"
+    if not links_a_private_entity:
+        check_it_is_kept(changes, contract, path, asked_private=private)
     envelope = {"apiVersion": API_VERSION, "kind": contract.stored_kind, "metadata": metadata, "spec": spec}
     return path, Document.new(form_at(path).front_matter(envelope), body)
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cache
 
 from pkd.model.changes import described
 from pkd.model.contract import LOG_ENTRY
@@ -21,7 +20,7 @@ from pkd.store import layout
 
 def write_entries(changes: ChangeSet) -> list[Entity]:
     """Stage the file of every pending entry."""
-    is_private = cache(changes.is_private_path)
+    is_private = changes.is_private_path
 
     def names_a_private_entity(text: str) -> bool:
         return any(is_private(path) for name in _ids_in(text) if (path := _path_of(changes, name)))

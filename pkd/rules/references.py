@@ -40,12 +40,26 @@ def check_new_references(changes: ChangeSet, before: Entity | None, after: Entit
         for name in referenced_ids(after, reference):
             if name not in old and is_meant_as_id(changes, reference, name):
                 _check_target(changes, reference, name)
+                _refuse_a_private_id(changes, after, reference, name)
     _warn_of_private_ids(changes, before, after)
     old_edges = set(stated_edges(before)) if before else set()
     for edge in stated_edges(after):
         if edge.relation in ACYCLIC and edge not in old_edges and (cycle := _cycle_through(changes, edge)):
             raise Cycle(f"That would make a cycle of {edge.relation!r} links: {' -> '.join(cycle)}.", cycle=cycle)
     _warn_of_deadlock(changes, set(stated_edges(after)) - old_edges)
+
+
+def _refuse_a_private_id(changes: ChangeSet, holder: Entity, reference: Reference, name: str) -> None:
+    if holder.is_log or reference.person:  # a log entry is placed by what it names; a person's id is only a name
+        return
+    if changes.is_private(name) and not changes.is_private_path(holder.path):
+        either, apart = "Make both private, or use", "which keeps parent, blocks and related links out of git."
+        raise InvalidReference(
+            f"{reference.field}: {name} is private, and this would put its id into a file that git tracks.",
+            Advice(f"{either} link_entities, {apart}", f"{either} `pkd link`, {apart}"),
+            field=reference.field,
+            id=name,
+        )
 
 
 def _warn_of_private_ids(changes: ChangeSet, before: Entity | None, after: Entity) -> None:

@@ -1,5 +1,7 @@
 """What one tree sees of the others."""
 
+import shutil
+
 import pytest
 
 from tests.support.trees import write
@@ -168,7 +170,11 @@ async def test_another_trees_private_entities_never_show(git, pkd, worktree):
     git.commit()
     there, _ = await worktree("parser")
     write(there.root / ".gitignore", "context/notes/\n")
-    secret = (await there("create_note", title="Salaries", body="Confidential"))["id"]
+    secret = (await pkd("create_note", title="Salaries", body="Confidential", private=True))["id"]
+    note = await pkd.file(secret)
+    write(there.root / "context/notes" / note.name, note.read_text())
+    note.unlink()
+    shutil.rmtree(pkd.root / "context/logs/private")
     await there("add_comment", id=item, text=f"See {secret}, confidential")
     assert (await pkd.refused("get_entity", id=secret)).code == "not_found"
     assert await pkd.ids("search_entities", text="confidential") == []

@@ -134,3 +134,11 @@ def test_a_refused_edit_can_be_corrected_on_the_spot(project, item, editor):
     screen = without_colour(on_terminal(project, "edit", item, typed="y\n", **editor(script)))
     assert "'urgent' is not one of" in screen
     assert spec_of(project, item).items() >= {"priority": "high", "title": "Last draft"}.items()
+
+
+def test_claim_prints_the_criteria_and_why_gives_a_note_no_state(command):
+    command("add", "Round tax", "-c", "Each line is rounded")
+    assert "1. [ ] Each line is rounded" in command("claim").stdout
+    command("remember", "Cents, not floats", "--path", "billing/")
+    said = command("why", "billing/tax.py").stdout
+    assert "Cents, not floats" in said and "captured" not in said

@@ -131,7 +131,9 @@ async def test_links_keep_a_private_id_out_of_git_and_what_names_one_out_of_pack
         assert (await pkd("link_entities", from_id=public, to_id="BACK-hidden", relation=relation))["warnings"] == []
     git.commit()
     assert git("grep", "hidden", check=False) == ""
-    assert "is private" in (await pkd("update_workitem", id=named, parent="BACK-hidden"))["warnings"][0]
+    assert "is private" in (await pkd.refused("update_workitem", id=named, parent="BACK-hidden")).message
+    secret = await pkd.add(private=True)
+    assert "is private" in (await pkd("update_workitem", id=named, description=f"See {secret}"))["warnings"][0]
     await pkd("transition_workitem", id=named, to_state="cancelled")
     time.advance(days=40)
     assert [each["reason"] for each in (await pkd("plan_archive"))["held_back"]] == ["names a private entity"]

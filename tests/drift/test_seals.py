@@ -85,7 +85,10 @@ async def test_a_seal_gives_both_values_of_what_is_not_prose_and_no_prose(git, p
     write_entity(pkd.root, hidden, "workitems/private")
     await pkd.settle()
     parent, item = await pkd.add(), await pkd.add(priority="low", description="hunter2")
-    await pkd("update_entity", id=item, body="hunter2", set={"parent": hidden})
+    await pkd("update_entity", id=item, body="hunter2")
+    edit(await pkd.file(item), "  priority: low", f"  priority: low\n  parent: {hidden}")
+    await pkd.settle()
+    await pkd("resolve_drift", id=item, action="accept", force=True, reason="Meant")
     changes = {"priority": "high", "description": "Gone", "parent": parent}
     reply = await pkd("update_entity", id=item, body="Gone", set=changes, labels={"area": "ui"})
     [seal] = (await pkd("get_entity", id=reply["event_id"]))["spec"]["details"]["seals"]

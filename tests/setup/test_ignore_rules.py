@@ -56,8 +56,8 @@ async def test_a_repeated_init_brings_ignored_logs_into_git_but_none_about_priva
 
 @pytest.mark.parametrize(("rule", "warnings"), [("workitems/", 1), ("/workitems/", 0), ("context/workitems/", 0)])
 async def test_doctor_warns_where_a_rule_for_something_else_makes_a_kind_private(git, pkd, rule, warnings):
-    write(pkd.root / ".gitignore", f"{rule}\n")
     await pkd.add()
+    write(pkd.root / ".gitignore", f"{rule}\n")
     assert (await pkd("run_pk_doctor", check="git"))["totals"] == {"error": 0, "warning": warnings, "info": 0}
 
 

@@ -1,8 +1,11 @@
 """What is created as private is never in the open."""
 
+import shutil
+
 import pytest
 
-from tests.support.trees import write
+from tests.support.running import running
+from tests.support.trees import write, write_entity
 
 
 def test_no_word_of_a_private_entity_reaches_git_through_its_whole_life(git, command):
@@ -72,3 +75,66 @@ async def test_logs_that_git_has_staged_stay_and_the_move_is_an_alert(git, pkd, 
     (await pkd.file(item)).rename(root / "context/workitems/private" / f"{item}.md")
     assert await pkd.drift() == {item: "deleted"}
     assert not (root / "context/logs/private").exists()
+
+
+def test_a_private_create_in_a_linked_worktree_is_refused_and_names_the_main_one(git, command, root, tmp_path):
+    command("add", "Public")
+    git.commit()
+    git("worktree", "add", "-q", str(tmp_path / "linked"))
+    linked = command.at(tmp_path / "linked")
+    refused = linked("add", "Secret", "--private", check=False)
+    assert refused.returncode and str(root) in refused.stderr
+    assert not (tmp_path / "linked/context/workitems/private").exists()
+    assert "private_in_worktree" not in linked("doctor").stdout
+
+    write(tmp_path / "linked/.gitignore", "context/notes/\n")
+    assert "linked worktree" in linked("remember", "Meant, but lost all the same", check=False).stderr
+    write_entity(tmp_path / "linked", "BACK-by-hand", "notes")
+    assert linked.json("doctor", check=False)["codes"]["private_in_worktree"] == 1
+
+
+async def test_with_no_project_in_the_main_worktree_a_private_create_is_warned_of(git, root, tmp_path):
+    git("commit", "--allow-empty", "-m", "Start")
+    git("worktree", "add", "-q", str(tmp_path / "linked"))
+    shutil.rmtree(root / "context")
+    (tmp_path / "linked/context").mkdir(exist_ok=True)
+    async with running(tmp_path / "linked") as linked:
+        assert "git worktree remove" in (await linked("create_workitem", title="Secret", private=True))["warnings"][0]
+
+
+@pytest.mark.parametrize("rule", ["notes/", "NOTE-*"])
+async def test_a_create_that_git_would_ignore_by_accident_is_refused(git, pkd, root, rule):
+    write(root / ".gitignore", f"{rule}\n")
+    refusal = await pkd.refused("remember", text="Use tabs")
+    assert refusal.code == "would_be_lost" and f"`{rule}` in .gitignore:1" in refusal.message
+    assert "`context/notes/`" in refusal.remedy
+    assert not list(root.glob("context/**/*.md"))
+    await pkd("create_note", title="Asked for", body="So", private=True)
+    for meant in ("/notes/", "context/notes/", "*"):
+        write(root / ".gitignore", f"{meant}\n")
+        await pkd("remember", text=f"Under {meant}")
+    assert len(await pkd.ids("query_entities", kind="Note")) == 4
+
+
+async def test_no_link_puts_a_private_id_into_a_tracked_file(git, pkd):
+    secret, public = await pkd.add("Secret", private=True), await pkd.add("Public")
+    decided = await pkd("record_decision", title="Use tabs", decision="Tabs", related_workitems=[secret, public])
+    assert (await pkd("get_entity", id=secret))["spec"]["related_decisions"] == [decided["id"]]
+    assert (await pkd("get_decision", id=decided["id"]))["related_workitems"] == [public]
+    for tool, arguments in [
+        ("create_workitem", {"title": "Found", "discovered_from": secret}),
+        ("link_entities", {"from_id": public, "to_id": secret, "relation": "duplicates"}),
+        ("update_entity", {"id": public, "set": {"discovered_from": [secret]}}),
+    ]:
+        assert f"{secret} is private" in (await pkd.refused(tool, **arguments)).message
+    await pkd("link_entities", from_id=public, to_id=secret, relation="related")
+    await pkd.add("Found", discovered_from=secret, private=True)
+    git.commit()
+    assert git("grep", "-l", secret, check=False) == ""
+
+
+def test_an_import_that_git_would_ignore_by_accident_is_refused(git, command, root):
+    write(root / ".gitignore", "decisions/\n")
+    write(root / "docs/adr/0001-use-tabs.md", "# 1. Use tabs\n\n## Status\n\nAccepted\n\n## Decision\n\nTabs.\n")
+    assert "the rule `decisions/`" in command("import", "adr", "docs/adr", check=False).stderr
+    assert not list(root.glob("context/**/*.md"))

@@ -8,7 +8,6 @@ import click
 from pkd.cli.batches import answer_each, write_to_each
 from pkd.cli.invocation import Callback, Invocation, with_project
 from pkd.cli.options import completing, examples, fields_from, id_argument, id_option, not_blank, text_option
-from pkd.cli.output.claims import say_claimed
 from pkd.cli.output.terminal import DONE, Part, say, state
 from pkd.client.client import Json
 from pkd.model.labels import labels_from
@@ -24,6 +23,8 @@ from pkd.model.values import between_commas
 @with_project()
 def claim(pkd: Invocation, **arguments: Any) -> None:
     """Take a work item, or the best ready one, and start it."""
+    from pkd.cli.output.claims import say_claimed  # which the other changes have no need to import
+
     result = pkd.write("claim_workitem", **arguments)
     pkd.answer(result, lambda: say_claimed(pkd, result))
 

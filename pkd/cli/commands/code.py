@@ -63,7 +63,8 @@ def _say_context(pkd: Invocation, context: Json, *, names_paths: bool) -> None:
         if context[key]:
             say(bold(heading))
         for row in context[key]:
-            marks: list[Part] = [] if key == "decisions" else ["  ", state(row["state"])]
+            has_telling_state = key != "decisions" and row["kind"] != "Note"
+            marks: list[Part] = ["  ", state(row["state"])] if has_telling_state else []
             say_wrapped(pkd.names(row["id"]), "  ", row["title"] or row["kind"], *marks, indent=2)
             if "gist" in row:
                 say_wrapped(row["gist"], indent=4)

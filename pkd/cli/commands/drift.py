@@ -136,6 +136,8 @@ def _say_change(pkd: Invocation, change: Json, full: bool) -> None:
             say(f"  {name}")
             for line in _difference(values["before"], values["after"]):
                 say("    ", Styled(line, _LINE_STYLES.get(line[:1], "dim")))
+    if "hint" in change:
+        say_wrapped(Styled(change["hint"], "yellow"), indent=2)
     if change.get("loses_writes"):
         say_wrapped(Styled("It lacks writes that its log records.", "red"), _AFTER_LOST_WRITES, indent=2)
     if not change["alert"]:

@@ -75,9 +75,14 @@ def init(pkd: Invocation, schedule: bool | None) -> None:
     result = {"root": pkd.root, "created": missing, "entities": counts["entities"], "archive_apply": policy["apply"]}
     result["changes"] = [{"action": action, "path": path} for action, path in _fit_into_git(pkd)]
     result["importable"] = _importable(pkd.root)
-    if missing and not pkd.as_json:
-        search_model.offer()
-    pkd.answer(result, lambda: _say_outcome(result, policy, _NEXT_IF_ADOPTED if is_adopted else _NEXT_IF_EMPTY))
+
+    def for_people() -> None:
+        _say_outcome(result, policy)
+        if missing:
+            search_model.offer()
+        _say_next(result, policy, _NEXT_IF_ADOPTED if is_adopted else _NEXT_IF_EMPTY)
+
+    pkd.answer(result, for_people)
 
 
 def _fit_into_git(pkd: Invocation) -> list[Change]:
@@ -114,7 +119,7 @@ def _with_schedule(settings: str, schedule: bool) -> str:
     return document.as_string()
 
 
-def _say_outcome(result: Json, policy: Json, next_steps: dict[str, str]) -> None:
+def _say_outcome(result: Json, policy: Json) -> None:
     if result["created"]:
         say(DONE, f"Created {' and '.join(result['created'])} in {result['root']}")
     else:
@@ -125,6 +130,9 @@ def _say_outcome(result: Json, policy: Json, next_steps: dict[str, str]) -> None
         say(f"  For git, {change['action']} {os.path.relpath(change['path'], result['root'])}")
     if result["entities"] or not policy["under_git"]:  # else nothing is due, and nothing happens unasked
         _say_archiver(policy)
+
+
+def _say_next(result: Json, policy: Json, next_steps: dict[str, str]) -> None:
     say()
     say(bold("Next:"))
     imports = {each["command"]: f"bring in the {each['holds']} of {each['source']}" for each in result["importable"]}

@@ -76,6 +76,7 @@ def offer() -> None:
     """Nothing is fetched unless a person says yes."""
     if card_in(model_folder()) or not can_ask():
         return
+    say(err=True)
     say("Search can also find by meaning, with a small model that runs on this machine.", err=True)
     if click.confirm("Download it from huggingface.co (24 MB)?", default=False, err=True):
         try:

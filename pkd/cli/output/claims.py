@@ -4,11 +4,13 @@ from datetime import timedelta
 
 from pkd.cli.invocation import Invocation
 from pkd.cli.output.comments import say_comments
+from pkd.cli.output.entity import say_criteria
 from pkd.cli.output.layout import Cells, say_table
 from pkd.cli.output.rows import person, say_ending
 from pkd.cli.output.terminal import DONE, Styled, dim, is_terminal, say, state
 from pkd.cli.output.wording import tree_name
 from pkd.client.client import Json
+from pkd.model.criteria import criteria_in
 from pkd.model.times import span
 
 _PIPED = ("id", "actor", "state", "branch", "worktree", "silent_seconds", "connected", "title")
@@ -19,6 +21,7 @@ def say_claimed(pkd: Invocation, result: Json) -> None:
     loser = f" from {person(pkd.names, result['taken_from'])}" if result.get("taken_from") else ""
     where = f" {'on' if loser else 'from'} {tree_name(result)}" if "branch" in result else ""
     say(DONE, "Claimed ", pkd.names(result["id"]), f"{loser}{where}  {result['title']}")
+    say_criteria(criteria_in([result.get("description") or "", result.get("body") or ""]))
     say_comments(pkd, [result["handover"]] if "handover" in result else [])
 
 

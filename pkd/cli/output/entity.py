@@ -43,7 +43,7 @@ def say_entity(pkd: Invocation, entity: Json, body: str, links: Links) -> None:
         if text:
             say()
             say_markdown(text)
-    _say_criteria(criteria_in(prose))
+    say_criteria(criteria_in(prose))
     _say_children(pkd, entity["progress"], links.children)
     _say_blockers(pkd, links.blockers)
     _say_links(pkd, [links.outgoing, links.incoming])
@@ -104,7 +104,7 @@ def _say_value(value: object, *, is_item: bool) -> None:
         say_wrapped("- " * (is_item and not position), line, indent=4 if is_item and position else 2)
 
 
-def _say_criteria(criteria: list[Criterion]) -> None:
+def say_criteria(criteria: list[Criterion]) -> None:
     if criteria:
         say()
         say(bold("Criteria"), dim(f"  {sum(each.done for each in criteria)}/{len(criteria)} done"))

@@ -11,7 +11,9 @@ class Reverts:
 
     def __init__(self, git: Git, log_folder: str) -> None:
         self._git, self._log_folder = git, log_folder
-        self._asked: tuple[Set[str], Set[str]] | None = None
+        self._tips: set[str] = set()
+        self._shared: list[str] = []  # a commit that all those reach; none where their histories are unrelated
+        self._asked: tuple[Set[str], list[str]] | None = None
         self._read: set[str] = set()
         self._removed: dict[str, set[str]] = {}  # by the commit, if it removed any
         self._removers: list[str] = []  # those of them that some tip may not reach
@@ -23,7 +25,8 @@ class Reverts:
         A tip that does reach that commit has brought the entries back, which is news."""
         if not (histories and lacking):
             return {}
-        self._find_removers(histories, set(lacking))
+        self._include(lacking.keys())
+        self._find_removers(histories)
         missed: dict[str, frozenset[str]] = {}
         for commit in self._removers:
             for tip, names in lacking.items():
@@ -31,14 +34,19 @@ class Reverts:
                     missed[tip] = missed.get(tip, frozenset()) | removed
         return missed
 
-    def _find_removers(self, histories: Set[str], tips: Set[str]) -> None:
-        if self._asked == (histories, tips):
+    def _include(self, tips: Set[str]) -> None:
+        are_related = self._shared or not self._tips
+        if are_related and (new := tips - self._tips):
+            self._shared = self._git.run("merge-base", "--octopus", *self._shared, *new).split()
+            self._tips.update(new)
+
+    def _find_removers(self, histories: Set[str]) -> None:
+        if self._asked == (histories, self._shared):
             return
-        shared = self._git.run("merge-base", "--octopus", *tips).split()
-        commits = self._git.run("rev-list", *histories, "--not", *shared, "--").split()
+        commits = self._git.run("rev-list", *histories, "--not", *self._shared, "--").split()
         if unread := [each for each in commits if each not in self._read]:
             self._read_removals(unread)
-        self._asked, self._removers = (histories, tips), [each for each in commits if each in self._removed]
+        self._asked, self._removers = (histories, self._shared), [each for each in commits if each in self._removed]
 
     def _read_removals(self, commits: list[str]) -> None:
         options = ["--stdin", "-r", "-z", "--name-only", "--no-renames", "--diff-filter=D"]

@@ -86,6 +86,15 @@ async def _(pkd, git, time):
     await pkd("update_workitem", id="BACK-odd", priority="high")
 
 
+@planting("cut_value")
+async def _(pkd, git, time):
+    path = write_entity(pkd.root, "BACK-odd", title="Before")
+    edit(path, "Before", "Fix #12")
+    yield git.commit()
+    edit(path, "Fix #12", "'Fix #12'")
+    git.commit()
+
+
 @planting("unknown_state")
 async def _(pkd, git, time):
     yield await adopt(pkd, git, state="completed")
@@ -206,7 +215,19 @@ async def _(pkd, git, time):
     actor.restarts = 0  # as in a fresh daemon
 
 
-@pytest.mark.parametrize("code", REMEDIES)
+async def test_a_private_file_in_a_linked_worktree_is_flagged_until_it_moves_to_the_main_one(git, pkd, tmp_path):
+    write(pkd.root / ".gitignore", "private/\n")
+    git.commit()
+    git("worktree", "add", "-q", str(tmp_path / "linked"))
+    path = write_entity(tmp_path / "linked", "BACK-hidden", "workitems/private")
+    async with running(tmp_path / "linked") as linked:
+        assert (await linked("run_pk_doctor", check="git"))["codes"] == {"private_in_worktree": 1}
+        path.parent.parent.rename(pkd.root / "context/workitems")
+        for each in (linked, pkd):
+            assert (await each("run_pk_doctor", check="git"))["findings"] == []
+
+
+@pytest.mark.parametrize("code", [code for code in REMEDIES if code != "private_in_worktree"])
 async def test_each_fault_is_flagged_and_its_remedy_ends_it(git, pkd, time, code):
     async for _ in PLANTS[code](pkd, git, time):
         [finding] = (await pkd("run_pk_doctor"))["findings"]

@@ -64,10 +64,13 @@ async def test_a_stashed_claim_ends(git, pkd, held, time, ending):
     assert await holders(pkd) == [] and await pkd.ids("ready_work") == [item]
 
 
-async def test_a_stash_shows_nothing_but_its_claims_on_work_that_exists_outside_it(pkd, held):
-    item, there, there_git = held
+async def test_a_stash_shows_nothing_but_its_claims_on_work_that_exists_outside_it(git, pkd, worktree):
+    item = await pkd.add()
+    git.commit()
+    there, _ = await worktree("parser")
+    await pkd("claim_workitem", actor="ann")
     for private in (False, True):
-        await there("claim_workitem", id=await there.add("Put aside", private=private))
-    there_git("stash", "push", "--all", "--", "context")
-    assert await holders(pkd) == STASHED
-    assert await pkd.ids("query_entities", kind="WorkItem", branches=True) == [item]
+        await pkd("claim_workitem", id=await pkd.add("Put aside", private=private))
+    git("stash", "push", "--all", "--", "context")
+    assert await holders(there) == STASHED
+    assert await there.ids("query_entities", kind="WorkItem", branches=True) == [item]

@@ -106,7 +106,9 @@ async def test_processkits_tree_is_stale_and_has_a_handover(real_tree, time):
     async with running(real_tree("processkit"), time) as pkd:
         briefing = await pkd("get_briefing")
     assert "months" in section(briefing, "In progress")[0]
-    assert "Resolve the uncommitted log.txt deletion first" in "".join(section(briefing, "Latest handover"))
+    handover = "".join(section(briefing, "Latest handover"))
+    assert "v0.27.0 released" in handover
+    assert "Resolve the uncommitted log.txt deletion first" not in handover  # of an old one, only the start is given
 
 
 def test_show_reads_like_an_issue(command):

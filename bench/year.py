@@ -2,6 +2,7 @@
 
 import os
 import random
+import shutil
 import subprocess
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
@@ -25,6 +26,7 @@ _YEAR = timedelta(days=365)
 def write(root: Path, seed: int) -> None:
     draw, start = random.Random(seed), datetime.now(UTC) - _YEAR
     files_by_item = anyio.run(_work, root, trees.generate(_ITEMS, seed), start)
+    shutil.rmtree(root / ".pkd")
     trees.git(root, "init", "--initial-branch=main").check_returncode()
     stream = b"".join(_commits(root, files_by_item, start, draw))
     subprocess.run(["git", "fast-import", "--quiet"], cwd=root, input=stream, check=True)

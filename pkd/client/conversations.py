@@ -12,7 +12,6 @@ import time
 from collections.abc import Mapping
 from contextlib import suppress
 from functools import cache
-from typing import NamedTuple
 
 from pkd.client import system
 from pkd.client.locations import is_locked, is_private, private_folder, runtime_folders
@@ -29,13 +28,11 @@ _LAUNCHERS = frozenset({"sh", "bash", "dash", "zsh", "fish", "uv", "uvx", "pkd"}
 _TELLING = {"codex": ("CODEX_THREAD_ID", "codex-mcp-client"), "claude": ("CLAUDE_CODE_SESSION_ID", "claude-code")}
 
 
-class Sighting(NamedTuple):
-    """What a hook saw."""
+class Sighting:
+    """What a hook saw. `main` is the conversation that a subagent is part of; else the same."""
 
-    client: str
-    conversation: str
-    main: str  # the conversation that a subagent is part of; else the same
-    folder: str
+    def __init__(self, client: str, conversation: str, main: str, folder: str) -> None:
+        self.client, self.conversation, self.main, self.folder = client, conversation, main, folder
 
 
 def conversation_named(*ids: str | None) -> str:
@@ -61,7 +58,7 @@ def note_conversation(
     if client not in _TELLING and not agent_id and (program := client_process()):
         names.append(f"{program}.process")
     for name in names:
-        _write(name, json.dumps(sighting))
+        _write(name, json.dumps([client, sighting.conversation, sighting.main, folder]))
 
 
 def options_of(client: str, session_id: str, agent_id: str | None = None) -> dict[str, str]:

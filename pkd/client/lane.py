@@ -5,7 +5,6 @@ import os
 import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from typing import Any
 
 from pkd.client.connection import Connection, reach
 from pkd.model.errors import NoProject, OutcomeUnknown, PkdError
@@ -22,13 +21,14 @@ class Message:
 
     def __init__(self, line: bytes) -> None:
         self.line, self.repeats = line, 0
-        self.whole: dict[str, Any] = {}
+        self.whole: dict[str, object] = {}
         with suppress(ValueError, RecursionError):
             self.whole = _mapping(json.loads(line))
         self.method = str(self.whole.get("method", ""))
         self.params = _mapping(self.whole.get("params"))
         self.meta = _mapping(self.params.get("_meta"))
-        self.id: int | str | None = self.whole["id"] if type(self.whole.get("id")) in (int, str) else None
+        given = self.whole.get("id")
+        self.id = given if isinstance(given, int | str) and not isinstance(given, bool) else None
 
     def add_meta(self, more: dict[str, str]) -> None:
         if more and self.params:
@@ -156,11 +156,11 @@ def whole_lines(buffer: bytearray, chunk: bytes) -> Iterator[bytes]:
     buffer += rest
 
 
-def as_line(message: dict[str, Any]) -> bytes:
+def as_line(message: dict[str, object]) -> bytes:
     return json.dumps(message).encode() + b"\n"
 
 
-def _mapping(value: object) -> dict[str, Any]:
+def _mapping(value: object) -> dict[str, object]:
     return value if isinstance(value, dict) else {}
 
 

@@ -5,7 +5,6 @@ import fcntl
 import os
 import sys
 from contextlib import suppress
-from typing import NamedTuple
 
 IS_MACOS = sys.platform == "darwin"
 
@@ -15,10 +14,10 @@ _UNSUPPORTED = (errno.ENOTSUP, errno.EINVAL, errno.ENOTTY)
 _APPLESCRIPT = ["on run argv", 'display notification (item 1 of argv) with title "pkd"', "end run"]
 
 
-class Process(NamedTuple):
-    parent: int
-    started: str  # tells it from a later process with the same number
-    name: str
+class Process:
+    def __init__(self, parent: int, started: str, name: str) -> None:
+        """`started` tells it from a later process with the same number."""
+        self.parent, self.started, self.name = parent, started, name
 
 
 def process(number: int) -> Process | None:

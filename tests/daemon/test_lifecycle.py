@@ -178,6 +178,7 @@ def test_the_relay_imports_nothing_but_the_standard_library():
         name.partition(".")[0] for name in subprocess.check_output([sys.executable, "-c", listing], text=True).split()
     }
     assert imported - sys.stdlib_module_names == {"pkd"}
+    assert imported.isdisjoint({"typing", "hashlib", "subprocess"})  # each would slow every agent's start
 
 
 def test_a_socket_that_was_cleaned_away_comes_back(command):

@@ -57,7 +57,8 @@ def test_the_boot_and_a_process_are_read_from_the_systems_own_programs(monkeypat
     said = {"kern.bootsessionuuid": "6F0C1B7E", "7": "  1 Sat Jan  2 17:05:54 2027     /Apps/Some Agent/node", "8": ""}
     monkeypatch.setattr(system, "_output", lambda *command: said[command[-1]].strip())
     assert system.boot_id() == "6F0C1B7E"
-    assert (system.process(7), system.process(8)) == ((1, "Sat Jan 2 17:05:54 2027", "node"), None)
+    assert vars(system.process(7)) == {"parent": 1, "started": "Sat Jan 2 17:05:54 2027", "name": "node"}
+    assert system.process(8) is None
     assert system.desktop_alert("-e x")[-2:] == ["--", "-e x"]
 
 

@@ -86,6 +86,11 @@ def watches_whole_trees() -> bool:
     return IS_MACOS
 
 
+def browsers_know_localhost_names() -> bool:
+    """Whether every usual browser takes `any.localhost` for this machine. Safari does from macOS 26, Darwin 25."""
+    return not IS_MACOS or int(os.uname().release.partition(".")[0]) >= 25
+
+
 def advice_on_watches() -> str:
     return "raise the limit on open files" if IS_MACOS else "raise fs.inotify.max_user_watches or max_user_instances"
 

@@ -6,7 +6,7 @@ from starlette.datastructures import Headers
 from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from pkd.web.address import KEY_PATH, LOOPBACK, MCP_PATH, Address
+from pkd.web.address import KEY_PATH, LOOPBACK, MCP_PATH, PAGE_HOST, Address
 
 _POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
@@ -27,7 +27,7 @@ class Guard:
 
     def __init__(self, address: Address, app: ASGIApp, for_strangers: ASGIApp) -> None:
         self._app, self._for_strangers = app, for_strangers
-        self._hosts = {f"{name}:{address.port}" for name in (LOOPBACK, "localhost")}
+        self._port = str(address.port)
         self._token, self._page_token = address.token.encode(), address.page_token.encode()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -40,7 +40,8 @@ class Guard:
 
     def _app_for(self, path: str, headers: Headers) -> ASGIApp:
         host = headers.get("host", "").lower()
-        if host not in self._hosts:
+        name, _, port = host.rpartition(":")
+        if port != self._port or not (name in (LOOPBACK, "localhost") or PAGE_HOST.fullmatch(name)):
             return PlainTextResponse("pkd answers only to its own host and port.", 421)
         if any(origin.lower() != f"http://{host}" for origin in headers.getlist("origin")):
             return PlainTextResponse("pkd answers only to its own page.", 403)

@@ -39,7 +39,7 @@ async def serve(worktree: Worktree, address: Address, actor: Callable[[], str]) 
         )
         server = _Server(config)
         try:
-            await server.serve([address.listener])
+            await server.serve(address.listeners)
         finally:
             await server.hang_up()
 

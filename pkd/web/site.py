@@ -140,7 +140,7 @@ class Site:
         return JSONResponse(self._address.greeting(request.query_params.get("challenge", "")), headers=_UNKEPT)
 
     async def _give_key(self, request: Request) -> Response:
-        return JSONResponse({"key": self._address.key}, headers=_UNKEPT)
+        return JSONResponse(self._address.for_browser(), headers=_UNKEPT)
 
     async def _no_such_page(self, request: Request, error: Exception) -> Response:
         return self._problem(NotFound("There is no such page.", "Search for what you were after."), None)

@@ -43,7 +43,7 @@ class HttpSwitch:
         """The page acts in the name of whoever asked last."""
         if self._address is None:
             self._address = Address.take(self._state, port)
-            log.info("The page is on %s and MCP on %s", self._address.origin, self._address.mcp_url)
+            log.info("HTTP is on, with MCP at %s", self._address.mcp_url)
             self._turned_on.set()
         elif port and port != self._address.port:
             raise InvalidArgument(f"HTTP is already on port {self._address.port}.", "Use it, or run `pkd stop` first.")

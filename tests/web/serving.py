@@ -21,6 +21,7 @@ class Served(Running):
         super().__init__(daemon.core)
         self.daemon, self.address = daemon, daemon.gateway.open_http(0, "tester")
         self.origin, self.token = self.address["mcp_url"].removesuffix("/mcp"), self.address["token"]
+        self.page_origin = self.address["url"].partition("/#")[0]
         options = {
             "base_url": self.origin,
             "trust_env": False,

@@ -1,7 +1,5 @@
 """What stands between a request and the project."""
 
-import hmac
-
 import pytest
 
 from pkd.model import limits
@@ -29,10 +27,9 @@ async def test_only_the_whole_token_in_its_header_lets_a_request_in(served):
 
 
 async def test_the_pages_token_opens_the_page_but_gives_neither_mcp_nor_the_key(served):
-    key = (await served.http.get("/key")).json()["key"]
+    given = (await served.http.get("/key")).json()
+    key, token = given["key"], given["token"]
     greeting = await served.stranger.get("/hello", params={"challenge": "page"})
-    signed = f"page {served.origin.rpartition(':')[2]} {greeting.json()['salt']}"
-    token = hmac.new(key.encode(), signed.encode(), "sha256").hexdigest()
     assert key not in greeting.text and token not in greeting.text
     headers = {"Authorization": f"Bearer {token}"}
     answers = [(await served.stranger.get(path, headers=headers)).status_code for path in ("/", "/mcp", "/key")]
@@ -50,7 +47,7 @@ async def test_a_stranger_learns_nothing_of_the_project(served):
 
 async def test_another_host_or_port_is_refused_even_with_the_token(served):
     port = int(served.origin.rpartition(":")[2])
-    for host in ("example.test", f"example.test:{port}", "127.0.0.1", f"127.0.0.1:{port - 1}"):
+    for host in ("example.test", f"example.test:{port}", "127.0.0.1", f"127.0.0.1:{port - 1}", f"a.localhost:{port}"):
         assert await statuses(served.http, headers={"Host": host}) == {421}
     assert (await served.http.get("/", headers={"Host": f"localhost:{port}"})).status_code == 200
 

@@ -1,15 +1,18 @@
 """Turning HTTP on from the command line."""
 
 import os
+import re
 import socket
 import stat
 from pathlib import Path
+from types import SimpleNamespace
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
 import httpx2
 import pytest
 
+from pkd.client import system
 from pkd.model.errors import InvalidArgument
 from pkd.store.state import StateFolder
 from pkd.web.address import Address
@@ -24,7 +27,7 @@ def test_http_is_off_until_asked_for_and_keeps_the_token_of_a_named_port_across_
     command("start")
     assert not (root / ".pkd/http.json").exists()
     first = ui(command)
-    assert first["url"] == f"http://127.0.0.1:{first['port']}/#token={first['token']}"
+    assert re.fullmatch(rf"http://pkd-\w{{16}}\.localhost:{first['port']}/#token={first['token']}", first["url"])
     assert "already on port" in command("ui", "--no-open", "--port", first["port"] - 1, check=False).stderr
 
     headers = {"Authorization": f"Bearer {first['token']}"}
@@ -36,35 +39,69 @@ def test_http_is_off_until_asked_for_and_keeps_the_token_of_a_named_port_across_
 
     started = command("start", f"--http={first['port']}").stdout
     assert first["mcp_url"] in started
-    assert ui(command) == first
+    again = ui(command)
+    assert again.pop("url") != first.pop("url")
+    assert again == first
     log = (root / ".pkd/daemon.log").read_text()
     assert first["token"] not in started + log
     assert "ERROR" not in log
 
 
-def test_a_token_that_a_stranger_may_have_been_sent_is_never_used_again(root):
-    state = StateFolder(root, None)
-    first = Address.take(state, 0)
-    first.publish(state)
-    unnamed = Address.take(state, 0)
-    with first.listener, unnamed.listener, pytest.raises(InvalidArgument):
-        assert unnamed.listener.getsockname()[0] == "127.0.0.1"
-        Address.take(state, first.port)
-    named = Address.take(state, first.port)
-    with named.listener:
-        assert first.token not in (unnamed.token, named.token)
+@pytest.fixture
+def take(root):
+    """As a daemon's run does. The ports are held until the test ends, or gives them up."""
+    state, taken = StateFolder(root, None), []
+
+    def taking(port=0, *, publish=False):
+        taken.append(address := Address.take(state, port))
+        if publish:
+            address.publish(state)
+        return address
+
+    yield taking
+    for address in taken:
+        give_up(address)
 
 
-def test_the_last_port_and_its_key_come_back_with_new_tokens_unless_the_port_is_taken(root):
-    state = StateFolder(root, None)
-    first = Address.take(state, 0)
-    first.publish(state)
-    first.listener.close()
-    again, beside = Address.take(state, 0), Address.take(state, 0)
-    with again.listener, beside.listener:
-        assert (again.port, again.key) == (first.port, first.key)
-        assert {again.token, again.page_token}.isdisjoint({first.token, first.page_token})
-        assert beside.port != first.port and beside.key != first.key
+def give_up(address):
+    for listener in address.listeners:
+        listener.close()
+
+
+def test_a_token_that_a_stranger_may_have_been_sent_is_never_used_again(take):
+    first, unnamed = take(publish=True), take()
+    assert {each.getsockname()[0] for each in unnamed.listeners} <= {"127.0.0.1", "::1"}
+    with pytest.raises(InvalidArgument):
+        take(first.port)
+    give_up(first)
+    assert first.token not in (unnamed.token, take(first.port).token)
+
+
+def test_the_last_port_and_its_key_come_back_with_new_tokens_and_a_new_host_unless_the_port_is_taken(take):
+    give_up(first := take(publish=True))
+    again, beside = take(), take()
+    assert (again.port, again.key) == (first.port, first.key)
+    assert {again.token, again.page_token, again.page_host}.isdisjoint({first.token, first.page_token, first.page_host})
+    assert beside.port != first.port and beside.key != first.key
+
+
+def test_a_port_is_not_shared_with_whoever_holds_it_on_ipv6(take):
+    first = take(publish=True)
+    if len(first.listeners) == 1:
+        pytest.skip("this machine has no ::1")
+    first.listeners[0].close()
+    assert take().port != first.port
+    with pytest.raises(InvalidArgument, match="cannot be used"):
+        take(first.port)
+
+
+@pytest.mark.parametrize(("darwin", "has_own_host"), [("24.6.0", False), ("25.0.0", True)])
+def test_where_safari_cannot_find_the_runs_own_host_the_port_is_new(take, monkeypatch, darwin, has_own_host):
+    monkeypatch.setattr(system, "IS_MACOS", True)
+    monkeypatch.setattr(os, "uname", lambda: SimpleNamespace(release=darwin))
+    give_up(first := take(publish=True))
+    again = take()
+    assert (again.page_host != "127.0.0.1", again.port == first.port) == (has_own_host, has_own_host)
 
 
 def test_the_browser_is_given_a_private_file_rather_than_the_token(command, root, tmp_path):

@@ -1,5 +1,7 @@
-// Requests to the daemon. While it is down, anyone may answer on its port. So the browser keeps only a key, in a form
-// that can sign but cannot be read; and sends a token, or believes a page, only once the server has proved that key.
+// Requests to the daemon. While it is down, anyone may answer on its port. So the browser keeps a key, in a form that
+// can sign but cannot be read; and sends its token, or believes a page, only once the server has proved that key.
+
+import { moveTo } from "./moving.js";
 
 const PATIENCE_MS = 10000;
 const HMAC = { name: "HMAC", hash: "SHA-256" };
@@ -7,16 +9,18 @@ const HMAC = { name: "HMAC", hash: "SHA-256" };
 export class Locked extends Error {}
 
 let token = null; // a promise of this run's
+let wasAdmitted = false;
 
-/** Trade the token in the link that `pkd ui` made for the key, before the link reaches a bookmark. */
+/** Trade the token in the link that `pkd ui` made for the key and the page's own token, before the link reaches a bookmark. */
 export async function takeKeyFromLink() {
   const offered = location.hash.match(/^#token=(\w+)$/)?.[1];
   if (!offered) return;
   history.replaceState(history.state, "", location.pathname + location.search);
   const response = await fetch("/key", { headers: { Authorization: `Bearer ${offered}` } });
   if (!response.ok) return; // any site can link here with a wrong token, and must not displace the key
-  const key = await crypto.subtle.importKey("raw", bytes((await response.json()).key), HMAC, false, ["sign"]);
-  await inKeyStore("readwrite", (store) => store.put(key, "key"));
+  const given = await response.json();
+  const key = await crypto.subtle.importKey("raw", bytes(given.key), HMAC, false, ["sign"]);
+  await inKeyStore("readwrite", (store) => store.put({ ...given, key }, "key"));
   forgetToken();
 }
 
@@ -29,7 +33,7 @@ export async function request(url, options = { signal: AbortSignal.timeout(PATIE
   let response;
   try {
     const zone = Intl.DateTimeFormat().resolvedOptions().timeZone;
-    const headers = { Authorization: `Bearer ${await (token ??= newToken())}`, "Time-Zone": zone };
+    const headers = { Authorization: `Bearer ${await (token ??= provenToken())}`, "Time-Zone": zone };
     response = await fetch(url, { ...options, headers });
   } catch (error) {
     forgetToken();
@@ -58,15 +62,19 @@ export async function* notices(signal) {
   }
 }
 
-async function newToken() {
-  const key = await inKeyStore("readonly", (store) => store.get("key"));
-  if (!key) throw new Locked();
+/** The page of an earlier run moves to this run's host. One that was just loaded has nothing to lose by that. */
+async function provenToken() {
+  const kept = await inKeyStore("readonly", (store) => store.get("key"));
   const challenge = crypto.randomUUID();
   const response = await fetch(`/hello?challenge=${challenge}`, { signal: AbortSignal.timeout(PATIENCE_MS) });
-  const { salt, proof } = await response.json();
-  const signed = async (purpose) => hex(await crypto.subtle.sign(HMAC, key, bytes(`${purpose} ${location.port} ${salt}`)));
-  if (proof !== (await signed(`daemon ${challenge}`))) throw new Locked();
-  return signed("page");
+  const { host, proof } = await response.json();
+  const isProven = kept && proof === hex(await crypto.subtle.sign(HMAC, kept.key, bytes(`${host} ${challenge}`)));
+  if (isProven && host === kept.host) {
+    wasAdmitted = true;
+    return kept.token;
+  }
+  if (host !== location.host && (isProven || !wasAdmitted)) moveTo(host);
+  throw new Locked();
 }
 
 async function inKeyStore(mode, ask) {

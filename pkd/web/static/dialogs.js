@@ -91,6 +91,7 @@ dialog.addEventListener("pointermove", ({ target }) => {
 });
 dialog.addEventListener("click", ({ target }) => target === dialog && closeDialog());
 dialog.addEventListener("cancel", closeDialog);
+document.addEventListener("moving", closeDialog);
 dialog.addEventListener("keydown", (event) => {
   const { key, target } = event;
   const distance = { ArrowDown: 1, ArrowUp: -1 }[key];

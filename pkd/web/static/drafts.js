@@ -1,6 +1,7 @@
 // Text that was typed and not sent. It outlasts a visit to another page, and a dialog that was dismissed.
 
-const drafts = new Map();
+let drafts = new Map();
+let arePacked = false;
 
 const fieldsIn = (root) => [...root.querySelectorAll("[data-draft]")];
 const isTyped = (field) => field.value !== field.defaultValue;
@@ -23,4 +24,14 @@ export function restoreDrafts(root, owner) {
   }
 }
 
-addEventListener("beforeunload", (event) => fieldsIn(document).some(isTyped) && event.preventDefault());
+/** For a tab that leaves, and takes them along. */
+export function packDrafts() {
+  arePacked = true;
+  return [...drafts];
+}
+
+export function unpackDrafts(packed) {
+  drafts = new Map(packed);
+}
+
+addEventListener("beforeunload", (event) => !arePacked && fieldsIn(document).some(isTyped) && event.preventDefault());

@@ -8,6 +8,7 @@ import { showTab, startEditing, stopEditing } from "./editors.js";
 import { clearSelection, focusedScope, seenFrom, toggle } from "./items.js";
 import "./keys.js";
 import { follow } from "./live.js";
+import { settleIn } from "./moving.js";
 import { isOffline, open, visit } from "./pages.js";
 import { hasJustChanged, isAstray } from "./steadiness.js";
 import { toast } from "./toasts.js";
@@ -113,5 +114,6 @@ async function arrive() {
 }
 
 addEventListener("popstate", arrive);
+settleIn();
 await arrive();
 follow();

@@ -147,3 +147,4 @@ history.scrollRestoration = "manual";
 addEventListener("pagehide", () => leave({ withDrafts: false }));
 document.addEventListener("visibilitychange", catchUp);
 document.addEventListener("unpinned", refresh);
+document.addEventListener("moving", () => leave({ withDrafts: true }));

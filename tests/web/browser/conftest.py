@@ -26,7 +26,7 @@ _QUIET_FIREFOX = {
     "app.normandy.enabled": False,
     "network.captive-portal-service.enabled": False,
     "network.connectivity-service.enabled": False,
-    "network.dns.disabled": True,  # the page's host is a number
+    "network.dns.disabled": True,  # the page's host needs no lookup
     "ui.primaryPointerCapabilities": 6,  # a mouse, which a headless one does not assume
     "ui.allPointerCapabilities": 6,
 }
@@ -50,7 +50,7 @@ def browser():
 @contextmanager
 def window(browser, **options):
     """A tab, and its faults: a script that fails, a breach of the content policy, a request to anything else."""
-    faults, own = [], ("http://127.0.0.1:", "file:", "data:", "about:")
+    faults, own = [], ("http://127.0.0.1:", "http://pkd-", "file:", "data:", "about:")
     with browser.new_context(**{"viewport": {"width": 1400, "height": 700}} | options) as context:
         context.set_default_timeout(20_000)
         context.on("weberror", lambda error: faults.append(error.error))
@@ -104,7 +104,7 @@ class Desk:
 
     def open(self, path="/"):
         with self.tab.expect_response("**/notices"):
-            self.tab.goto(f"{self._served.origin}{path}#token={self._served.token}")
+            self.tab.goto(f"{self._served.page_origin}{path}#token={self._served.token}")
         expect(self.tab.get_by_role("navigation", name="Pages")).to_be_visible()
         return self.tab
 

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Sequence
 
 _SEPARATOR = "\u200b"
 _THAI_TO_KHMER = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff"
@@ -52,6 +53,10 @@ def is_filler(word: str) -> bool:
 def phrase(term: str) -> str:
     """Quoted, so that nothing in it is query syntax."""
     return '"' + separated(term).replace('"', " ") + '"'
+
+
+def any_of(matches: Sequence[str]) -> str:
+    return matches[0] if len(matches) == 1 else f"({' OR '.join(matches)})"
 
 
 def words_in(term: str) -> list[str]:

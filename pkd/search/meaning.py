@@ -119,14 +119,17 @@ class Meaning:
         self._mark, self._waiting, self._installation = NO_MARK, 0, embedder.installation  # at the last reply
         self._told: str | None = None
 
-    def ask_nearest(self, reader: Reader, question: str, filters: Filters | None) -> Callable[[], Nearest | None]:
-        """The embedder works while the caller ranks by words. What is returned waits for it, even if it has to be
-        started first, and gives None where search must do with words."""
+    def ask_nearest(self, reader: Reader, wordings: list[str], filters: Filters | None) -> Callable[[], Nearest | None]:
+        """To the mean of a question's wordings.
+
+        The embedder works while the caller ranks by words. What is returned waits for it, even if it has to be
+        started first, and gives None where search must do with words.
+        """
         about_to_block()
         if self.embedder.installation is None:
             return lambda: None
         among = embeddable.ids_passing(reader, filters, _MOST_NAMED + 1) if filters else None
-        asked = {"question": question, "among": None if among is None or len(among) > _MOST_NAMED else among}
+        asked = {"question": wordings, "among": None if among is None or len(among) > _MOST_NAMED else among}
         answering = self.embedder.asker.submit(self._ask, embeddable.mark_of(reader), asked)
 
         def nearest() -> Nearest | None:

@@ -1,11 +1,13 @@
 """What a person typed, read as terms."""
 
 import re
+from collections.abc import Collection
 from typing import NamedTuple
 
-from pkd.index.words import in_parts, is_filler, phrase, unspaced_pairs, words_in
+from pkd.index.words import any_of, in_parts, is_filler, phrase, unspaced_pairs, words_in
 from pkd.model import limits
 from pkd.model.errors import LimitExceeded
+from pkd.search.irregular import other_forms
 from pkd.search.plain import plain
 
 _TERM = re.compile(r'"([^"]+)"|([^\s"]+)')
@@ -21,14 +23,20 @@ class Term(NamedTuple):
     """A word, or a quoted phrase."""
 
     text: str
-    match: str  # the FTS5 expression that finds it
+    forms: tuple[str, ...]  # the FTS5 phrases that find it
     is_quoted: bool = False
 
     @classmethod
     def of(cls, text: str, *, is_quoted: bool = False) -> "Term":
         """`getUser` also finds `get_user`."""
-        parts = in_parts(text)
-        return cls(text, phrase(text) if parts == text else f"({phrase(text)} OR {phrase(parts)})", is_quoted)
+        return cls(text, tuple(map(phrase, dict.fromkeys([text, in_parts(text)]))), is_quoted)
+
+    @property
+    def match(self) -> str:
+        return any_of(self.forms)
+
+    def in_all_forms(self) -> "Term":
+        return self if self.is_quoted else self._replace(forms=(*self.forms, *map(phrase, other_forms(self.text))))
 
     def pieces(self) -> list[str]:
         """The words that it is made of, if it is a compound such as `rate-limit` or `getUser`."""
@@ -66,6 +74,13 @@ class Query(NamedTuple):
         opening = _QUOTE.sub(" ", plain(text[:_OPENING_CHARACTERS]))
         words = dict.fromkeys(word for word in opening.split() if not is_filler(word))
         return cls.of(" ".join(list(words)[:_OPENING_WORDS]))._replace(text=opening)
+
+    def in_all_forms(self) -> "Query":
+        return self._replace(terms=[term.in_all_forms() for term in self.terms])
+
+    def text_without(self, terms: Collection[Term]) -> str:
+        left_out = {term.text for term in terms}
+        return " ".join(word for word in self.text.split() if _AROUND_A_WORD.sub("", word) not in left_out)
 
     @property
     def is_quoted(self) -> bool:

@@ -61,8 +61,8 @@ class Ranking:
         if only_whole or self.query.is_quoted:
             return []
         about_to_block()
-        as_typed = self.query
-        self.query, slips = mended(as_typed, [view.index for view in (self._view, self._view.abroad) if view])
+        as_typed, readers = self.query, [view.index for view in (self._view, self._view.abroad) if view]
+        self.query, slips = mended(as_typed.in_all_forms(), readers)
         self.remarks |= present(corrected=slips or None)
         if wants_whole and self.query != as_typed and (found := _distinct(self._with_every_term(count), count)):
             return found
@@ -132,7 +132,9 @@ class Ranking:
         if not self.query.has_meaning:
             return lambda: _NONE_NEAR
         meaning = meaning_of(self._view.project)
-        answer = meaning.ask_nearest(self._view.index, self.query.text, self._filters)
+        # The model cannot know which words, such as the product's name, say nothing in this project.
+        wordings = dict.fromkeys([self.query.text, self.query.text_without(self._scoring.terms_held_by_all())])
+        answer = meaning.ask_nearest(self._view.index, list(filter(None, wordings)), self._filters)
 
         @cache
         def nearest() -> Nearest:

@@ -14,8 +14,8 @@ from typing import NamedTuple
 from pkd.index import search
 from pkd.index.reader import Reader
 from pkd.index.search import Table
-from pkd.index.words import phrase
-from pkd.search.query import Query
+from pkd.index.words import any_of, phrase
+from pkd.search.query import Query, Term
 
 Scores = dict[int, float]  # by row
 
@@ -25,12 +25,13 @@ _DEEPER = 8  # how much more of both each further round takes
 _MOST_PIECES = 48
 _TITLE_WEIGHT = 0.15  # on top of the title's share in the whole text's score
 _PHRASE_WEIGHT = 0.3
+_NEARLY_ALL, _FEWEST_TO_TELL = 0.9, 10  # a share of the rows, and how many there must be for it to mean anything
 
 
 class Probe(NamedTuple):
     matches: int
     table: Table
-    match: str
+    forms: tuple[str, ...]
     weight: float
 
 
@@ -64,24 +65,33 @@ class Scoring:
         """The rows of a small index, on the scale of this one: as if each were of the usual length here."""
         scores: Scores = defaultdict(float)
         for probe in self._probes:
-            for number, _ in search.scores(other, probe.table, probe.match):
+            for number, _ in search.scores(other, probe.table, any_of(probe.forms)):
                 scores[number] += probe.weight * _rarity(probe.matches, self._size(probe.table))
         return scores
+
+    def terms_held_by_all(self) -> list[Term]:
+        """Or by nearly all."""
+        if (size := self._size("search")) < _FEWEST_TO_TELL:
+            return []
+        return [term for term in self._query.terms if self.count("search", term.match) > _NEARLY_ALL * size]
 
     @cached_property
     def _probes(self) -> list[Probe]:
         """The rarest first."""
-        terms, weights = self._query.terms, dict[str, float]()
+        terms, weights = self._query.terms, dict[tuple[str, ...], float]()
         for term in terms:
             pieces = term.pieces() if len(weights) < _MOST_PIECES else []
-            weights[term.match] = _PHRASE_WEIGHT if pieces else 1
-            weights |= dict.fromkeys((phrase(piece.lower()) for piece in pieces[:_MOST_PIECES]), 1)
-        wanted: list[tuple[Table, str, float]] = [("search", match, weight) for match, weight in weights.items()]
-        wanted += [("titles", match, weight * _TITLE_WEIGHT) for match, weight in weights.items()]
+            weights[term.forms] = _PHRASE_WEIGHT if pieces else 1
+            weights |= {(phrase(piece.lower()),): 1 for piece in pieces[:_MOST_PIECES]}
+        probes = [self._probe("search", forms, weight) for forms, weight in weights.items()]
+        probes += [self._probe("titles", forms, weight * _TITLE_WEIGHT) for forms, weight in weights.items()]
         for pair in pairwise(terms):
             if all(self.count("search", term.match) <= _MATCHES_READ for term in pair):
-                wanted.append(("search", phrase(" ".join(term.text for term in pair)), _PHRASE_WEIGHT))
-        return sorted(Probe(self.count(table, match), table, match, weight) for table, match, weight in wanted)
+                probes.append(self._probe("search", (phrase(" ".join(term.text for term in pair)),), _PHRASE_WEIGHT))
+        return sorted(probes)
+
+    def _probe(self, table: Table, forms: tuple[str, ...], weight: float) -> Probe:
+        return Probe(self.count(table, any_of(forms)), table, forms, weight)
 
     def _divided(self, room: int) -> tuple[list[Probe], list[Probe]]:
         """The probes to read whole, and the rest."""
@@ -93,10 +103,15 @@ class Scoring:
         return probes[:fitting], probes[fitting:]
 
     def _add(self, scores: Scores, probe: Probe, *, only_to_those: bool = False) -> None:
-        size = self._size(probe.table)
-        weight = probe.weight * _rarity(probe.matches, size) / search.rarity(probe.matches, size)
-        for number, score in search.scores(self._reader, probe.table, probe.match, scores if only_to_those else None):
-            scores[number] += weight * score
+        """A row counts by the best of the forms that it holds, and each form is as rare as all are together."""
+        size, best = self._size(probe.table), Scores()
+        for form in probe.forms:
+            if matches := self.count(probe.table, form):
+                weight = probe.weight * _rarity(probe.matches, size) / search.rarity(matches, size)
+                for number, score in search.scores(self._reader, probe.table, form, scores if only_to_those else None):
+                    best[number] = max(weight * score, best.get(number, 0))
+        for number, score in best.items():
+            scores[number] += score
 
 
 def _rarity(matches: int, size: int) -> float:

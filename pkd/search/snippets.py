@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from pkd.index.texts import Text
 from pkd.index.words import in_parts, words_in
 from pkd.model.values import strings_in
+from pkd.search.irregular import other_forms
 from pkd.search.plain import plain
 from pkd.search.query import Query
 
@@ -19,7 +20,8 @@ _BETWEEN_PARTS = r"[\W_]{0,3}"
 class Snippets:
     def __init__(self, query: Query) -> None:
         # Roughly their stems, since the index matched by those.
-        words = (word.lower() for term in query.terms for word in term.pieces() or words_in(term.text))
+        words = [word.lower() for term in query.terms for word in term.pieces() or words_in(term.text)]
+        words += [form for word in words for form in other_forms(word)]
         self._stems = list(dict.fromkeys(word[: max(4, len(word) - 3)] for word in words))[:_MOST_WORDS]
         compounds = (words_in(in_parts(term.text).lower()) for term in query.terms if query.is_keywords)
         wholes = "|".join(_BETWEEN_PARTS.join(parts) for parts in compounds if len(parts) > 1)

@@ -32,7 +32,7 @@ def mended(query: Query, readers: Sequence[Reader]) -> tuple[Query, dict[str, st
         if term.match in known or term.is_quoted or (len(word) < _SHORTEST_BEGINNING and not query.is_keywords):
             continue
         if longer := occurring([f"{phrase(word)}*", *map(phrase, _completions(word))]):
-            terms[position] = term._replace(match=f"({' OR '.join(dict.fromkeys(longer))})")
+            terms[position] = term._replace(forms=tuple(dict.fromkeys(longer)))
         elif _may_be_a_slip(word) and slips_tried < _MOST_SLIPS:
             slips_tried += 1
             if meant := occurring(list(dict.fromkeys(_one_letter_from(word)))):

@@ -193,3 +193,12 @@ async def test_an_entity_without_words_is_near_to_nothing(model, pkd):
     one, other = await pkd.add(TITLES["car"]), await pkd.add(TITLES["photo"])
     blank = (await pkd("create_binding", type="related-to", subject=one, target=other))["id"]
     assert blank not in await pkd.ids("search_entities", text="xyzzyq")
+
+
+async def test_a_word_that_every_entity_holds_does_not_steer_the_meaning(model, root):
+    for number in range(10):
+        write_entity(root, f"BACK-wall-{number}", title=f"Kubernetes: paint wall {number}")
+    write_entity(root, "BACK-pods", title="Kubernetes: upgrade the cluster")
+    write_entity(root, "BACK-invoice", title=f"Kubernetes: {TITLES['invoice']}")
+    async with running(root) as pkd:
+        assert await first(pkd, "why is Kubernetes overbilling?") == ["BACK-invoice"]

@@ -38,6 +38,8 @@ from tests.support.trees import write_entity
         ("数据库为什么很慢", "迁移数据库"),
         ("what is Ada's plan for this?", "Ada has a plan"),
         ("why do the uploads time out on slow links?", "An upload times out"),
+        ("why did we choose it?", "We chose Postgres"),
+        ("wrote", "Write it down"),
         ("needle", "hay " * 50_000 + "needle"),
     ],
     ids=lambda value: value[:20],
@@ -242,3 +244,17 @@ async def test_filters_apply_before_the_limit(pkd):
     ]:
         assert [row["id"] for row in (await pkd(tool, limit=5, **arguments))["result"]] == ["BACK-old"]
     assert len(set(await pkd.ids("query_entities", since="2021-01-01", limit=70))) == 600
+
+
+async def test_an_irregular_form_counts_in_a_question_but_does_not_widen_an_exact_search(pkd):
+    panel, holiday = await pkd.add("The left panel"), await pkd.add("Parental leave")
+    assert await pkd.ids("search_entities", text="left", kind="WorkItem") == [panel]
+    rows = (await pkd("search_entities", text="who has left?", kind="WorkItem"))["result"]
+    assert {row["id"]: row.get("lacks") for row in rows} == {panel: None, holiday: None}
+
+
+async def test_a_name_that_most_texts_hold_in_one_spelling_or_another_does_not_outweigh_a_rare_word(pkd):
+    for number in range(8):
+        await pkd.add(f"Step {number}", description="Calls get_user." if number % 2 else "Calls getuser.")
+    rare = await pkd.add("Step", description="It hangs in a deadlock.")
+    assert (await pkd.ids("search_entities", text="why is there a deadlock in getUser?"))[0] == rare

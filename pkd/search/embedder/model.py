@@ -1,5 +1,6 @@
 """Texts as vectors, by a sentence model in ONNX form."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy
@@ -30,5 +31,12 @@ class Model:
         ids = numpy.array([self._tokenizer.encode(text).ids], numpy.int64)
         given = {"input_ids": ids, "attention_mask": numpy.ones_like(ids), "token_type_ids": numpy.zeros_like(ids)}
         by_token = self._session.run(None, {name: given[name] for name in self._inputs})[0][0]
-        mean: NDArray[numpy.float32] = by_token.mean(axis=0)
-        return mean / numpy.linalg.norm(mean)
+        return _direction_of(by_token)
+
+    def mean_vector(self, texts: Iterable[str]) -> NDArray[numpy.float32]:
+        return _direction_of(numpy.array(list(map(self.vector, texts))))
+
+
+def _direction_of(vectors: NDArray[numpy.float32]) -> NDArray[numpy.float32]:
+    mean: NDArray[numpy.float32] = vectors.mean(axis=0)
+    return mean / numpy.linalg.norm(mean)

@@ -1,9 +1,9 @@
 """The embedder's loop. One thread owns all state and answers the daemon; another only runs the model on the backlog,
 at low priority, so that a question waits neither for the backlog nor for other programs.
 
-Requests and replies are lines of JSON. A request names an `index` and gives its `mark`, and may have a `question`,
-with the ids to look `among`. The reply says how many are `waiting`, at which `mark`, and gives the `nearest`. It is
-empty if the index cannot be read, and for a request without a mark, which ends the following of that index.
+Requests and replies are lines of JSON. A request names an `index` and gives its `mark`, and may have the wordings
+of a `question`, with the ids to look `among`. The reply says how many are `waiting`, at which `mark`, and gives the
+`nearest`. It is empty if the index cannot be read, and for a request without a mark, which ends the following of it.
 """
 
 import json
@@ -81,7 +81,7 @@ class Server:
             if 0 < following.waiting <= _EMBEDDED_FOR_A_QUESTION:
                 following.take(_EMBEDDED_FOR_A_QUESTION)
                 following.finish(jobs := following.under_way(), _embedded(self._loaded(), jobs))
-            question = self._loaded().vector(in_parts(request["question"]))
+            question = self._loaded().mean_vector(map(in_parts, request["question"]))
             reply["nearest"] = following.neighbours.nearest(question, request["among"], self._cache)
         return reply | {"waiting": following.waiting, "mark": following.mark}
 

@@ -1,19 +1,21 @@
 """pkd and its peers on the same work, one after another."""
 
 import json
-import os
 import random
 import sys
 import time
 from collections.abc import Callable
+from contextlib import closing
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from bench import trees
+from bench import models, trees, worktrees
 from bench.clients import PKD, Client, Stdio
 from bench.measure import Figures, Table, median_ms, ms_until, shared_megabytes
 from bench.trees import Item
+
+_SAMPLE = 100
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,7 @@ class Dialect:
     create: Callable[[Client, str, str], Any]
     update: Callable[[Client, Item], Any]
     build_index: Callable[[Client], Any] = lambda client: None
+    until_idle: Callable[[Client], Any] = lambda client: None
     daemons: Callable[[Client], list[int]] = lambda client: []
 
 
@@ -48,7 +51,9 @@ ENTITIES = Dialect(
     lambda client, item: client("update_workitem", id=item.id, priority="high"),
 )
 DIALECTS = {
-    "pkd": replace(ENTITIES, daemons=lambda client: [client("gateway_health")["pid"]]),
+    "pkd": replace(
+        ENTITIES, until_idle=models.until_embedded, daemons=lambda client: [client("gateway_health")["pid"]]
+    ),
     "processkit": replace(ENTITIES, build_index=lambda client: client("reindex")),
     "backlog": Dialect(
         _write_task,
@@ -63,9 +68,15 @@ DIALECTS = {
 
 def run(count: int, seed: int, peers: dict[str, str], skeletons: dict[str, str]) -> Table:
     items, table = trees.generate(count, seed), Table()
+    sample = random.Random(0).sample([item for item in items if item.state == "backlog"], 2 * _SAMPLE)
+    first_sample, second_sample = sample[:_SAMPLE], sample[_SAMPLE:]
     for name, command in ({"pkd": f"{PKD} mcp"} | peers).items():
         with trees.project(skeletons.get(name)) as root:
-            table[name] = _measure(DIALECTS[name], command, root, items)
+            paths = {item: DIALECTS[name].write(root, item) for item in items}
+            trees.commit(root)
+            table[name] = _measure(DIALECTS[name], command, root, paths, first_sample)
+            if name == "pkd":
+                table["pkd, in 8 worktrees"] = _among_worktrees(root, second_sample)
     floor = Stdio(f"{sys.executable} {Path(__file__).with_name('floor.py')}", Path.cwd())
     table["SDK no-op"] = {"get": median_ms(lambda _: floor("noop"), range(100), "ok")}
     floor.close()
@@ -90,10 +101,14 @@ def calls(dialect: Dialect, client: Client, sample: list[Item]) -> Figures:
     }
 
 
-def _measure(dialect: Dialect, command: str, root: Path, items: list[Item]) -> Figures:
-    paths = {item: dialect.write(root, item) for item in items}
-    os.sync()
-    sample = random.Random(0).sample([item for item in items if item.state == "backlog"], 100)
+def _among_worktrees(root: Path, sample: list[Item]) -> Figures:
+    with closing(Stdio(f"{PKD} mcp", root)) as client, worktrees.beside(root, sample[0]) as others:
+        for agent in (client, *others):
+            models.until_embedded(agent)
+        return calls(ENTITIES, client, sample)
+
+
+def _measure(dialect: Dialect, command: str, root: Path, paths: dict[Item, Path], sample: list[Item]) -> Figures:
     probe, start = sample[0], time.perf_counter()
     clients = [client := Stdio(command, root)]
 
@@ -106,7 +121,9 @@ def _measure(dialect: Dialect, command: str, root: Path, items: list[Item]) -> F
 
     try:
         dialect.build_index(client)
-        figures = {"first open": ms_until(lambda: finds(probe.marker), start, 3600)} | calls(dialect, client, sample)
+        figures = {"first open": ms_until(lambda: finds(probe.marker), start, 3600)}
+        dialect.until_idle(client)
+        figures |= calls(dialect, client, sample)
         written = [path.read_text() for path in root.rglob("*.md") if path.is_file()]
         assert all(sum(change in text for text in written) >= 5 for change in ("Fresh work", "priority: high"))
         time.sleep(2)

@@ -3,6 +3,8 @@
 import os
 import statistics
 import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 from bench import trees
@@ -26,36 +28,50 @@ def run(count: int, seed: int) -> Table:
     return {f"{count:,}": figures}
 
 
-def _side_by_side(root: Path, probe: trees.Item) -> Figures:
-    folders, agents, times = [root], [Stdio(f"{PKD} mcp", root)], []
+@contextmanager
+def beside(root: Path, probe: trees.Item) -> Iterator[dict[Stdio, float]]:
+    """An agent in each of seven more worktrees, with the time until its first answer. Each has claimed an item."""
+    folders, agents = [], {}
     try:
-        agents[0]("stats")
         for number in range(1, _WORKTREES):
-            folders.append(folder := root.with_name(f"worktree-{number}"))
-            trees.git(root, "worktree", "add", folder).check_returncode()
+            trees.git(root, "worktree", "add", folder := root.with_name(f"worktree-{number}")).check_returncode()
+            folders.append(folder)
             os.sync()
             start = time.perf_counter()
-            agents.append(agent := Stdio(f"{PKD} mcp", folder))
+            agent = Stdio(f"{PKD} mcp", folder)
             assert agent("get_entity", id=probe.id)["title"] == probe.title
-            times.append((time.perf_counter() - start) * 1000)
+            agents[agent] = (time.perf_counter() - start) * 1000
         for agent in agents:
-            assert agent("search_entities", text=trees.COMMON[0])["result"]
-            agent("update_workitem", id=agent("claim_workitem")["id"], priority="high")
-        daemons = {agent("gateway_health")["pid"] for agent in agents}
-        time.sleep(_IDLE_SECONDS)
-        before = sum(map(cpu_seconds, daemons))
-        time.sleep(_IDLE_SECONDS)
-        return {
-            "a new worktree's first answer": statistics.median(times),
-            f"{_WORKTREES} worktrees and agents, MB": shared_megabytes(
-                [*daemons, *(each.process.pid for each in agents)]
-            ),
-            "idle, % of a core": (sum(map(cpu_seconds, daemons)) - before) / _IDLE_SECONDS * 100,
-        }
+            _work_a_little(agent)
+        yield agents
     finally:
-        for agent, folder in zip(agents, folders, strict=False):
+        for agent in agents:
             agent.close()
+        for folder in folders:
             command(folder, "stop")
+
+
+def _work_a_little(agent: Stdio) -> None:
+    assert agent("search_entities", text=trees.COMMON[0])["result"]
+    agent("update_workitem", id=agent("claim_workitem")["id"], priority="high")
+
+
+def _side_by_side(root: Path, probe: trees.Item) -> Figures:
+    with closing(Stdio(f"{PKD} mcp", root)) as first:
+        first("stats")
+        with beside(root, probe) as others:
+            _work_a_little(first)
+            agents = [first, *others]
+            daemons = {agent("gateway_health")["pid"] for agent in agents}
+            time.sleep(_IDLE_SECONDS)
+            before = sum(map(cpu_seconds, daemons))
+            time.sleep(_IDLE_SECONDS)
+            processes = [*daemons, *(each.process.pid for each in agents)]
+            return {
+                "a new worktree's first answer": statistics.median(others.values()),
+                f"{_WORKTREES} worktrees and agents, MB": shared_megabytes(processes),
+                "idle, % of a core": (sum(map(cpu_seconds, daemons)) - before) / _IDLE_SECONDS * 100,
+            }
 
 
 def _is_removed(root: Path, number: int) -> bool:

@@ -1,6 +1,5 @@
 """Becoming the daemon."""
 
-import gc
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -13,6 +12,7 @@ from pkd.client.repository import Door
 from pkd.daemon.actor import log
 from pkd.daemon.head_start import build_in_child
 from pkd.daemon.logs import start_logging
+from pkd.daemon.long_work import importing_for_good
 from pkd.daemon.start_failures import record_failure
 from pkd.store.project import Project
 
@@ -31,12 +31,12 @@ def launch(
         project = Project(Path(ownership.root))
         builder = build_in_child(project, [ownership.listener, *([door.listener] if door else [])])
 
-        from pkd.daemon.supervisor import Daemon
-        from pkd.daemon.systemd import ServiceManager
-        from pkd.daemon.worktree import Worktree
+        with importing_for_good():
+            from pkd.daemon.supervisor import Daemon
+            from pkd.daemon.systemd import ServiceManager
+            from pkd.daemon.worktree import Worktree
 
         sys.setswitchinterval(_GIL_SLICE_SECONDS)
-        gc.freeze()  # what is imported never goes, so no collection needs to walk it
 
         async def serve() -> bool:
             # A daemon started on demand may have the variables of whichever service its client runs in.

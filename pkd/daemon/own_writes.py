@@ -16,6 +16,7 @@ from pkd.store.project import Project
 
 _WHOLE_FILES = 1000
 _SLICE_FILES, _SLICE_BYTES = 100, 100_000
+_FILES_A_STEP, _LARGEST_SCALE = 20_000, 5
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,11 +55,13 @@ class Write:
         if len(self.revisions) <= _WHOLE_FILES:
             yield list(self.revisions)
             return
+        # Each slice rewrites the index pages that it touches, and the larger the index, the fewer it shares.
+        scale = min(1 + len(self.revisions) // _FILES_A_STEP, _LARGEST_SCALE)
         paths, size = list[str](), 0
         for path in self.revisions:
             paths.append(path)
             size += len(self.entities[path].document.text) if path in self.entities else 0
-            if len(paths) >= _SLICE_FILES or size >= _SLICE_BYTES:
+            if len(paths) >= scale * _SLICE_FILES or size >= scale * _SLICE_BYTES:
                 yield paths
                 paths, size = [], 0
         yield paths

@@ -1,9 +1,10 @@
 """The MCP SDK is loaded when a client first needs it. That takes half a second, and commands never do."""
 
-import gc
 import importlib
 
 from anyio import to_thread
+
+from pkd.daemon.long_work import importing_for_good
 
 _is_loaded = False
 
@@ -12,6 +13,6 @@ async def load_sdk() -> None:
     """In a thread, so that other clients are answered meanwhile."""
     global _is_loaded
     if not _is_loaded:
-        await to_thread.run_sync(importlib.import_module, "pkd.daemon.mcp_server")
-        gc.freeze()  # what is imported never goes, so no collection needs to walk it
+        with importing_for_good():
+            await to_thread.run_sync(importlib.import_module, "pkd.daemon.mcp_server")
         _is_loaded = True

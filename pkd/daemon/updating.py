@@ -93,7 +93,10 @@ class Updating:
         return Rows(set(paths), batch, storing.statements(batch, searchable=not are_few), are_few)
 
     async def record(self, rows: Rows) -> None:
-        await (self._database.apply_recent if rows.are_few else self._database.apply)(rows.statements)
+        if rows.are_few:
+            await self._database.apply_recent(rows.statements, len(rows.batch.entities))
+        else:
+            await self._database.apply(rows.statements)
         self._ledger.note_written(rows.paths, rows.batch.ids)
         self._tell_clients(rows.batch, by_hand=False)
 
@@ -112,7 +115,7 @@ class Updating:
         self.note_changed(self._being_stored)
         try:
             if len(batch.ids) + len(batch.replaced) <= _ONE_SAVE:
-                await self._database.apply_recent(statements)
+                await self._database.apply_recent(statements, len(batch.entities))
                 self._database.commit_recent()
             else:
                 await self._database.apply(statements)

@@ -218,11 +218,12 @@ class Writer(Actor):
         problem = None
         if changes := [change for plan in plans.values() for change in plan.changes]:
             write = Write.joined([plan.write for plan in plans.values() if plan.write])
+            is_small = len(plans) == 1 and _is_small(changes)  # beside a group's commit, the loop has other work
             await self._indexer.expect(write)
             try:
                 if self._is_gone():
                     raise StorageFailed("The project was moved or deleted.", "Try again where it is now.")
-                await self._pace.run(partial(self._journal.commit, changes), is_small=_is_small(changes))
+                await self._pace.run(partial(self._journal.commit, changes), is_small=is_small)
             except Exception as error:
                 await self._indexer.abandon(write)
                 await self._fail(plans, error)

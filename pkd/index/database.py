@@ -136,12 +136,12 @@ class Database:
                 await writer.rollback()
                 raise
 
-    async def apply_recent(self, statements: Iterable[Statement]) -> None:
+    async def apply_recent(self, statements: Iterable[Statement], entities: int) -> None:
         """A few rows, at once, for the event loop's own snapshots."""
         if self._recent is None:
             raise sqlite3.OperationalError("the index is not open")
         with without_blocking():
-            self._recent.add(statements)
+            self._recent.add(statements, entities)
 
     def commit_recent(self) -> None:
         if self._recent:

@@ -7,7 +7,7 @@ from contextlib import suppress
 from pkd.index.full_text import MAKE_SEARCHABLE
 from pkd.index.storing import Statement
 
-_MOST_UNSEARCHABLE = 16  # batches, which the next search would have to wait for
+_MOST_UNSEARCHABLE = 32  # entities, which the next search would have to wait for, and each create goes through
 
 
 class RecentRows:
@@ -29,13 +29,13 @@ class RecentRows:
             raise sqlite3.OperationalError("the latest rows could not be stored")
         return self._connection
 
-    def add(self, statements: Iterable[Statement]) -> None:
+    def add(self, statements: Iterable[Statement], entities: int) -> None:
         connection = self.connection
         if not connection.in_transaction:
             connection.execute("BEGIN IMMEDIATE")
         self._run(statements)
         self.holds_rows = True
-        self._unsearchable += 1
+        self._unsearchable += entities or 1
         if self._unsearchable >= _MOST_UNSEARCHABLE:
             self.make_searchable()
 

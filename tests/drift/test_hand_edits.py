@@ -194,7 +194,7 @@ async def test_reverting_a_new_file_that_is_broken_removes_it_and_keeps_its_text
 
 
 async def test_an_index_failure_shows_in_the_reply_is_found_by_doctor_and_heals(pkd, monkeypatch):
-    async def full(self, batch):
+    async def full(self, *rows):
         raise sqlite3.OperationalError("database or disk is full")
 
     with monkeypatch.context() as patch:

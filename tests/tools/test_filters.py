@@ -98,7 +98,7 @@ async def test_a_listing_says_what_may_be_missing(pkd, tool, arguments):
 
 
 async def test_what_the_index_could_not_take_is_not_called_absent(pkd, monkeypatch):
-    async def full(self, batch):
+    async def full(self, *rows):
         raise sqlite3.OperationalError("database or disk is full")
 
     with monkeypatch.context() as patch:

@@ -98,6 +98,8 @@ CREATE TABLE contents (n INTEGER PRIMARY KEY, spec TEXT NOT NULL, text TEXT NOT 
 -- Log entries are apart so that a new one, such as an archive run's, changes no entity's score.
 CREATE VIRTUAL TABLE search USING fts5 (title, body, content = '', tokenize = 'porter unicode61 remove_diacritics 2');
 CREATE VIRTUAL TABLE titles USING fts5 (title, content = '', tokenize = 'porter unicode61 remove_diacritics 2');
+-- Each create looks words up in the titles, once in each segment, so their segments are merged early.
+INSERT INTO titles (titles, rank) VALUES ('crisismerge', 4);
 CREATE VIRTUAL TABLE search_logs USING fts5 (
     body, content = '', columnsize = 0, tokenize = 'porter unicode61 remove_diacritics 2'
 );

@@ -1,6 +1,5 @@
 """The command group. A command's module is imported only when that command runs."""
 
-import gc
 import importlib
 import io
 import signal
@@ -12,6 +11,7 @@ import click
 from pkd import __version__
 from pkd.cli.invocation import shared_options
 from pkd.cli.options import examples
+from pkd.client.importing import importing_for_good
 from pkd.model.values import did_you_mean
 
 # Each command is the function of that name in this module of pkd.cli.commands: with _ for -, and a last _ for a
@@ -104,7 +104,6 @@ class _Commands(click.Group):
                 formatter.write_dl([(name.ljust(width), _load(name).get_short_help_str(200)) for name in shown])
 
     def invoke(self, ctx: click.Context) -> Any:
-        gc.freeze()  # searching the imported modules for garbage, at exit too, is a tenth of a short command's time
         for stream in (sys.stdout, sys.stderr):
             if isinstance(stream, io.TextIOWrapper):
                 stream.reconfigure(errors="backslashreplace")  # the locale may lack a title's characters
@@ -117,7 +116,9 @@ class _Commands(click.Group):
 
 
 def _load(name: str) -> click.Command:
-    module, function = importlib.import_module(f"pkd.cli.commands.{COMMANDS[name]}"), name.replace("-", "_")
+    with importing_for_good():
+        module = importlib.import_module(f"pkd.cli.commands.{COMMANDS[name]}")
+    function = name.replace("-", "_")
     command: click.Command = getattr(module, f"{function}_", None) or getattr(module, function)
     return command
 

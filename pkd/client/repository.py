@@ -4,7 +4,6 @@ import fcntl
 import os
 import socket
 import sys
-import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
@@ -35,6 +34,8 @@ class Door:
 def knock(root: str) -> socket.socket | Door | None:
     """A connection to the repository's daemon; else a new door, which the caller must serve or shut. None outside a
     repository, or where no socket can be had."""
+    import zlib  # most processes find a daemon without knocking
+
     with suppress(OSError):
         if (top := git_top(root)) and (folder := private_folder()):
             # Another installation may have other code, or go with its worktree.

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING
 
 import anyio
 
+from pkd.client.importing import importing_for_good
 from pkd.client.ownership import Ownership, Terms
 from pkd.client.repository import Door
 from pkd.daemon.actor import log
 from pkd.daemon.head_start import build_in_child
 from pkd.daemon.logs import start_logging
-from pkd.daemon.long_work import importing_for_good
 from pkd.daemon.start_failures import record_failure
 from pkd.store.project import Project
 

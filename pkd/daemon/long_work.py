@@ -35,14 +35,3 @@ class LongWork:
         LongWork._in_the_process += change
         young, middle, old = self._usual_thresholds
         gc.set_threshold(young, middle, _NEVER if LongWork._in_the_process else old)
-
-
-@contextmanager
-def importing_for_good() -> Iterator[None]:
-    """What is imported never goes, so no collection needs to walk it, meanwhile or later."""
-    gc.disable()
-    try:
-        yield
-    finally:
-        gc.freeze()
-        gc.enable()

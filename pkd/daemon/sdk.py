@@ -4,7 +4,7 @@ import importlib
 
 from anyio import to_thread
 
-from pkd.daemon.long_work import importing_for_good
+from pkd.client.importing import importing_for_good
 
 _is_loaded = False
 

@@ -78,7 +78,7 @@ class Database:
         # A connection that is opened later would put files back into a folder that is being removed.
         with ExitStack() as snapshots:
             for _ in range(_IDLE_READERS):
-                self.numbers = RowNumbers.following(snapshots.enter_context(self.snapshot()))
+                self.numbers = RowNumbers.following(snapshots.enter_context(self._pooled_snapshot()))
 
     async def close(self) -> None:
         self._close_readers()
@@ -158,18 +158,23 @@ class Database:
         self.memory.save()
 
     async def set_fact(self, key: str, value: str) -> None:
-        await self.apply([storing.setting_fact(key, value)])
+        await self.apply_recent([storing.setting_fact(key, value)], 0)
+        self.commit_recent()
 
     @contextmanager
     def snapshot(self) -> Iterator[Reader]:
         """The index as it is now, for one thread, whatever is written meanwhile. Not to be held across an await."""
-        recent = self._recent
-        if recent and recent.holds_rows and threading.get_ident() == self._loop_thread:
-            with closing(
-                Reader(recent.connection, self.memory, self.folder_findings, recent.make_searchable)
-            ) as reader:
+        # The event loop reads through the connection that it writes with, whose cache outlasts those writes.
+        if (recent := self._recent) and threading.get_ident() == self._loop_thread:
+            reader = Reader(recent.connection, self.memory, self.folder_findings, recent.make_searchable)
+            with recent.reading(), closing(reader):
                 yield reader
-            return
+        else:
+            with self._pooled_snapshot() as reader:
+                yield reader
+
+    @contextmanager
+    def _pooled_snapshot(self) -> Iterator[Reader]:
         pool = self._readers
         try:
             connection = pool.pop()

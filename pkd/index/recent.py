@@ -1,8 +1,8 @@
 """The rows of the latest writes, in a transaction that stays open: committing one write would cost sixty pages."""
 
 import sqlite3
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 
 from pkd.index.full_text import MAKE_SEARCHABLE
 from pkd.index.storing import Statement
@@ -11,7 +11,7 @@ _MOST_UNSEARCHABLE = 32  # entities, which the next search would have to wait fo
 
 
 class RecentRows:
-    """For the event loop's thread alone. Quick reads share `connection` while it holds rows."""
+    """For the event loop's thread alone. Quick reads share `connection`."""
 
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._connection = connection
@@ -29,13 +29,25 @@ class RecentRows:
             raise sqlite3.OperationalError("the latest rows could not be stored")
         return self._connection
 
+    @contextmanager
+    def reading(self) -> Iterator[None]:
+        """Inside, `connection` sees one state of the index."""
+        if self.connection.in_transaction:
+            yield
+            return
+        self._connection.execute("BEGIN")
+        try:
+            yield
+        finally:
+            self._connection.rollback()
+
     def add(self, statements: Iterable[Statement], entities: int) -> None:
         connection = self.connection
         if not connection.in_transaction:
             connection.execute("BEGIN IMMEDIATE")
         self._run(statements)
         self.holds_rows = True
-        self._unsearchable += entities or 1
+        self._unsearchable += entities or 1  # a removal takes words away
         if self._unsearchable >= _MOST_UNSEARCHABLE:
             self.make_searchable()
 

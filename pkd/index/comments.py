@@ -62,6 +62,10 @@ def count_on(reader: Reader, names: Sequence[str]) -> int:
     return int(reader.value(f"SELECT count(*) FROM comments c WHERE subject IN {EACH} AND {STANDS}", packed(names)))
 
 
+def numbers_on(reader: Reader, names: Sequence[str]) -> list[int]:
+    return reader.column(f"SELECT n FROM comments WHERE subject IN {EACH}", packed(names))
+
+
 def latest_on(
     reader: Reader, names: Sequence[str], limit: int, cursor: str | None = None, *, handovers: bool = False
 ) -> list[Comment]:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from pkd.index.connections import connect
-from pkd.index.filters import Filters
+from pkd.index.filters import Filters, source_for
 from pkd.index.reader import EACH, Reader, packed
 from pkd.index.records import RowNumbers
 from pkd.index.texts import Querying
@@ -70,5 +70,5 @@ def numbers_of(reader: Reader, ids: Collection[str]) -> dict[str, int]:
 
 def ids_passing(reader: Reader, filters: Filters, limit: int) -> list[str]:
     where = filters.conditions()
-    query = f"SELECT id FROM entities e WHERE {where} AND +n < {RowNumbers.FIRST_LOG} LIMIT ?"
+    query = f"SELECT id FROM {source_for(filters)} WHERE {where} AND +n < {RowNumbers.FIRST_LOG} LIMIT ?"
     return reader.column(query, *where.arguments, limit)

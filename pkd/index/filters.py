@@ -1,6 +1,6 @@
 """Filtered, paged listings of entities and events. Filters always apply before the limit."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
@@ -70,7 +70,8 @@ class Filters:
     discriminator: str | None = None
     states: Sequence[str] | None = None
     owners: Sequence[str] | None = None
-    ids: Sequence[str] | None = None
+    ids: Collection[str] | None = None
+    members: Mapping[str, int] | None = None  # of a container, by id. Their row numbers hold in one index only.
     labels: Sequence[str] = ()  # all of them
     tier: str | None = None
     since: str | None = None
@@ -86,7 +87,11 @@ class Filters:
     def is_tallied(self) -> bool:
         """Whether every condition is on a column of `tallies`."""
         narrower = (self.labels, self.tier, self.since, self.until, self.fields, self.untouched_since)
-        return self.ids is None and not any(narrower)
+        return not (self.names_its_rows or any(narrower))
+
+    @property
+    def names_its_rows(self) -> bool:
+        return self.ids is not None or self.members is not None
 
     def conditions(self) -> Conditions:
         where = Conditions("NOT e.shadowed")
@@ -101,7 +106,11 @@ class Filters:
         where.add(_UNTOUCHED, self.untouched_since, self.untouched_since)
         where.add_any("e.owner", self.owners)
         where.add("e.discriminator = ?", self.discriminator)
-        where.add(f"e.id IN {EACH}", None if self.ids is None else packed(self.ids))
+        if self.ids is not None:
+            wanted = self.ids if self.members is None else [each for each in self.ids if each in self.members]
+            where.add(f"e.id IN {EACH}", packed(wanted))
+        elif self.members is not None:  # there may be thousands, and a number is the quicker to look up
+            where.add(f"e.n IN {EACH}", packed(sorted(self.members.values())))
         for label in self.labels:
             where.add("e.n IN (SELECT n FROM labels WHERE label = ?)", label)
         where.add("? = tier_of(e.location, e.warm_from, ?)", self.tier, self.now)
@@ -132,7 +141,7 @@ def in_order(reader: Reader, filters: Filters, cursor: str | None = None, limit:
             raise InvalidArgument("The cursor is not one that pkd gave for this sort.", "Pass next_cursor unchanged.")
         where.add(f"({key}, e.born, e.id) {beyond} (?, ?, ?)", *ranks, *place[:3])
     sorting = ", ".join(f"{each} {direction}" for each in dict.fromkeys([key, "e.born", "e.id"]))
-    first = f"SELECT n FROM {_source(filters)} WHERE {where} ORDER BY {sorting} LIMIT ?"
+    first = f"SELECT n FROM {source_for(filters)} WHERE {where} ORDER BY {sorting} LIMIT ?"
     return reader.each_row(f"WHERE n IN ({first}) ORDER BY {sorting}", *where.arguments, *ranks, limit, *ranks)
 
 
@@ -147,12 +156,15 @@ def cursor_after(reader: Reader, order: Order, row: Row) -> str:
 
 def count_of(reader: Reader, filters: Filters) -> int:
     where = filters.conditions()
-    counting = "total(count) FROM tallies e" if filters.is_tallied else f"count(*) FROM {_source(filters)}"
+    counting = "total(count) FROM tallies e" if filters.is_tallied else f"count(*) FROM {source_for(filters)}"
     return int(reader.value(f"SELECT {counting} WHERE {where}", *where.arguments))
 
 
-def _source(filters: Filters) -> str:
-    """For going through every match. SQLite would take a narrower index, and then read each row."""
+def source_for(filters: Filters) -> str:
+    """For going through every match. SQLite would take a narrower index, and then read each row; or go through a
+    whole kind for a few members."""
+    if filters.ids is None and filters.members is not None:
+        return "entities e NOT INDEXED"
     is_covered = filters.kinds and filters.ids is None and not (filters.labels or filters.owners)
     return "entities e INDEXED BY entities_by_kind" if is_covered else "entities e"
 

@@ -13,13 +13,14 @@ class Child(NamedTuple):
     id: str
     open: bool
     contract: str
+    n: int
 
 
 def children_of(reader: Reader, names: Sequence[str], now: str, limit: int = -1) -> list[Child]:
     """Of the entities with these names. Most links are held by the child, which then takes no looking up."""
     query = f"""
         SELECT target, coalesce(own.id, other.id, source), coalesce(own.open, other.open, 0),
-            coalesce(own.contract, other.contract, '')
+            coalesce(own.contract, other.contract, ''), coalesce(own.n, other.n, 0)
         FROM edges link INDEXED BY edges_to_parents
         LEFT JOIN entities own ON own.n = link.n AND own.id = source
         LEFT JOIN entities other ON other.n = iif(own.n IS NULL, {entity_named("link.source")}, NULL)

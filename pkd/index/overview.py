@@ -2,15 +2,15 @@
 
 from collections.abc import Sequence
 
-from pkd.index.filters import Filters
+from pkd.index.filters import Filters, source_for
 from pkd.index.reader import EACH, ROW_COLUMNS, Reader, Row, packed
 from pkd.model.edges import PARENT
 
 
 def count_by_state(reader: Reader, filters: Filters) -> dict[str, int]:
     where = filters.conditions()
-    count, source = ("sum(count)", "tallies") if filters.is_tallied else ("count(*)", "entities")
-    query = f"SELECT e.state, {count} FROM {source} e WHERE {where} AND e.state NOTNULL GROUP BY +e.state"
+    count, source = ("sum(count)", "tallies e") if filters.is_tallied else ("count(*)", source_for(filters))
+    query = f"SELECT e.state, {count} FROM {source} WHERE {where} AND e.state NOTNULL GROUP BY +e.state"
     return dict(reader.all(query, *where.arguments))
 
 

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator, Sequence
 from typing import Literal, NamedTuple
 
 from pkd.index.comments import IS_WITHDRAWN, STANDS, entity_named
-from pkd.index.filters import Conditions, Filters
+from pkd.index.filters import Conditions, Filters, source_for
 from pkd.index.reader import EACH, Reader, Row, packed
 from pkd.index.records import RowNumbers
 from pkd.model.contract import LOG_ENTRY
@@ -75,6 +75,12 @@ def standing_for(reader: Reader, numbers: Collection[int], filters: Filters | No
         WHERE {STANDS} AND {where}
     """
     return list(map(Match._make, reader.all(query, *(packed(numbers), *where.arguments) * 2)))
+
+
+def passing(reader: Reader, filters: Filters, limit: int) -> dict[int, str]:
+    """Ids, by row."""
+    where = filters.conditions()
+    return dict(reader.all(f"SELECT n, id FROM {source_for(filters)} WHERE {where} LIMIT ?", *where.arguments, limit))
 
 
 def subjects_of(reader: Reader, numbers: Collection[int]) -> dict[int, str]:

@@ -50,9 +50,9 @@ def backlinks(view: View, entity_id: str) -> list[tuple[str, str]]:
     return list(dict.fromkeys((link.other, link.edge.field) for link in links))
 
 
-def contents_of(view: View, container: str) -> list[str]:
-    """What is in a scope, under a parent, or a member, with all its descendants. A scope may be free text, and a
-    parent gone."""
+def contents_of(view: View, container: str) -> dict[str, int]:
+    """What is in a scope, under a parent, or a member, with all its descendants: their row numbers, by id. A scope may
+    be free text, and a parent gone."""
     relations = {each.relation for each in view.catalog.references if each.container}
 
     def linked_to(name: str) -> list[str]:
@@ -63,7 +63,9 @@ def contents_of(view: View, container: str) -> list[str]:
     else:
         as_written = linked_to(container) or census.ids_where(view.index, "scope", container)
         members = as_written or linked_to(view.row(container).id)
-    return [*members, *descendants(view, members)]
+    view.preload(members)
+    numbers = {name: row.n if (row := view.find(name)) else 0 for name in members}
+    return numbers | {child.id: child.n for child in all_below(view, members) or ()}
 
 
 def ancestors(view: View, entity_id: str) -> list[Row]:
@@ -106,10 +108,7 @@ def all_below(view: View, ids: Collection[str], most: int | None = None) -> list
 
 def _children(view: View, ids: list[str], limit: int = -1) -> list[Child]:
     if view.is_writing:  # the index lacks what it has staged
-        linked = ((link, view.find(link.other)) for link in view.links(ids, PARENT, outgoing=False))
-        return [
-            Child(link.own, link.other, bool(row and row.open), row.contract if row else "") for link, row in linked
-        ]
+        return [_child(link, view.find(link.other)) for link in view.links(ids, PARENT, outgoing=False)]
     wanted = set(ids)
     if len(ids) < _MANY_PARENTS:
         children = hierarchy.children_of(view.index, view.names(ids), view.now_text, limit)
@@ -117,6 +116,10 @@ def _children(view: View, ids: list[str], limit: int = -1) -> list[Child]:
     parents = hierarchy.named_as_parents(view.index)
     names = [name for name, entity_id in parents if (entity_id or view.canonical(name)) in wanted]
     return hierarchy.children_of(view.index, names, view.now_text, limit)
+
+
+def _child(link: Link, row: Row | None) -> Child:
+    return Child(link.own, row.id, row.open, row.contract, row.n) if row else Child(link.own, link.other, False, "", 0)
 
 
 def lines_of(view: View, ids: Collection[str]) -> dict[str, list[str]]:

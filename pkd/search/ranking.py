@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import cache, cached_property
 from typing import NamedTuple
 
-from pkd.index import search
+from pkd.index import comments, search
 from pkd.index.filters import Filters
 from pkd.index.search import Match
 from pkd.model.contract import LOG_ENTRY
@@ -23,6 +23,7 @@ from pkd.tools.across_trees import narrowed
 _Place = tuple[View, search.Table]
 
 _NONE_NEAR = Nearest({}, 0)
+_FEW_PASS = 2000  # entities
 _FIRST_TRACED = 60  # rows, to their entities; most searches need no more
 
 
@@ -122,11 +123,18 @@ class Ranking:
     def _by_relevance(self) -> Iterator[Found]:
         nearest = self._ask_nearest()
         elsewhere = [self._scoring.in_another(view.index) for view, _ in self._sources[1:]]
-        for scores in self._scoring.rounds(also=lambda: nearest().cosines):
+        for scores in self._scoring.rounds(lambda: nearest().cosines, self._few_that_pass):
             by_source = fused([scores, *elsewhere], nearest())
             least = least_of_best([score for each in by_source for score in each.values()], _FIRST_TRACED)
             yield from self._best_first(by_source, least, math.inf)
             yield from self._best_first(by_source, -math.inf, least)
+
+    def _few_that_pass(self) -> list[int] | None:
+        """The rows of all that pass a narrow filter, and of their comments. Deeper rounds might come to them last."""
+        view = self._view
+        if not self._filters or len(ids := search.passing(view.index, self._filters, _FEW_PASS + 1)) > _FEW_PASS:
+            return None
+        return [*ids, *comments.numbers_on(view.index, view.names(list(ids.values())))]
 
     def _ask_nearest(self) -> Callable[[], Nearest]:
         if not self.query.has_meaning:

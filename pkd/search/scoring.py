@@ -18,6 +18,7 @@ from pkd.index.words import any_of, phrase
 from pkd.search.query import Query, Term
 
 Scores = dict[int, float]  # by row
+Rows = Collection[int]
 
 _MATCHES_READ = 1500
 _CANDIDATES = 200
@@ -43,8 +44,9 @@ class Scoring:
         self.count = cache(lambda table, match: search.count(reader, table, match))
         self._size = cache(lambda table: search.size(reader, table))
 
-    def rounds(self, also: Callable[[], Collection[int]]) -> Iterator[Scores]:
-        """Ever more rows with their scores, and at last all that match. What `also` gives is always among them."""
+    def rounds(self, also: Callable[[], Rows], only_wanted: Callable[[], Rows | None]) -> Iterator[Scores]:
+        """Ever more rows with their scores, and at last all that match. What `also` gives is always among them.
+        If `only_wanted` gives rows, the second round is of those, and is the last."""
         for depth in (_DEEPER**power for power in count()):
             read, unread = self._divided(_MATCHES_READ * depth)
             scores: Scores = defaultdict(float)
@@ -59,6 +61,9 @@ class Scoring:
                     self._add(candidates, probe, only_to_those=True)
             yield candidates
             if is_last:
+                return
+            if depth == 1 and (wanted := only_wanted()) is not None:
+                yield self._of_rows(wanted, also())
                 return
 
     def in_another(self, other: Reader) -> Scores:
@@ -89,6 +94,12 @@ class Scoring:
             if all(self.count("search", term.match) <= _MATCHES_READ for term in pair):
                 probes.append(self._probe("search", (phrase(" ".join(term.text for term in pair)),), _PHRASE_WEIGHT))
         return sorted(probes)
+
+    def _of_rows(self, numbers: Rows, also: Rows) -> Scores:
+        scores = dict.fromkeys([*numbers, *also], 0.0)
+        for probe in self._probes:
+            self._add(scores, probe, only_to_those=True)
+        return {number: score for number, score in scores.items() if score or number in also}
 
     def _probe(self, table: Table, forms: tuple[str, ...], weight: float) -> Probe:
         return Probe(self.count(table, any_of(forms)), table, forms, weight)

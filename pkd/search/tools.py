@@ -1,7 +1,6 @@
 """The tools that search."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from typing import NamedTuple, Unpack
 
 from pkd.index import search
@@ -21,6 +20,7 @@ from pkd.search.duplicates import are_alike
 from pkd.search.query import Query
 from pkd.search.ranking import Found, Ranking
 from pkd.search.snippets import Snippets, opening_of
+from pkd.tools.across_trees import narrowed
 from pkd.tools.definition import Domain
 from pkd.tools.filters import SharedFilters, filters_for
 from pkd.tools.gaps import gaps_in
@@ -207,7 +207,4 @@ def _shaped(
 
 
 def _passes(view: View, row: Row, filters: Filters | None) -> bool:
-    if filters is None:
-        return True
-    is_in_container = filters.ids is None or row.id in filters.ids
-    return is_in_container and any(newest_first(view.index, replace(filters, ids=[row.id])))
+    return filters is None or any(newest_first(view.index, narrowed(filters, {row.id})))

@@ -258,3 +258,14 @@ async def test_a_name_that_most_texts_hold_in_one_spelling_or_another_does_not_o
         await pkd.add(f"Step {number}", description="Calls get_user." if number % 2 else "Calls getuser.")
     rare = await pkd.add("Step", description="It hangs in a deadlock.")
     assert (await pkd.ids("search_entities", text="why is there a deadlock in getUser?"))[0] == rare
+
+
+async def test_a_narrow_filter_finds_its_few_and_their_comments_behind_many_better_matches(pkd, monkeypatch):
+    monkeypatch.setattr("pkd.search.scoring._CANDIDATES", 2)
+    for number in range(6):
+        await pkd.add(f"Cache and socket {'cache ' * number}")
+    epic = await pkd.add("Epic")
+    told, discussed, _ = [await pkd.add(title, parent=epic) for title in ("A long word on the cache", "Quiet", "Other")]
+    await pkd("add_comment", id=discussed, text="It could be that one of the many sockets is still open.")
+    found = await pkd.ids("search_entities", text="why does the cache need a socket?", container=epic)
+    assert sorted(found) == sorted([told, discussed])

@@ -3,10 +3,12 @@
 import json
 import random
 import sys
+import tempfile
 import time
 from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -77,10 +79,7 @@ def run(count: int, seed: int, peers: dict[str, str], skeletons: dict[str, str])
             table[name] = _measure(DIALECTS[name], command, root, paths, first_sample)
             if name == "pkd":
                 table["pkd, in 8 worktrees"] = _among_worktrees(root, second_sample)
-    floor = Stdio(f"{sys.executable} {Path(__file__).with_name('floor.py')}", Path.cwd())
-    table["SDK no-op"] = {"get": median_ms(lambda _: floor("noop"), range(100), "ok")}
-    floor.close()
-    return table
+    return table | {"floor": _floor(first_sample)}
 
 
 def calls(dialect: Dialect, client: Client, sample: list[Item]) -> Figures:
@@ -99,6 +98,20 @@ def calls(dialect: Dialect, client: Client, sample: list[Item]) -> Figures:
         "create": median_ms(lambda item: dialect.create(client, f"Fresh work {item.number}", item.words), sample),
         "update": median_ms(lambda item: dialect.update(client, item), sample[1:]),
     }
+
+
+def _floor(sample: list[Item]) -> Figures:
+    command = f"{sys.executable} {Path(__file__).with_name('floor.py')}"
+    with tempfile.TemporaryDirectory() as folder, closing(Stdio(command, Path(folder))) as floor:
+
+        def write(event: str, item: Item) -> Any:
+            return floor("write", name=item.id, log_name=f"{item.id}-{event}", text=item.body)
+
+        return {
+            "get": median_ms(lambda _: floor("noop"), sample, "ok"),
+            "create": median_ms(partial(write, "created"), sample, "ok"),
+            "update": median_ms(partial(write, "updated"), sample, "ok"),
+        }
 
 
 def _among_worktrees(root: Path, sample: list[Item]) -> Figures:

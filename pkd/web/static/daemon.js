@@ -1,7 +1,7 @@
 // Requests to the daemon. While it is down, anyone may answer on its port. So the browser keeps a key, in a form that
 // can sign but cannot be read; and sends its token, or believes a page, only once the server has proved that key.
 
-import { moveTo } from "./moving.js";
+import { isOfARun, moveTo } from "./moving.js";
 
 const PATIENCE_MS = 10000;
 const HMAC = { name: "HMAC", hash: "SHA-256" };
@@ -73,7 +73,8 @@ async function provenToken() {
     wasAdmitted = true;
     return kept.token;
   }
-  if (host !== location.host && (isProven || !wasAdmitted)) moveTo(host);
+  const isHereByChoice = kept && !isOfARun(location.host); // as in a browser that cannot find such hosts
+  if (isOfARun(host) && host !== location.host && !isHereByChoice && (isProven || !wasAdmitted)) moveTo(host);
   throw new Locked();
 }
 

@@ -1,15 +1,15 @@
 // Text that was typed and not sent. It outlasts a visit to another page, and a dialog that was dismissed.
 
-let drafts = new Map();
+const drafts = new Map(JSON.parse(sessionStorage.drafts ?? "[]")); // those that are not on the screen
 let arePacked = false;
 
 const fieldsIn = (root) => [...root.querySelectorAll("[data-draft]")];
 const isTyped = (field) => field.value !== field.defaultValue;
 
 export function keepDrafts(root, owner) {
-  for (const field of fieldsIn(root)) {
+  for (const field of fieldsIn(root).filter(isTyped)) {
     const draft = { text: field.value, began: field.defaultValue, seen: field.form.dataset.seen };
-    if (isTyped(field)) drafts.set(`${owner} ${field.id}`, draft);
+    drafts.set(`${owner} ${field.id}`, draft);
   }
 }
 
@@ -24,6 +24,8 @@ export function restoreDrafts(root, owner) {
   }
 }
 
+export const areDraftsKept = () => drafts.size > 0;
+
 /** For a tab that leaves, and takes them along. */
 export function packDrafts() {
   arePacked = true;
@@ -31,7 +33,11 @@ export function packDrafts() {
 }
 
 export function unpackDrafts(packed) {
-  drafts = new Map(packed);
+  for (const [key, draft] of packed) drafts.set(key, draft);
 }
 
+addEventListener("pagehide", () => {
+  sessionStorage.removeItem("drafts"); // older ones must not come back if these are too long to store
+  if (!arePacked) sessionStorage.drafts = JSON.stringify([...drafts]);
+});
 addEventListener("beforeunload", (event) => !arePacked && fieldsIn(document).some(isTyped) && event.preventDefault());

@@ -120,3 +120,29 @@ def test_another_servers_page_that_a_bookmark_loaded_gets_nothing_once_pkd_is_ba
         return (await fetch("/", { headers: { Authorization: `Bearer ${token}` } })).status;
     }"""
     assert tab.evaluate(with_all_that_its_origin_holds) == 401
+
+
+def test_text_out_of_sight_outlasts_a_restart_and_a_tab_at_the_plain_address_stays_there(command, tab, root):
+    first = command.json("ui", "--no-open")
+    plain, plain_origin = tab.context.new_page(), first["mcp_url"].removesuffix("/mcp")
+    plain.goto(f"{plain_origin}/timeline#token={first['token']}")
+    expect(plain.get_by_role("navigation", name="Pages")).to_be_visible()
+    tab.goto(first["url"])
+    expect(tab.get_by_role("navigation", name="Pages")).to_be_visible()
+    tab.keyboard.press("c")
+    tab.get_by_role("textbox", name="Title").fill("Half a thou")
+
+    command("stop")
+    again = command.json("ui", "--no-open")
+    expect(tab.get_by_role("heading", name="This page needs its token")).to_be_visible()
+    tab.reload()
+    tab.goto(again["url"])
+    expect(tab.get_by_role("navigation", name="Pages")).to_be_visible()
+    tab.keyboard.press("c")
+    expect(tab.get_by_role("textbox", name="Title")).to_have_value("Half a thou")
+    tab.get_by_role("textbox", name="Title").clear()
+
+    tab.goto(f"{plain_origin}/#token={again['token']}")
+    command("add", "Made since")
+    expect(plain.get_by_role("main")).to_contain_text("Made since")
+    assert plain.url == f"{plain_origin}/timeline"

@@ -111,7 +111,7 @@ def test_the_timeline_goes_by_the_readers_days_and_search_by_the_keyboard(desk):
     desk.press("/", "Escape")
     expect(tab.get_by_role("searchbox")).not_to_be_focused()
     on_its_way = []
-    tab.route("**/search?q=ca", on_its_way.append, times=1)
+    tab.route("**/search?q=ca", lambda route: on_its_way.append(route), times=1)
     with tab.expect_request("**/search?q=ca"):
         tab.keyboard.type("/ca")
     tab.keyboard.type("ch")

@@ -5,18 +5,18 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import ClassVar
 
-_NEVER = 1 << 30
+_SELDOM, _NEVER = 100, 1 << 30  # so many partial garbage collections come before a full one; Python's own is 10
 
 
 class LongWork:
-    """Long work holds many objects, and a full garbage collection would stop every thread while it walks them. So
-    none starts while any worktree has such work."""
+    """A full garbage collection stops every thread while it walks all objects, and finds little. So one starts seldom,
+    and never while any worktree has long work, which holds many."""
 
     _in_the_process: ClassVar[int] = 0
-    _usual_thresholds: ClassVar[tuple[int, int, int]] = gc.get_threshold()
 
     def __init__(self) -> None:
         self._jobs = 0
+        self._count(0)
 
     @property
     def is_under_way(self) -> bool:
@@ -33,5 +33,5 @@ class LongWork:
     def _count(self, change: int) -> None:
         self._jobs += change
         LongWork._in_the_process += change
-        young, middle, old = self._usual_thresholds
-        gc.set_threshold(young, middle, _NEVER if LongWork._in_the_process else old)
+        young, middle, _ = gc.get_threshold()
+        gc.set_threshold(young, middle, _NEVER if LongWork._in_the_process else _SELDOM)

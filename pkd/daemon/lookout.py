@@ -34,7 +34,7 @@ class Lookout(Actor):
         self._look: Look | None = None
         self._looking, self._is_nudged = anyio.Lock(fast_acquire=True), anyio.Event()
         self._edits_seen = -1
-        self._looked_at = self._good_until = 0.0
+        self._looked_at = self._good_until = self._last_took = 0.0
         self._telling = Telling()
 
     def status(self) -> Json:
@@ -88,8 +88,9 @@ class Lookout(Actor):
                     self._indexer.outside_edits,
                 )
         self._looked_at, ended = started, time.monotonic()
-        rest = 0 if self._look and not look else min((ended - started) * (1 / _BUSY_SHARE - 1), 1)
-        self._good_until = max(started + _FRESH_SECONDS, ended + rest)
+        # One slow check, such as the first or one that a garbage collection met, is no reason to rest.
+        usual, self._last_took = min(ended - started, self._last_took), ended - started
+        self._good_until = max(started + _FRESH_SECONDS, ended + min(usual * (1 / _BUSY_SHARE - 1), 1))
 
     def _is_outdated(self, look: Look, git: Git) -> bool:
         survey = self._survey

@@ -65,6 +65,7 @@ class Drain:
         self.done.add(item)
 
 
+@pytest.mark.timeout(120 + 5 * ITEMS)
 @pytest.mark.parametrize("clones", [0, AGENTS // 2], ids=["worktrees", "clones"])
 def test_no_item_is_worked_twice_and_nothing_is_left_over(git, command, tmp_path, clones):
     command("setup", "git")

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from pkd.index.connections import connect
-from pkd.index.filters import Filters, source_for
 from pkd.index.reader import EACH, Reader, packed
 from pkd.index.records import RowNumbers
 from pkd.index.texts import Querying
@@ -66,9 +65,3 @@ def count_after(reader: Reader, mark: Mark) -> int:
 
 def numbers_of(reader: Reader, ids: Collection[str]) -> dict[str, int]:
     return dict(reader.all(f"SELECT id, n FROM entities WHERE id IN {EACH} AND NOT shadowed", packed(ids)))
-
-
-def ids_passing(reader: Reader, filters: Filters, limit: int) -> list[str]:
-    where = filters.conditions()
-    query = f"SELECT id FROM {source_for(filters)} WHERE {where} AND +n < {RowNumbers.FIRST_LOG} LIMIT ?"
-    return reader.column(query, *where.arguments, limit)

@@ -87,11 +87,7 @@ class Filters:
     def is_tallied(self) -> bool:
         """Whether every condition is on a column of `tallies`."""
         narrower = (self.labels, self.tier, self.since, self.until, self.fields, self.untouched_since)
-        return not (self.names_its_rows or any(narrower))
-
-    @property
-    def names_its_rows(self) -> bool:
-        return self.ids is not None or self.members is not None
+        return self.ids is None and self.members is None and not any(narrower)
 
     def conditions(self) -> Conditions:
         where = Conditions("NOT e.shadowed")

@@ -77,9 +77,10 @@ def standing_for(reader: Reader, numbers: Collection[int], filters: Filters | No
     return list(map(Match._make, reader.all(query, *(packed(numbers), *where.arguments) * 2)))
 
 
-def passing(reader: Reader, filters: Filters, limit: int) -> dict[int, str]:
+def passing(reader: Reader, filters: Filters, limit: int, *, with_logs: bool) -> dict[int, str]:
     """Ids, by row."""
     where = filters.conditions()
+    where.add("+n < ?", None if with_logs else RowNumbers.FIRST_LOG)
     return dict(reader.all(f"SELECT n, id FROM {source_for(filters)} WHERE {where} LIMIT ?", *where.arguments, limit))
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 from weakref import WeakKeyDictionary, WeakValueDictionary
 
-from pkd.index import building, embeddable
+from pkd.index import building, embeddable, search
 from pkd.index.embeddable import NO_MARK, Mark
 from pkd.index.filters import Filters
 from pkd.index.reader import Reader
@@ -128,7 +128,7 @@ class Meaning:
         about_to_block()
         if self.embedder.installation is None:
             return lambda: None
-        among = embeddable.ids_passing(reader, filters, _MOST_NAMED + 1) if filters else None
+        among = list(search.passing(reader, filters, _MOST_NAMED + 1, with_logs=False).values()) if filters else None
         asked = {"question": wordings, "among": None if among is None or len(among) > _MOST_NAMED else among}
         answering = self.embedder.asker.submit(self._ask, embeddable.mark_of(reader), asked)
 

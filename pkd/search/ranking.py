@@ -132,7 +132,8 @@ class Ranking:
     def _few_that_pass(self) -> list[int] | None:
         """The rows of all that pass a narrow filter, and of their comments. Deeper rounds might come to them last."""
         view = self._view
-        if not self._filters or len(ids := search.passing(view.index, self._filters, _FEW_PASS + 1)) > _FEW_PASS:
+        ids = search.passing(view.index, self._filters, _FEW_PASS + 1, with_logs=True) if self._filters else None
+        if ids is None or len(ids) > _FEW_PASS:
             return None
         return [*ids, *comments.numbers_on(view.index, view.names(list(ids.values())))]
 
